@@ -1,0 +1,1 @@
+"""GitHub's REST API: a thin client and the use cases on it."""

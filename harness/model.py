@@ -1,0 +1,13 @@
+"""The base of every model that is stored or reported."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Mode = Literal["readonly", "supervised", "autonomous"]
+Sandbox = Literal["auto", "repo", "off"]
+
+
+class Model(BaseModel):
+    # A command uses few of the models that it imports, and building one takes milliseconds.
+    model_config = ConfigDict(defer_build=True)

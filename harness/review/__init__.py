@@ -1,0 +1,1 @@
+"""Look at a session's work and bring it into the human's checkout."""

@@ -1,0 +1,1 @@
+"""Supervise one agent process."""

@@ -1,0 +1,1 @@
+"""What is stored: records, event logs, worktrees and snapshots."""

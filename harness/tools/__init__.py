@@ -1,0 +1,1 @@
+"""Orchy plugins: thin adapters over the use cases."""

@@ -1,0 +1,1 @@
+"""A microkernel for agent tools."""
