@@ -1,0 +1,155 @@
+"""A driver is a translator: intent to launch plan, and native output to events."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from drivers.events import Event
+
+Mode = Literal["readonly", "supervised", "autonomous"]
+MODES: tuple[Mode, ...] = ("readonly", "supervised", "autonomous")
+
+
+class Unsupported(Exception):
+    """The driver cannot do what was asked, so the run is refused."""
+
+    def __init__(self, message: str, *hints: str) -> None:
+        super().__init__(message)
+        self.hints = hints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intent:
+    """What the human asked for, and what the supervisor provides."""
+
+    session: str
+    mode: Mode
+    interactive: bool
+    worktree: Path
+    private_dir: Path
+    """A folder for this run's files. The agent can read it, but may be unable to write there."""
+    hook: tuple[str, ...]
+    """A command that takes one JSON payload on stdin and prints `Translator.reply`.
+
+    It exits 2, with the reason on stderr, when it gets no answer from the supervisor.
+    """
+    mcp: tuple[str, ...]
+    """A command that serves Orchy's tools on stdio. It needs nothing from the environment."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """The environment that the agent will get, before `Launch.env`."""
+    prompt: str | None = None
+    model: str | None = None
+    conversation: str | None = None
+    """The conversation to resume."""
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    """`Translator.memory`, as this driver's previous run in the session left it."""
+    args: tuple[str, ...] = ()
+    """Arguments from the human, to pass on unchanged."""
+    sandboxed: bool = False
+    git_dirs: tuple[Path, ...] = ()
+    """Where a commit writes outside the worktree, for agents that have a sandbox of their own."""
+
+
+@dataclass(frozen=True)
+class Insertion:
+    """Text that the agent's CLI itself adds to a worktree file. It is no part of the session's work."""
+
+    path: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How to start the agent. Its working directory is always the worktree."""
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: str | None = None
+    """Headless only: written to the agent's stdin, which is then closed."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Files to write first, by path relative to `Intent.private_dir`."""
+    handshake: bool = False
+    """The mode holds only once the agent reports `Ready`. If it acts before that, it is ended."""
+    insertions: tuple[Insertion, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """A tool call that must wait for a human."""
+
+    tool: str
+    input: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decision:
+    allowed: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Hook:
+    """What one hook payload means."""
+
+    events: Iterable[Event] = ()
+    request: Request | None = None
+
+
+class Translator:
+    """Reads one run. Its methods are called one at a time, and may keep state."""
+
+    def __init__(self, intent: Intent) -> None:
+        self.intent = intent
+        self.memory: dict[str, Any] = dict(intent.memory)
+        """JSON that is kept for the next run, such as totals that an agent reports cumulatively."""
+
+    def line(self, line: str) -> Iterable[Event]:
+        """Translate one line of a headless agent's stdout."""
+        return ()
+
+    def hook(self, payload: dict[str, Any]) -> Hook:
+        """Translate what the agent sent to the hook command."""
+        return Hook()
+
+    def reply(self, payload: dict[str, Any], decision: Decision | None) -> str:
+        """What the hook command prints. `decision` is None when the payload held no request."""
+        return ""
+
+    def poll(self) -> Iterable[Event]:
+        """Report what fires no hook. Called about once a second, and once after the agent exits."""
+        return ()
+
+    def failure(self, exit_code: int) -> str | None:
+        """Why the run failed, or None. Several agents exit 0 after a failure."""
+        return f"the agent exited with code {exit_code}" if exit_code else None
+
+
+class Driver(ABC):
+    """One agent. Register a subclass under the `gz_ia.drivers` entry point."""
+
+    name: str
+    modes: Mapping[Mode, str]
+    """How each mode is enforced, in a few words. A mode that is absent is refused."""
+    program: str | None = None
+    """The executable to look for on PATH."""
+    install_hint: str = ""
+    sandbox_modes: frozenset[Mode] = frozenset()
+    """The modes that hold only inside the sandbox."""
+    verified: bool = True
+    """False when the driver has never been run against the real agent."""
+    plain_output: bool = False
+    """True when a headless run prints text for people, which is then shown as it comes."""
+    needs_prompt: bool = True
+    """Whether a headless run is pointless without a prompt."""
+
+    def check(self, intent: Intent) -> None:  # noqa: B027 (optional to override)
+        """Raise `Unsupported` if the run must be refused. Called before the worktree exists."""
+
+    @abstractmethod
+    def plan(self, intent: Intent) -> Launch:
+        """Build the launch plan, or raise `Unsupported`."""
+
+    def translator(self, intent: Intent) -> Translator:
+        return Translator(intent)
