@@ -1,0 +1,45 @@
+"""Refs and history."""
+
+from collections.abc import Mapping
+
+from harness.git.runner import Git, GitError
+
+
+def resolve(git: Git, revision: str) -> str | None:
+    """The commit that `revision` names, if any."""
+    return git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def current_branch(git: Git) -> str | None:
+    """The short name of the checked-out branch; None on a detached HEAD."""
+    ref = git.maybe("symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
+    lines = git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).split("\n")
+    return {name: oid for name, _, oid in (line.partition(" ") for line in lines) if name}
+
+
+def set_refs(git: Git, refs: Mapping[str, str | None]) -> None:
+    """Set all of the refs or none. None deletes a ref."""
+    lines = (f"update {ref} {oid}\n" if oid else f"delete {ref}\n" for ref, oid in refs.items())
+    patient = git.with_settings("core.packedRefsTimeout=10000", "core.filesRefLockTimeout=2000")
+    patient.run("update-ref", "--stdin", stdin="".join(lines).encode())
+
+
+def is_ancestor(git: Git, ancestor: str, descendant: str) -> bool:
+    if ancestor == descendant:
+        return True
+    result = git.run("merge-base", "--is-ancestor", ancestor, descendant, check=False)
+    if result.returncode > 1:
+        raise GitError("merge-base", result.stderr)
+    return result.returncode == 0
+
+
+def merge_bases(git: Git, commit: str, *others: str) -> list[str]:
+    """The best common ancestors of `commit` and an imagined merge of the others."""
+    result = git.run("merge-base", "--all", commit, *others, check=False)
+    if result.returncode > 1:
+        raise GitError("merge-base", result.stderr)
+    return result.stdout.decode().split()

@@ -1,0 +1,87 @@
+"""The append-only event log, `<id>.events.jsonl`."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.files import private_dir
+from harness.secrets import mask
+from harness.sessions.records import load
+from harness.sessions.repository import Repository
+from harness.sessions.schema import FORMAT, Stage, now
+
+# {"v", "ts", "session", "stage", "type", "data"}. A plain dict, since a log may hold millions.
+Event = dict[str, Any]
+
+_BLOCK = 1 << 16
+
+
+def log_path(repo: Repository, session: str) -> Path:
+    return repo.state / f"{session}.events.jsonl"
+
+
+def make_event(session: str | None, stage: Stage | None, type: str, data: Mapping[str, Any]) -> Event:
+    return {
+        "v": FORMAT,
+        "ts": now(),
+        "session": session,
+        "stage": stage,
+        "type": type,
+        "data": mask({**data}),
+    }
+
+
+def append(path: Path, event: Event) -> None:
+    line = json.dumps(event).encode() + b"\n"
+    private_dir(path.parent)
+    with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        size = os.fstat(file.fileno()).st_size
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            line = b"\n" + line  # a crash tore the last line, which must not take this one with it
+        file.write(line)
+
+
+def log_event(repo: Repository, session: str, type: str, **data: Any) -> None:
+    """Log what a command did, at the stage that the session has reached."""
+    append(log_path(repo, session), make_event(session, load(repo, session).stage or "READ", type, data))
+
+
+def read_from(path: Path, offset: int = 0) -> Iterator[tuple[Event, int]]:
+    """Each whole event from `offset` on, with the offset that follows it."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        file.seek(offset)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            offset += len(line)
+            if event := _parse(line):
+                yield event, offset
+
+
+def read_backwards(path: Path) -> Iterator[Event]:
+    """The events, newest first, reading no more of the file than the caller asks for."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        position, rest = file.seek(0, os.SEEK_END), b""
+        while position:
+            size = min(position, max(_BLOCK, len(rest)))
+            position = file.seek(position - size)
+            lines = (file.read(size) + rest).split(b"\n")
+            rest = lines.pop(0) if position else b""
+            yield from filter(None, map(_parse, reversed(lines)))
+
+
+def _parse(line: bytes) -> Event | None:
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    whole = isinstance(event, dict) and isinstance(event.get("data"), dict)
+    return event if whole and isinstance(event.get("type"), str) and "ts" in event else None

@@ -1,0 +1,111 @@
+"""Read and write session records."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness.errors import HarnessError, InputError
+from harness.files import is_locked, locked, write_atomically
+from harness.sessions.ids import all_ids
+from harness.sessions.repository import Repository
+from harness.sessions.schema import FORMAT, Record
+
+
+def record_path(repo: Repository, session: str) -> Path:
+    return repo.state / f"{session}.json"
+
+
+def worktree_path(repo: Repository, record: Record) -> Path:
+    return Path(os.path.normpath(repo.common_dir / record.origin / record.worktree))
+
+
+def run_lock(repo: Repository, session: str) -> Path:
+    """Held by a run's supervisor for its whole life."""
+    return repo.private(session) / "run.lock"
+
+
+def is_live(repo: Repository, session: str) -> bool:
+    return is_locked(run_lock(repo, session))
+
+
+def work_lock(repo: Repository, session: str) -> Path:
+    """Held while a command changes the worktree (new, sync, rewind, rm, restore) or starts a run in it."""
+    return repo.private(session) / "work.lock"
+
+
+def load(repo: Repository, session: str) -> Record:
+    path = record_path(repo, session)
+    try:
+        data = json.loads(path.read_bytes())
+        version = data.get("v") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise HarnessError(
+                "newer_format",
+                f"session {session} was written by a newer gz-ia (format {version}; this one reads {FORMAT})",
+                "upgrade gz-ia; the session was left untouched",
+            )
+        record = Record.model_validate(data)
+        if record.id != session:
+            raise ValueError(f"it says that its id is {record.id!r}")
+    except FileNotFoundError:
+        raise InputError(
+            "unknown_session", f"there is no session {session!r}", "see them all: gz-ia session list --all"
+        ) from None
+    except (ValueError, OSError, RecursionError) as error:
+        raise HarnessError(
+            "damaged_record",
+            f"the record of session {session} is damaged: {path}: {_first_problem(error)}",
+            "its worktree and branch are untouched; to rebuild the record from them: gz-ia session prune",
+        ) from error
+    return record
+
+
+def load_present(repo: Repository, session: str) -> Record:
+    """The record of a session that has a worktree to work on."""
+    record = load(repo, session)
+    if record.state == "removed":
+        raise HarnessError(
+            "removed", f"session {session} was removed", f"bring it back: gz-ia session restore {session}"
+        )
+    if record.state == "creating":
+        raise HarnessError(
+            "creating", f"session {session} is still being created", f"gz-ia session wait {session}"
+        )
+    return record
+
+
+def load_all(repo: Repository) -> tuple[list[Record], dict[str, HarnessError]]:
+    """The readable records, oldest first, and what is wrong with each of the others."""
+    records, problems = [], {}
+    for session in all_ids(repo):
+        try:
+            records.append(load(repo, session))
+        except HarnessError as error:
+            if error.kind != "unknown_session":  # deleted since we listed it
+                problems[session] = error
+    return sorted(records, key=lambda record: record.created), problems
+
+
+def save(repo: Repository, record: Record) -> None:
+    # The standard library's encoder, unlike pydantic's, keeps file names that are not UTF-8.
+    write_atomically(record_path(repo, record.id), json.dumps(record.model_dump(), indent=1) + "\n")
+
+
+@contextmanager
+def editing(repo: Repository, session: str) -> Iterator[Record]:
+    """Change a record without losing another process's change. Keep the block short."""
+    with locked(repo.private(session) / "record.lock"):
+        record = load(repo, session)
+        yield record
+        save(repo, record)
+
+
+def _first_problem(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc'])) or 'the whole file'}: {problem['msg']}"
+    return str(error)

@@ -1,0 +1,177 @@
+"""The session record, as stored in `<id>.json`."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from harness.model import Mode, Model
+
+FORMAT = 1
+
+State = Literal[
+    "creating",
+    "ready",
+    "running",
+    "needs_approval",
+    "idle",
+    "finished",
+    "failed",
+    "stopped",
+    "lost",
+    "removed",
+]
+Stage = Literal["READ", "PENDING", "FINISH"]
+LIVE_STATES = ("running", "needs_approval", "idle")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def seconds_since(timestamp: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+
+
+class Stored(Model):
+    # Fields that a later release added survive our rewriting the record.
+    model_config = ConfigDict(extra="allow")
+
+
+class Base(Stored):
+    ref: str | None
+    """The branch or other name that the session began from; None for a detached HEAD."""
+    commit: str
+    """Where it began, or what it was last synced with."""
+    tracks: str | None = None
+    """The full name of `ref`, if that is a ref."""
+
+
+class Snapshot(Stored):
+    """A worktree at one moment."""
+
+    tree: str
+    """The files, less what we provisioned. This is what is reviewed and what lands."""
+    raw: str
+    """The files as they were. This is what is put back."""
+    parents: list[str]
+    """The session's HEAD, then the other side of a merge in progress."""
+    fork: str
+    """The newest commit of the base that the session contains."""
+
+
+class Checkpoint(Stored):
+    n: int
+    ts: str
+    reason: str
+    snapshot: Snapshot
+
+
+class Landing(Stored):
+    """One `get`."""
+
+    ts: str
+    kind: Literal["squash", "merge", "staged"]
+    branch: str
+    before: str
+    """The human's HEAD beforehand."""
+    commit: str
+    """The result. For a staged landing it is on no branch."""
+    base: str
+    """The tree that the session's changes were measured from."""
+    taken: str
+    """A commit whose tree is `base` with the changes that landed. The next get measures from it."""
+    snapshot: Snapshot
+    files: list[str]
+    undone: bool = False
+    revert: str | None = None
+
+
+class Provisioned(Stored):
+    """What we put in the worktree."""
+
+    copied: list[str] = []
+    """Ignored files and folders, from `.worktreeinclude`."""
+    setup: tuple[str, str] | None = None
+    """The trees before and after `setup`, if it changed a file that is not ignored."""
+    setup_pending: bool = False
+    finished_at: float | None = None
+    """When provisioning ended. An ignored file that changed later is the session's own."""
+    insertions: list[tuple[str, str]] = []
+    """Text that an agent's CLI adds by itself, as (path, text)."""
+
+
+class Removal(Stored):
+    ts: str
+    snapshot: Snapshot | None
+    branch: str | None
+    """The tip of the session's branch, which differs from its HEAD if the agent left it."""
+    staged: str | None = None
+    ignored: str | None = None
+    """A tree of the ignored files that were kept."""
+    private_files: list[str] = []
+    """Those of them that only their owner could read."""
+    not_kept: list[str] = []
+    previous_state: State = "ready"
+    done: bool = False
+
+
+class Run(Stored):
+    """The current or latest run."""
+
+    n: int
+    started: str
+    interactive: bool
+    detached: bool = False
+    sandbox: Literal["repo", "off"] = "off"
+    finished: str | None = None
+    exit_code: int | None = None
+    reason: str | None = None
+
+
+class Totals(Stored):
+    """Sums over every run, kept here so that no report has to read the log."""
+
+    duration_s: float | None = None
+    turns: int | None = None
+    tool_calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Record(Stored):
+    v: int = FORMAT
+    id: str
+    created: str
+    state: State
+    stage: Stage | None = None
+    origin: str
+    """The checkout that it was made from: absolute, or relative to the common git directory."""
+    worktree: str
+    """Absolute, or relative to `origin`."""
+    branch: str
+    base: Base
+    port: int
+
+    driver: str
+    mode: Mode
+    model: str | None = None
+    task: str | None = None
+    issue: int | None = None
+    run: Run | None = None
+    conversations: dict[str, str] = {}
+    """Each driver's own id for the conversation."""
+    driver_memory: dict[str, dict[str, Any]] = {}
+    last_message: str | None = None
+    activity: str | None = None
+    """What the agent is doing now."""
+    totals: Totals = Field(default_factory=Totals)
+    leaks: list[str] = []
+
+    provisioned: Provisioned = Field(default_factory=Provisioned)
+    reviewed: Snapshot | None = None
+    sync_conflicts: list[str] = []
+    checkpoints: list[Checkpoint] = []
+    landings: list[Landing] = []
+    removal: Removal | None = None
