@@ -1,0 +1,138 @@
+"""The keys of a configuration file, and errors that name the file, the line and the key."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+
+from harness.errors import InputError, suggest
+from harness.model import Mode, Model, Sandbox
+from harness.text import decode
+
+MODES = ("readonly", "supervised", "autonomous")
+
+
+def _http_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise ValueError("it should be a URL that starts with https:// or http://")
+    return url.rstrip("/")
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Table(Model):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class DriverSettings(Table):
+    command: Annotated[list[str], Field(min_length=1)]
+    prompt: list[str] = []
+    model: list[str] = []
+    modes: dict[Mode, list[str]] = {}
+
+
+class AgentSettings(Table):
+    base_url: Url = "https://openrouter.ai/api/v1"
+    model: Text | None = None
+
+
+class GitHubSettings(Table):
+    api_url: Url = "https://api.github.com"
+    allow_writes: bool = False
+
+
+class Settings(Table):
+    driver: Text | None = None
+    mode: Mode = "supervised"
+    sandbox: Sandbox = "auto"
+    worktrees: Text = ".harness/worktrees"
+    branch_prefix: str = "harness/"
+    setup: list[Text] = []
+    check: list[Text] = []
+    max_file_mb: Annotated[float, Field(gt=0)] = 100
+    keep_ignored_mb: Annotated[float, Field(ge=0)] = 10
+    keep_removed_days: Annotated[float, Field(ge=0)] = 30
+    drivers: dict[str, DriverSettings] = {}
+    agent: AgentSettings = AgentSettings.model_construct()
+    github: GitHubSettings = GitHubSettings.model_construct()
+
+
+def read_settings(path: Path, *, personal: bool) -> dict[str, Any]:
+    """The valid keys that a file sets. Only a `personal` file may say where requests and tokens go."""
+    try:
+        text = decode(path.read_bytes(), str(path))
+        values = tomllib.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError("config", f"cannot read {path}: {error.strerror}", "fix or remove it") from error
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(path, text, error) from error
+    for table in () if personal else ("agent", "github"):
+        if table in values:
+            raise InputError(
+                "config",
+                f"{_place(path, text, (table,))}: a repository may not say where your keys are sent",
+                f"move [{table}] to ~/.config/gz-ia/config.toml",
+            )
+    if values:
+        validate(values, path, text)
+    return values
+
+
+def validate(values: dict[str, Any], source: Path | str, text: str = "") -> None:
+    try:
+        Settings.model_validate(values)
+    except ValidationError as error:
+        # A mistyped key also makes the right one missing, and the typo is the more useful of the two.
+        problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        key = tuple(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
+        place = _place(source, text, key)
+        if problem["type"] == "extra_forbidden":
+            known = _keys_beside(key)
+            raise InputError(
+                "config", f"{place}: unknown key", *suggest(key[-1], known), f"keys here: {', '.join(known)}"
+            ) from error
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        hints = suggest(str(problem["input"]), MODES) if problem["type"] == "literal_error" else []
+        if problem["type"] == "list_type":
+            hints.append(f'write a list, such as: {key[-1]} = ["…"]')
+        raise InputError("config", f"{place}: {reason}", *hints, f"correct it in {source}") from error
+
+
+def _keys_beside(key: tuple[str, ...]) -> list[str]:
+    tables: dict[str, type[Table]] = {
+        "agent": AgentSettings,
+        "github": GitHubSettings,
+        "drivers": DriverSettings,
+    }
+    return list((tables[key[0]] if len(key) > 1 else Settings).model_fields)
+
+
+def _place(source: Path | str, text: str, key: tuple[str, ...]) -> str:
+    """tomllib keeps no positions, so look for the line that spells the most of the key."""
+    table: tuple[str, ...] = ()
+    best, where = 0, ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := re.match(r"\s*(\[+)?([\w.\"' -]+?)\s*[]=]", line):
+            parts = tuple(part.strip(" \"'") for part in match[2].split("."))
+            table, spelled = (parts, parts) if match[1] else (table, table + parts)
+            depth = min(len(key), len(spelled))
+            if depth > best and spelled[:depth] == key[:depth]:
+                best, where = depth, f", line {number}"
+    return f"{source}{where}: {'.'.join(key)}"
+
+
+def _syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) -> InputError:
+    lines = text.rstrip("\n").split("\n")
+    reason, _, position = str(error).rpartition(" (at ")
+    match = re.search(r"line (\d+)", position)
+    number = min(int(match[1]), len(lines)) if match else len(lines)
+    line = lines[number - 1].strip()
+    curly = any(quote in line for quote in "“”‘’")
+    hint = 'use straight quotes: "…"' if curly else 'the file is TOML, where text needs quotes: key = "value"'
+    return InputError("config", f"{path}, line {number}: {reason}\n  {line}", hint)
