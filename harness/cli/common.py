@@ -1,0 +1,101 @@
+"""What commands share: options, finding the session, and questions."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from harness.errors import HarnessError, InputError
+from harness.sessions.ids import all_ids, resolve_id
+from harness.sessions.repository import Repository, find_repository
+from harness.text import one_line, printable
+
+
+def complete_session(incomplete: str) -> list[str]:
+    try:
+        return [session for session in all_ids(find_repository()) if session.startswith(incomplete)]
+    except HarnessError:
+        return []
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+SessionId = Annotated[
+    str | None,
+    typer.Argument(metavar="ID", help="A session's id, or a unique prefix.", autocompletion=complete_session),
+]
+SessionIds = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="ID...", help="Session ids, or unique prefixes.", autocompletion=complete_session),
+]
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def open_session(typed: str | None, *, exact: bool = False) -> tuple[Repository, str]:
+    repo, (session,) = open_sessions(None if typed is None else [typed], exact=exact)
+    return repo, session
+
+
+def open_sessions(typed: list[str] | None, *, exact: bool = False) -> tuple[Repository, list[str]]:
+    """The repository and the whole ids, after repairing whatever a crash left behind."""
+    from harness.workflows.recovery import recover
+
+    repo = find_repository()
+    sessions = [resolve_id(repo, text, exact=exact) for text in typed] if typed else [pick_session(repo)]
+    sessions = list(dict.fromkeys(sessions))
+    report_repairs(recover(repo, sessions))
+    return repo, sessions
+
+
+def report_repairs(repairs: list[str]) -> None:
+    from harness.cli.output import tell
+
+    for repair in repairs:
+        tell(("note: ", "cyan"), repair)
+
+
+def pick_session(repo: Repository, *, removed: bool = False) -> str:
+    from harness.sessions.records import load_all
+
+    if repo.inside and not removed:
+        return repo.inside
+    records = [record for record in load_all(repo)[0] if (record.state == "removed") == removed]
+    if not records:
+        raise InputError("usage", "there is no session to choose from", "start one: gz-ia session new")
+    if not can_ask():
+        ids = ", ".join(record.id for record in records)
+        raise InputError("usage", f"name a session: {ids}", "see them: gz-ia session list")
+    width = max(len(record.id) for record in records)
+    return choose(
+        "Which session?",
+        {r.id: f"{r.id:{width}}  {r.state:14}  {one_line(r.task or '', 50)}" for r in reversed(records)},
+    )
+
+
+def choose(question: str, titles: dict[str, str]) -> str:
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    choices = [questionary.Choice(printable(title), value) for value, title in titles.items()]
+    return str(questionary.select(question, choices, output=create_output(sys.stderr)).unsafe_ask())
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Return only if the human agrees."""
+    if yes:
+        return
+    if not can_ask():
+        raise HarnessError(
+            "confirmation_required",
+            "this needs your confirmation, and there is no terminal to ask on; nothing was changed",
+            "repeat the command with --yes",
+        )
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    prompt = questionary.confirm(printable(question), default=False, output=create_output(sys.stderr))
+    if not prompt.unsafe_ask():
+        raise HarnessError("declined", "you declined; nothing was changed")

@@ -1,0 +1,107 @@
+"""The `gz-ia` command: global options, and the one place where errors become exit codes."""
+
+import errno
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from harness import __version__
+from harness.cli import output
+from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help
+from harness.errors import HarnessError, InputError
+
+
+def _change_directory(directory: str | None) -> None:
+    if directory:
+        try:
+            os.chdir(directory)
+        except OSError as error:
+            raise InputError(
+                "invalid_input",
+                f"cannot work in {directory}: {error.strerror}",
+                "give -C a folder that exists",
+            ) from error
+        os.environ["PWD"] = os.getcwd()
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gz-ia {__version__}")
+        raise typer.Exit
+
+
+def root(
+    context: typer.Context,
+    directory: Annotated[
+        str | None,
+        typer.Option("-C", metavar="DIR", callback=_change_directory, help="Act as if started in DIR."),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Run coding agents side by side in git worktrees, and decide what lands.
+
+    With no command, opens the dashboard.
+
+    Examples:
+      gz-ia session new --name fix-login -p "Fix the login redirect"
+      gz-ia session diff fix-login
+      gz-ia session get fix-login
+    """
+    if context.invoked_subcommand is None:
+        from harness.cli.dashboard import dashboard
+
+        dashboard()
+
+
+def build() -> Any:
+    text, examples = split_help(root.__doc__ or "")
+    app = typer.Typer(rich_markup_mode=None, context_settings=CONTEXT)
+    app.callback(invoke_without_command=True, help=text, epilog=f"\b\nExamples:\n{examples}")(root)
+    command: Any = typer.main.get_command(app)
+    command.commands = LazyCommands(COMMANDS)
+    return command
+
+
+def run(args: list[str]) -> int:
+    try:
+        code = build().main(args, prog_name="gz-ia", standalone_mode=False)
+        sys.stdout.flush()
+        return int(code or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except typer.TyperException as usage:
+        if type(usage).__name__ == "NoArgsIsHelpError":
+            print(usage.format_message(), file=sys.stderr)
+            return 2
+        command = getattr(getattr(usage, "ctx", None), "command_path", "gz-ia")
+        error: HarnessError = InputError("usage", usage.format_message(), f"see: {command} --help")
+    except HarnessError as raised:
+        error = raised
+    except OSError as raised:
+        error = system_error(raised)
+    output.report_error(error, as_json=_wants_json(args))
+    return error.exit_code
+
+
+def system_error(error: OSError) -> HarnessError:
+    where = f": {error.filename}" if error.filename else ""
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    hint = "free some disk space, then repeat the command" if full else "fix that, then repeat the command"
+    return HarnessError("system", f"{error.strerror or error}{where}", hint)
+
+
+def _wants_json(args: list[str]) -> bool:
+    """Read from the words themselves, because a usage error leaves no parsed options."""
+    ours = args[: args.index("--")] if "--" in args else args
+    return "--json" in ours or "--output json" in " ".join(ours).replace("=", " ")
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

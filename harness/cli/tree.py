@@ -1,0 +1,111 @@
+"""The tree of commands. A command's module is imported only when that command is wanted."""
+
+from collections.abc import Iterator, MutableMapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+
+@dataclass(frozen=True)
+class Group:
+    help: str
+    commands: "dict[str, str | Group]"
+    """Each leaf is `module:function`, below `harness.cli`."""
+
+
+COMMANDS: dict[str, str | Group] = {
+    "session": Group(
+        "Start agents in worktrees of their own, then review and land their work.",
+        {
+            "new": "start:new",
+            "resume": "start:resume",
+            "list": "listing:list_",
+            "show": "listing:show",
+            "path": "path:path",
+            "exec": "path:exec_",
+            "attach": "control:attach",
+            "send": "control:send",
+            "stop": "control:stop",
+            "wait": "control:wait",
+            "logs": "logs:logs",
+            "metrics": "metrics:metrics",
+            "read": "read:read",
+            "diff": "diff:diff",
+            "get": "get:get",
+            "undo": "undo:undo",
+            "sync": "sync:sync",
+            "check": "check:check",
+            "overlap": "overlap:overlap",
+            "checkpoints": "checkpoints:checkpoints",
+            "rewind": "checkpoints:rewind",
+            "rm": "remove:rm",
+            "restore": "remove:restore",
+            "prune": "remove:prune",
+            "pr": "pr:pr",
+        },
+    ),
+    "approval": Group(
+        "Answer what agents ask, from one inbox.",
+        {"list": "approval:list_", "allow": "approval:allow", "deny": "approval:deny"},
+    ),
+    "driver": Group("The agents that gz-ia can run.", {"list": "driver:list_"}),
+    "init": "project:init",
+    "trust": "project:trust",
+    "doctor": "doctor:doctor",
+    "mcp": "mcp:mcp",
+    "tool": Group("Orchy's tools, from a shell.", {"list": "tool:list_", "call": "tool:call"}),
+    "github": Group(
+        "Read issues and commits, and post comments.",
+        {"issues": "github:issues", "commits": "github:commits", "comment": "github:comment"},
+    ),
+    "agent": Group("The built-in agent.", {"run": "agent:run", "eval": "agent:eval_"}),
+}
+
+CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class LazyCommands(MutableMapping[str, Any]):
+    def __init__(self, entries: dict[str, str | Group]) -> None:
+        self._entries: dict[str, Any] = dict(entries)
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(entry := self._entries[name], str | Group):
+            self._entries[name] = _build(name, entry)
+        return self._entries[name]
+
+    def __setitem__(self, name: str, command: Any) -> None:
+        self._entries[name] = command
+
+    def __delitem__(self, name: str) -> None:
+        del self._entries[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+def _build(name: str, entry: str | Group) -> Any:
+    if isinstance(entry, Group):
+        group = TyperGroup(name=name, help=entry.help, no_args_is_help=True, rich_markup_mode=None)
+        group.commands = LazyCommands(entry.commands)
+        return group
+    module, _, attribute = entry.partition(":")
+    function = getattr(import_module(f"harness.cli.{module}"), attribute)
+    text, examples = split_help(function.__doc__)
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    # \b keeps the formatter from rewrapping the examples.
+    app.command(name, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(function)
+    return typer.main.get_command(app)
+
+
+def split_help(docstring: str) -> tuple[str, str]:
+    """A command's docstring is its help, then a line `Examples:` and indented command lines."""
+    from inspect import cleandoc
+
+    text, _, examples = cleandoc(docstring).partition("\nExamples:\n")
+    return text.strip(), examples

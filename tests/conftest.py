@@ -1,0 +1,103 @@
+"""Every test is sealed: a scratch HOME, a bare environment, and no way to a default endpoint."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Terminal, make_repository
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+IN_CI = bool(os.environ.get("CI"))
+REAL_ENVIRONMENT = dict(os.environ)
+NOWHERE = "http://127.0.0.1:9"
+GIT_CONFIG = """\
+[user]
+name = Test User
+email = test@example.com
+[init]
+defaultBranch = main
+[protocol "file"]
+allow = always
+"""
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    """A folder of links to the machine's programs, less any real agent that is installed."""
+    folder = tmp_path_factory.mktemp("bin")
+    hidden = {"claude", "opencode", "pi", "codex", "agy"}
+    for directory in ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"):
+        for name in os.listdir(directory) if os.path.isdir(directory) else ():
+            if name not in hidden and not os.path.lexists(folder / name):
+                (folder / name).symlink_to(Path(directory, name))
+    for name in ("git", "tmux", "bwrap"):
+        if found := shutil.which(name, path=REAL_ENVIRONMENT["PATH"]):
+            (folder / name).unlink(missing_ok=True)
+            (folder / name).symlink_to(found)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, programs, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text(GIT_CONFIG)
+    short = tempfile.mkdtemp(prefix="gz", dir="/tmp")  # the path of a socket has about 100 bytes
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    environment = {
+        "HOME": home,
+        "PATH": f"{Path(sys.executable).parent}:{programs}",
+        "TMPDIR": short,
+        "LANG": "C.UTF-8",
+        "TERM": "xterm-256color",
+        "SHELL": "/bin/sh",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": tmp_path.parent,
+        "GIT_EDITOR": "false",
+        "GITHUB_API_URL": NOWHERE,
+        "GZ_IA_AGENT_BASE_URL": NOWHERE,
+        "https_proxy": NOWHERE,
+        "no_proxy": "127.0.0.1,localhost",
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", short)
+    yield home
+    shutil.rmtree(short, ignore_errors=True)
+
+
+@pytest.fixture
+def repo(tmp_path, home):
+    """A checkout on `main` with one commit: README.md, app.txt (20 lines) and .gitignore."""
+    return make_repository(tmp_path / "repo")
+
+
+@pytest.fixture
+def terminal(home):
+    if not shutil.which("tmux"):
+        pytest.skip("needs tmux: install it with your package manager")
+    terminal = Terminal(Path(os.environ["TMPDIR"], "terminal"))
+    yield terminal
+    terminal.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """CI installs everything, so a skip there means that something went untested."""
+    report = yield
+    if IN_CI and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr[2]}"
+    return report
