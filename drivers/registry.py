@@ -1,0 +1,53 @@
+"""Find drivers by name. Ours register under the same entry point as anyone else's."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from drivers.interface import MODES, Driver, Unsupported
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+GROUP = "gz_ia.drivers"
+BUILT_IN = ("claude", "opencode", "pi", "codex", "agy", "builtin", "shell")
+"""In order of preference, for when none is configured."""
+ALIASES = {"pi-agent": "pi"}
+
+
+class UnknownDriver(Unsupported):
+    """No driver has that name."""
+
+
+def driver_names() -> list[str]:
+    """Every installed driver: ours in order of preference, then the others. Imports none of them."""
+    found = _entry_points()
+    return [name for name in BUILT_IN if name in found] + sorted(found.keys() - set(BUILT_IN))
+
+
+def load_driver(name: str) -> Driver:
+    """Raise `UnknownDriver` if there is none, and `Unsupported` if its package is broken."""
+    name = ALIASES.get(name, name)
+    entry = _entry_points().get(name)
+    if entry is None:
+        raise UnknownDriver(f"unknown driver {name!r}", f"drivers: {', '.join(driver_names())}")
+    hint = f"upgrade or uninstall the package {entry.dist.name if entry.dist else entry.module}"
+    try:
+        driver = entry.load()()
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise Unsupported(f"the driver {name} failed to load: {cause}", hint) from error
+    if not isinstance(driver, Driver):
+        raise Unsupported(f"the driver {name} is not a subclass of drivers.Driver", hint)
+    if not any(mode in getattr(driver, "modes", ()) for mode in MODES):
+        raise Unsupported(f"the driver {name} declares no mode", hint)
+    driver.name = name  # records store this name, so it must be the one that finds the driver again
+    return driver
+
+
+@cache
+def _entry_points() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points  # slow to import, and most commands need no driver
+
+    # Ours come last and win: a package cannot replace what `claude` means by being installed.
+    entries = sorted(entry_points(group=GROUP), key=lambda entry: entry.module.startswith("drivers."))
+    return {entry.name: entry for entry in entries}
