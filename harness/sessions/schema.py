@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from harness.model import Mode, Model
+from harness.model import Mode, Model, Sandbox
 
 FORMAT = 1
 
@@ -124,6 +124,10 @@ class Run(Stored):
     interactive: bool
     detached: bool = False
     sandbox: Literal["repo", "off"] = "off"
+    pid: int | None = None
+    """The supervisor's. Whether it lives is told by its lock, never by this number."""
+    place: str | None = None
+    """The folder of the run's sockets."""
     finished: str | None = None
     exit_code: int | None = None
     reason: str | None = None
@@ -159,6 +163,10 @@ class Record(Stored):
     model: str | None = None
     task: str | None = None
     issue: int | None = None
+    args: list[str] = []
+    """Arguments for the agent, kept from `new` until a run has started with them."""
+    sandbox: Sandbox | None = None
+    """What `--sandbox` last asked for. Later runs keep to it."""
     run: Run | None = None
     conversations: dict[str, str] = {}
     """Each driver's own id for the conversation."""

@@ -1,0 +1,58 @@
+"""Where a run keeps its sockets and files."""
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.sessions.repository import Repository
+
+AGENT_SOCKET = "run.sock"
+TMUX_SOCKET = "tmux.sock"
+
+
+def runtime_dir() -> Path:
+    """A short, private folder for this user's sockets.
+
+    It depends on no variable unless it must: a sandbox has to hide the sockets of runs that were
+    started from any other terminal, and XDG_RUNTIME_DIR is deleted at logout, which runs outlive.
+    """
+    name = f"gz-ia-{os.getuid()}"
+    for parent in filter(None, ("/tmp", os.environ.get("TMPDIR"), os.environ.get("XDG_RUNTIME_DIR"))):
+        folder = Path(parent).resolve() / name
+        with suppress(OSError):
+            with suppress(FileExistsError):
+                folder.mkdir(mode=0o700)
+            found = folder.lstat()
+            private = stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o77
+            if private and os.access(folder, os.W_OK):
+                return folder
+    raise HarnessError(
+        "system",
+        f"/tmp/{name} cannot hold a run's sockets: it must be a folder that only you can use",
+        "remove it, or set TMPDIR to a short path of your own",
+    )
+
+
+def new_place() -> Path:
+    """Make the folder for one run's sockets. Its name also marks the run's processes."""
+    place = runtime_dir() / f"run-{os.urandom(6).hex()}"
+    place.mkdir(mode=0o700)
+    return place
+
+
+def remove_place(place: Path) -> None:
+    if place.name.startswith("run-") and place.parent.name.startswith("gz-ia-"):  # it came from a record
+        shutil.rmtree(place, ignore_errors=True)
+
+
+def run_files(repo: Repository, session: str) -> Path:
+    """The files that the driver asked for. They last as long as the run."""
+    return repo.private(session) / "run"
+
+
+def keeper_lock(repo: Repository, session: str) -> Path:
+    """Held until the last of the agent's processes is dead, even when the supervisor dies first."""
+    return repo.private(session) / "keeper.lock"
