@@ -1,0 +1,56 @@
+"""How things stood when a run began. It is stored, so that a run that crashed is reported on too."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.files import write_atomically
+from harness.model import Model
+from harness.runs.containment.commands import changed_config, changed_hooks
+from harness.runs.containment.leaks import Leak
+from harness.runs.containment.places import own_files
+from harness.runs.containment.readonly import WorktreeState, changed_worktree
+from harness.sessions.records import load
+from harness.sessions.repository import Repository
+from harness.sessions.worktrees import open_worktree
+
+
+class Baseline(Model):
+    hook_folders: list[str]
+    hooks: dict[str, str]
+    config: dict[str, str]
+    worktree: WorktreeState | None
+    """Only for a readonly run that nothing keeps from writing."""
+
+
+def save_baseline(repo: Repository, session: str, baseline: Baseline) -> None:
+    write_atomically(_path(repo, session), json.dumps(baseline.model_dump()), durable=False)
+
+
+def compare_with_baseline(repo: Repository, session: str) -> list[Leak]:
+    """What has changed since. The baseline is used up, so that nothing is reported twice."""
+    try:
+        before = Baseline.model_validate(json.loads(_path(repo, session).read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return []
+    record = load(repo, session)
+    leaks = changed_hooks(repo, before.hooks, [Path(folder) for folder in before.hook_folders])
+    checkouts = [repo.git]
+    with suppress(HarnessError):
+        checkouts.append(open_worktree(repo, record))
+    try:
+        leaks += changed_config(repo, before.config, *checkouts)
+    except (HarnessError, OSError) as error:
+        leaks.append(Leak("config_changed", f"git's config cannot be read since the run: {error}"))
+    try:
+        leaks += changed_worktree(repo, record, before.worktree) if before.worktree else []
+    except (HarnessError, OSError) as error:
+        message = f"the worktree could be read before the readonly run, and no longer can: {error}"
+        leaks.append(Leak("readonly_changed", message, fails_run=True))
+    _path(repo, session).unlink(missing_ok=True)
+    return leaks
+
+
+def _path(repo: Repository, session: str) -> Path:
+    return own_files(repo, session) / "baseline.json"

@@ -1,0 +1,113 @@
+"""Whether bubblewrap works here, and its command line."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import HarnessError
+from harness.model import Mode, Sandbox
+
+# What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.
+# None of them can undo a mount or get around one.
+_ROOT_KEEPS = {
+    "CHOWN": 0,
+    "DAC_OVERRIDE": 1,
+    "FOWNER": 3,
+    "FSETID": 4,
+    "KILL": 5,
+    "SETGID": 6,
+    "SETUID": 7,
+    "NET_BIND_SERVICE": 10,
+    "SETFCAP": 31,
+}
+# Bubblewrap would die of a Ctrl-C or a `stop` and take the agent with it. enter.py restores the signals.
+_DEAF = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
+_MISSING = "bubblewrap is not installed"
+
+
+def choose_sandbox(
+    setting: Sandbox, mode: Mode, *, required: bool
+) -> tuple[Literal["repo", "off"], str | None]:
+    """The sandbox for a run, and a notice if `auto` had to go without.
+
+    `required` says that the driver can enforce `mode` only in the sandbox.
+    """
+    if setting == "off" and required:
+        raise HarnessError(
+            "sandbox_required",
+            f"this driver can enforce {mode} mode only in the sandbox, which is turned off",
+            "repeat the command with --sandbox repo",
+        )
+    if setting == "off" or (setting == "auto" and mode == "supervised" and not required):
+        return "off", None
+    problem = sandbox_problem()
+    if not problem:
+        return "repo", None
+    if required:
+        message = f"this driver can enforce {mode} mode only in the sandbox, but {problem}"
+        raise HarnessError("sandbox_unavailable", message, *_remedies(problem), "or choose another --driver")
+    if setting == "repo":
+        message = f"the sandbox was asked for, but {problem}"
+        raise HarnessError(
+            "sandbox_unavailable", message, *_remedies(problem), "to go without: --sandbox off"
+        )
+    return "off", f"running without the sandbox: {problem}"
+
+
+def sandbox_problem() -> str | None:
+    """Why there can be no sandbox here, in one line. It tries one, since a kernel or container may refuse."""
+    if sys.platform != "linux":
+        return "bubblewrap runs only on Linux"
+    if not shutil.which("bwrap"):
+        return _MISSING
+    mounts = ["--dev-bind", "/", "/", "--perms", "0700", "--tmpfs", "/tmp"]
+    try:
+        tried = subprocess.run(
+            confined(mounts, Path("/"), ["/bin/sh", "-c", ":"]),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not start: {error}"
+    if not tried.returncode:
+        return None
+    reason = os.fsdecode(tried.stderr).strip().partition("\n")[0] or f"exit code {tried.returncode}"
+    return f"bubblewrap does not work here ({reason})"
+
+
+def confined(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+    """A command that sees these mounts and no process outside, and that dies with its parent."""
+    return [
+        os.path.abspath(found) if (found := shutil.which("bwrap")) else "bwrap",
+        *mounts,
+        *("--unshare-pid", "--proc", "/proc", "--die-with-parent", "--chdir", str(cwd)),
+        *_capabilities(),
+        "--",
+        *argv,
+    ]
+
+
+def confined_agent(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+    enter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py"))]
+    return [*_DEAF, *confined(mounts, cwd, [*enter, *argv])]
+
+
+def _capabilities() -> list[str]:
+    if os.getuid():
+        return []
+    held = int(Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0], 16)
+    kept = [name for name, bit in _ROOT_KEEPS.items() if held >> bit & 1]
+    return ["--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
+
+
+def _remedies(problem: str) -> list[str]:
+    if problem == _MISSING:
+        return ["install it, for example: sudo apt install bubblewrap"]
+    if sys.platform == "linux":
+        return ["it needs version 0.5 or newer and user namespaces, which containers and AppArmor may forbid"]
+    return []

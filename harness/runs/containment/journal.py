@@ -1,0 +1,49 @@
+"""What the host knows of the sandbox's git directory. It outlasts a crash, and the run."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.files import write_atomically
+from harness.runs.containment.export import GitState
+from harness.runs.containment.places import own_files
+from harness.sessions.repository import Repository
+
+
+@dataclass
+class Journal:
+    synced: GitState
+    """The sandbox as of the last import, or as it was built."""
+    known: list[str]
+    """Commits that the host had when the sandbox was built."""
+    base: str | None
+    """Where the sandbox's copy of the base branch is."""
+    active: bool = True
+    """The sandbox may hold something that the host lacks."""
+    pending: GitState | None = None
+    """An import whose objects have arrived, and whose other steps may not all have happened."""
+    rescue: str | None = None
+    """The ref that gets the agent's commits since the session's own moved under it."""
+    handed_stash: list[str] = field(default_factory=list)
+    v: int = 1
+
+
+def load_journal(repo: Repository, session: str) -> Journal | None:
+    try:
+        data = json.loads(_path(repo, session).read_bytes())
+    except FileNotFoundError:
+        return None
+    states = {name: data[name] and GitState(**data[name]) for name in ("synced", "pending")}
+    return Journal(**{**data, **states})
+
+
+def save_journal(repo: Repository, session: str, journal: Journal) -> None:
+    write_atomically(_path(repo, session), json.dumps(journal, default=vars))
+
+
+def drop_journal(repo: Repository, session: str) -> None:
+    _path(repo, session).unlink(missing_ok=True)
+
+
+def _path(repo: Repository, session: str) -> Path:
+    return own_files(repo, session) / "journal.json"

@@ -1,0 +1,101 @@
+"""What the sandbox sees: the machine as it is, with the repository read-only and the sockets hidden."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harness.config import load_config
+from harness.errors import HarnessError
+from harness.files import private_dir, user_config_dir, user_state_dir
+from harness.runs.places import runtime_dir
+from harness.sessions.repository import Repository
+
+
+def agent_mounts(read_only: Iterable[Path], writable: Iterable[Path]) -> list[str]:
+    """Where paths nest, the innermost decides. A path in both lists is writable."""
+    protected = {_real(path) for path in read_only if os.path.exists(path)}
+    options = dict.fromkeys(protected, "--ro-bind-try") | dict.fromkeys(map(_real, writable), "--bind")
+    mounts, made = ["--dev-bind", "/", "/"], dict[Path, str]()
+    for path in sorted(options):
+        if options[path] != next((made[parent] for parent in path.parents if parent in made), None):
+            made[path] = options[path]
+            mounts += [options[path], str(path), str(path)]
+    return [*mounts, *_pin_parents(made), *hidden_sockets()]
+
+
+def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
+    """Every checkout and session, present or future, and what decides how gz-ia treats them."""
+    yield from (repo.common_dir, repo.checkout, worktree)
+    for field in repo.git.fields("worktree", "list", "--porcelain", "-z"):
+        if field.startswith("worktree "):
+            yield Path(field.removeprefix("worktree "))
+    yield from (folder for folder in _session_folders(repo, worktree) if not _is_shared(folder))
+    for folder in (user_config_dir(), user_state_dir()):
+        with suppress(OSError):  # made now, or the agent could make it
+            yield private_dir(folder)
+    yield user_config_dir() / "config.toml"  # which may be a link to somewhere else
+
+
+def hidden_sockets() -> list[str]:
+    """Mounts that cover other runs and tmux. A read-only mount would still let a socket be used."""
+    folders = {runtime_dir()}
+    for parent in filter(None, ("/tmp", os.environ.get("TMUX_TMPDIR"))):
+        with suppress(OSError):  # made now, so that a server that starts later is hidden too
+            folder = _real(Path(parent, f"tmux-{os.getuid()}"))
+            folder.mkdir(mode=0o700, exist_ok=True)
+            folders.add(folder)
+    mounts = [word for folder in sorted(folders) for word in ("--perms", "0700", "--tmpfs", str(folder))]
+    for socket in sorted({_real(path) for path in _tmux_sockets()}):
+        with suppress(OSError):
+            if folders.isdisjoint(socket.parents) and socket.is_socket():
+                mounts += ["--ro-bind", os.devnull, str(socket)]
+    return mounts
+
+
+def _pin_parents(mounted: Iterable[Path]) -> list[str]:
+    """Keep the agent from renaming a folder above a protected one, and putting its own in its place.
+
+    The kernel renames no folder that has a mount on it anywhere in the namespace. So these mounts go on a
+    second view of the machine, which `hidden_sockets` then covers. In the first view they would make
+    ordinary renames and hard links fail as crossing devices.
+    """
+    view = runtime_dir()
+    paths = set(mounted)
+    parents = {parent for path in paths if paths.isdisjoint(path.parents) for parent in path.parents[:-1]}
+    pins = [word for parent in sorted(parents, reverse=True) for word in ("--tmpfs", f"{view}{parent}")]
+    return ["--dev-bind", "/", str(view), *pins]
+
+
+def _session_folders(repo: Repository, worktree: Path) -> Iterator[Path]:
+    yield worktree.parent
+    with suppress(HarnessError, OSError):  # an untrusted or unusable folder gets no sessions
+        folder = repo.checkout / load_config(repo).worktrees
+        if not folder.is_relative_to(repo.checkout) or not _real(folder).is_relative_to(repo.checkout):
+            folder.mkdir(parents=True, exist_ok=True)
+        yield folder
+
+
+def _is_shared(folder: Path) -> bool:
+    """Whether the agent needs to write in this folder for other reasons."""
+    needed = (Path.home(), Path("/tmp"), Path(tempfile.gettempdir()))
+    return any(_real(path).is_relative_to(_real(folder)) for path in needed)
+
+
+def _tmux_sockets() -> Iterator[Path]:
+    """The sockets of running servers, wherever `tmux -S` put them."""
+    if around_us := os.environ.get("TMUX"):
+        yield Path(around_us.rsplit(",", 2)[0])
+    for process in (Path("/proc", name) for name in os.listdir("/proc") if name.isdigit()):
+        with suppress(OSError):
+            if (process / "comm").read_bytes().startswith(b"tmux: server"):
+                held = {os.path.basename(os.path.realpath(link)) for link in (process / "fd").iterdir()}
+                for line in os.fsdecode((process / "net/unix").read_bytes()).split("\n")[1:]:
+                    inode_and_path = line.split(maxsplit=7)[6:]
+                    if len(inode_and_path) == 2 and f"socket:[{inode_and_path[0]}]" in held:
+                        yield process / "cwd" / inode_and_path[1]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,50 @@
+"""Tell whether a readonly run changed its worktree."""
+
+import hashlib
+import os
+from contextlib import suppress
+
+from harness.git.trees import changed_files
+from harness.model import Model
+from harness.runs.containment.leaks import Leak, differing, some_of
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.snapshots import take_snapshot
+from harness.sessions.worktrees import open_worktree
+
+
+class WorktreeState(Model):
+    tree: str
+    raw: str
+    git: dict[str, str]
+    """HEAD, its branch and the index."""
+    ignored: dict[str, str]
+    """The size and time of each ignored file."""
+
+
+def worktree_state(repo: Repository, record: Record) -> WorktreeState:
+    snapshot, git = take_snapshot(repo, record), open_worktree(repo, record)
+    ignored = {}
+    for name in git.fields("ls-files", "--others", "--ignored", "--exclude-standard", "-z"):
+        with suppress(OSError):
+            found = os.lstat(git.cwd / name)
+            ignored[name] = f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
+    parts = {
+        "HEAD": " ".join([git.maybe("symbolic-ref", "--quiet", "HEAD") or "", *snapshot.parents]),
+        "the index": hashlib.sha256(git.run("ls-files", "--stage", "-z").stdout).hexdigest(),
+    }
+    return WorktreeState(tree=snapshot.tree, raw=snapshot.raw, git=parts, ignored=ignored)
+
+
+def changed_worktree(repo: Repository, record: Record, before: WorktreeState) -> list[Leak]:
+    after = worktree_state(repo, record)
+    paths = []
+    # What an agent's CLI does by itself is no change: a declared insertion, or a cache in its own folder.
+    if after.raw != before.raw:
+        paths += [change.path for change in changed_files(repo.git, before.tree, after.tree)]
+    paths += [
+        name for name in differing(before.ignored, after.ignored) if not name.startswith(f".{record.driver}/")
+    ]
+    changed = [*paths, *differing(before.git, after.git)]
+    message = f"the readonly run changed its worktree: {some_of(changed)}"
+    return [Leak("readonly_changed", message, tuple(paths), fails_run=True)] if changed else []

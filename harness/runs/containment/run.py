@@ -1,0 +1,114 @@
+"""One run's containment, from before the agent starts until after it is dead."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import HarnessError
+from harness.files import write_atomically
+from harness.model import Mode
+from harness.runs.containment import gitconfig
+from harness.runs.containment.baseline import Baseline, compare_with_baseline, save_baseline
+from harness.runs.containment.bubblewrap import confined_agent
+from harness.runs.containment.commands import config_digests, hook_digests, hook_folders
+from harness.runs.containment.exchange import exchange, lend, set_aside, settle, signature
+from harness.runs.containment.guards import guarded_environment, install_guards
+from harness.runs.containment.journal import load_journal
+from harness.runs.containment.leaks import Leak, outside, some_of
+from harness.runs.containment.mounts import agent_mounts, repository_paths
+from harness.runs.containment.places import own_files, sandbox_git_dir
+from harness.runs.containment.readonly import worktree_state
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.worktrees import open_worktree
+
+_TRIES = 5
+
+
+class Containment:
+    """Made while holding the run's lock. Every method blocks, and may be called from any thread."""
+
+    def __init__(
+        self, repo: Repository, record: Record, *, mode: Mode, sandbox: Literal["repo", "off"], socket: Path
+    ) -> None:
+        self._repo, self._record, self._socket = repo, record, socket
+        self._sandboxed = sandbox == "repo"
+        # A readonly run commits nothing, so it can use the shared git directory as it is.
+        self._lent = self._sandboxed and mode != "readonly"
+        self._lock = threading.Lock()
+        self._reported: set[str] = set()
+        self._inherited = [
+            set_aside(repo, record) if leak.kind == "import_failed" else leak for leak in settle(repo, record)
+        ]
+
+        git = open_worktree(repo, record)
+        assert git.git_dir
+        self._worktree = git.cwd
+        # Our runner overrides some settings, but only at the command's own scope, which this leaves out.
+        install_guards(repo, record, git.cwd, gitconfig.everything(git))
+        folders, config = hook_folders(repo), gitconfig.by_file(repo.git, git)
+        self._git_settings = [path for path in (*folders, *config) if outside(git.cwd, [str(path)])]
+        baseline = Baseline(
+            hook_folders=[str(folder) for folder in folders],
+            hooks=hook_digests(repo, folders),
+            config=config_digests(config),
+            worktree=worktree_state(repo, record) if mode == "readonly" and not self._sandboxed else None,
+        )
+        save_baseline(repo, record.id, baseline)
+
+        self.git_dirs: tuple[Path, ...] = () if mode == "readonly" else (git.git_dir, repo.common_dir)
+        """Where a commit writes outside the worktree."""
+        if self._lent:
+            lend(repo, record, git)
+            self.git_dirs = (sandbox_git_dir(repo, record.id),)
+            self._seen, self._tries_left = signature(repo, record), 0
+
+    def wrap(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+        """The command and the environment to start the agent with."""
+        guarded = guarded_environment(self._repo, self._record.id, env)
+        if not self._sandboxed:
+            return list(argv), guarded
+        for name in ("TMUX", "TMUX_PANE"):
+            guarded.pop(name, None)
+        read_only = [*repository_paths(self._repo, self._worktree), *self._git_settings]
+        mounts = agent_mounts(read_only, [self._worktree, *self.git_dirs] if self._lent else [])
+        if self._lent:
+            pointer = own_files(self._repo, self._record.id) / "gitfile"
+            write_atomically(pointer, os.fsencode(f"gitdir: {self.git_dirs[0]}\n"), durable=False)
+            mounts += ["--ro-bind", str(pointer), os.path.realpath(self._worktree / ".git")]
+        mounts += ["--ro-bind", str(self._socket), str(self._socket)]
+        return confined_agent(mounts, self._worktree, argv), guarded
+
+    def check_writes(self, paths: Iterable[str]) -> list[Leak]:
+        """Report the files outside the worktree among those that a file tool wrote, each once."""
+        escaped = [path for path in outside(self._worktree, paths) if path not in self._reported]
+        self._reported.update(escaped)
+        message = f"the agent wrote outside its worktree: {some_of(escaped)}"
+        return [Leak("outside_write", message, tuple(escaped))] if escaped else []
+
+    def refresh(self) -> None:
+        """Import what the agent has committed or staged. A failure that lasts is for `finish` to report."""
+        if not self._lent:
+            return
+        with self._lock, suppress(HarnessError, OSError):
+            if (seen := signature(self._repo, self._record)) != self._seen:
+                self._seen, self._tries_left = seen, _TRIES
+            if self._tries_left:
+                self._tries_left -= 1
+                if (journal := load_journal(self._repo, self._record.id)) and journal.active:
+                    exchange(self._repo, self._record, journal)
+                self._tries_left = 0
+
+    def finish(self) -> list[Leak]:
+        """Import the rest and report on the run. Every process of the agent must be dead."""
+        with self._lock:
+            inherited, self._inherited = self._inherited, []
+            return [*inherited, *recover_containment(self._repo, self._record)]
+
+
+def recover_containment(repo: Repository, record: Record) -> list[Leak]:
+    """`Containment.finish`, for a run whose supervisor died."""
+    return [*settle(repo, record), *compare_with_baseline(repo, record.id)]
