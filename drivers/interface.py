@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from drivers.events import Event
+from drivers.versions import installed_version, is_older
 
 Mode = Literal["readonly", "supervised", "autonomous"]
 MODES: tuple[Mode, ...] = ("readonly", "supervised", "autonomous")
@@ -121,6 +122,10 @@ class Translator:
         """Report what fires no hook. Called about once a second, and once after the agent exits."""
         return ()
 
+    def typed(self, text: str) -> str:
+        """What to paste into the agent's idle terminal so that the model gets `text`, not a command."""
+        return text
+
     def failure(self, exit_code: int) -> str | None:
         """Why the run failed, or None. Several agents exit 0 after a failure."""
         return f"the agent exited with code {exit_code}" if exit_code else None
@@ -135,6 +140,8 @@ class Driver(ABC):
     program: str | None = None
     """The executable to look for on PATH."""
     install_hint: str = ""
+    oldest: str | None = None
+    """The oldest version of the program in which the modes are known to hold."""
     sandbox_modes: frozenset[Mode] = frozenset()
     """The modes that hold only inside the sandbox."""
     verified: bool = True
@@ -144,8 +151,17 @@ class Driver(ABC):
     needs_prompt: bool = True
     """Whether a headless run is pointless without a prompt."""
 
-    def check(self, intent: Intent) -> None:  # noqa: B027 (optional to override)
+    def version(self, env: Mapping[str, str]) -> str | None:
+        """The version of the installed program, or None if there is none or it does not say."""
+        return installed_version(self.program, env) if self.program else None
+
+    def check(self, intent: Intent) -> None:
         """Raise `Unsupported` if the run must be refused. Called before the worktree exists."""
+        if self.oldest and (found := self.version(intent.env)) and is_older(found, self.oldest):
+            raise Unsupported(
+                f"{self.name} {found} is too old: its modes are known to hold from {self.oldest} on",
+                f"upgrade it: {self.install_hint}",
+            )
 
     @abstractmethod
     def plan(self, intent: Intent) -> Launch:

@@ -1,4 +1,4 @@
-"""Prompts that are too long for a command line."""
+"""Get a prompt to the model intact, whatever it starts with and however long it is."""
 
 from pathlib import Path
 
@@ -22,3 +22,24 @@ def prompt_argument(intent: Intent, prompt: str) -> tuple[str, dict[str, str]]:
         return prompt, {}
     pointer = f"My request is in the file {prompt_path(intent)} . Read all of it, then carry it out."
     return pointer, {PROMPT_FILE: prompt}
+
+
+def literal(prompt: str) -> str:
+    """For an agent's terminal, which trims spaces and then obeys a leading `/`, `!` or `@` itself."""
+    lead = "Request: " if prompt.lstrip().startswith(("/", "!", "@")) else ""
+    # A last word that starts with @ or $ would open a menu, which then takes the Enter key.
+    return f"{lead}{prompt} "
+
+
+def opening_prompt(intent: Intent) -> tuple[list[str], dict[str, str]]:
+    """The argument, if any, that starts an interactive agent on the prompt; and the files it needs."""
+    if not (intent.interactive and intent.prompt):
+        return [], {}
+    argument, files = prompt_argument(intent, intent.prompt)
+    return [literal(argument)], files
+
+
+def piped_prompt(intent: Intent) -> str | None:
+    """For a headless agent's stdin. A space is enough to keep `/name` from being run as a command."""
+    prompt = intent.prompt or ""
+    return None if intent.interactive else f" {prompt}" if prompt.startswith("/") else prompt

@@ -1,0 +1,5 @@
+"""Claude Code."""
+
+from drivers.claude.launch import Claude
+
+__all__ = ["Claude"]

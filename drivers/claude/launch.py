@@ -1,0 +1,112 @@
+"""How Claude Code is started in each mode."""
+
+import json
+from pathlib import Path
+
+from drivers.arguments import option, refuse_arguments, refuse_variables
+from drivers.claude.translator import ClaudeTranslator
+from drivers.hooks import hook_settings
+from drivers.interface import Driver, Intent, Launch, Translator
+from drivers.native import Json, items, parse_file, table
+from drivers.prompts import opening_prompt, piped_prompt, prompt_path
+
+_MODE_FLAGS = {
+    # Taking the tools away is what holds: `plan` and `dontAsk` both give way to the user's allow rules.
+    "readonly": ["--permission-mode=dontAsk", "--tools=Read,Grep,Glob", "--strict-mcp-config"],
+    "supervised": ["--permission-mode=manual"],
+    # `bypassPermissions` does not start as root. Our hook answers what `acceptEdits` would ask.
+    "autonomous": ["--permission-mode=acceptEdits"],
+}
+_ALWAYS_ASK = ["Bash", "Edit", "Write", "NotebookEdit"]
+
+
+class Claude(Driver):
+    name = "claude"
+    program = "claude"
+    install_hint = "npm install -g @anthropic-ai/claude-code"
+    oldest = "2.1.358"
+    modes = {
+        "readonly": "only the read tools exist",
+        "supervised": "a hook and ask rules stop every edit and command",
+        "autonomous": "a hook answers every permission question",
+    }
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        refuse_variables(intent, "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+        loosening = "--dangerously-skip-permissions --allow-dangerously-skip-permissions"
+        refuse_arguments(
+            intent,
+            mode="--permission-mode --permission-prompt-tool --permission-prompts "
+            + {
+                "readonly": f"{loosening} --tools --mcp-config --setting-sources --plugin-dir --plugin-url",
+                "supervised": loosening,
+                "autonomous": "",
+            }[intent.mode],
+            place="-c --continue -r --resume --session-id --from-pr --teleport -w --worktree --tmux --cloud "
+            "--environment --desktop --bg --background",
+            events="--settings --bare --safe-mode -p --print --output-format --input-format",
+        )
+
+    def plan(self, intent: Intent) -> Launch:
+        prompt, files = opening_prompt(intent)
+        servers = {"mcpServers": {"gz": {"command": intent.mcp[0], "args": intent.mcp[1:]}}}
+        files |= {"settings.json": json.dumps(_settings(intent)), "mcp.json": json.dumps(servers)}
+        argv = [
+            "claude",
+            *([] if intent.interactive else ["--print", "--output-format=stream-json", "--verbose"]),
+            f"--settings={intent.private_dir / 'settings.json'}",
+            f"--mcp-config={intent.private_dir / 'mcp.json'}",
+            *_MODE_FLAGS[intent.mode],
+            *option("--model", intent.model),
+            *option("--resume", intent.conversation),
+        ]
+        env = {}
+        if intent.mode == "readonly":
+            # The repository's hooks could write. Without its settings, CLAUDE.md has to be asked for.
+            argv += ["--setting-sources=user", f"--add-dir={intent.worktree}"]
+            env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
+        argv += [*intent.args, *(["--", *prompt] if prompt else [])]
+        return Launch(argv=tuple(argv), env=env, stdin=piped_prompt(intent), files=files, handshake=True)
+
+    def translator(self, intent: Intent) -> Translator:
+        bypassed = intent.mode == "supervised" and _has_own_permission_hook(intent)
+        return ClaudeTranslator(intent, own_dialog=intent.interactive and not bypassed)
+
+
+def _settings(intent: Intent) -> Json:
+    """One wrongly typed key here makes Claude Code drop them all, hence the handshake."""
+    permissions = {
+        "allow": ["mcp__gz", f"Read(/{prompt_path(intent)})"],
+        "deny": ["EnterWorktree"],  # work done there would be no part of the session
+    }
+    settings: Json = {
+        "disableAllHooks": False,
+        "hooks": hook_settings(
+            intent, ["PostToolUse", "PostToolUseFailure", "StopFailure"], onFailure="block"
+        ),
+        "permissions": permissions,
+    }
+    if intent.mode == "supervised":
+        permissions["ask"] = _ALWAYS_ASK  # these hold even where a managed policy turns hooks off
+        settings["sandbox"] = {"autoAllowBashIfSandboxed": False}
+    if intent.mode == "readonly":  # what the repository forbids stays forbidden
+        for found in _settings_in(intent.worktree):
+            permissions["deny"] += [rule for rule in items(found, "permissions", "deny") if type(rule) is str]
+    return settings
+
+
+def _has_own_permission_hook(intent: Intent) -> bool:
+    """Such a hook can answer Claude Code's dialog in the human's place."""
+    home = intent.env.get("CLAUDE_CONFIG_DIR") or Path(intent.env.get("HOME", ""), ".claude")
+    found = [parse_file(Path(home, "settings.json"))]
+    found += [
+        settings
+        for folder in (intent.worktree, *intent.worktree.parents)
+        for settings in _settings_in(folder)
+    ]
+    return any(table(settings, "hooks").get("PermissionRequest") for settings in found)
+
+
+def _settings_in(folder: Path) -> list[Json]:
+    return [parse_file(folder / ".claude" / name) for name in ("settings.json", "settings.local.json")]

@@ -1,0 +1,121 @@
+"""Claude Code's stream, hooks and transcript, as events."""
+
+import json
+from collections.abc import Iterable
+
+from drivers.hooks import HookTracker
+from drivers.interface import Intent, Request
+from drivers.native import Json, amount, at, content, items, table, text, tokens
+
+_QUESTIONS = {"AskUserQuestion", "ExitPlanMode"}
+_HARMLESS = _QUESTIONS | {
+    *("Read", "Grep", "Glob", "LSP", "ToolSearch", "ListMcpResourcesTool", "ReadMcpResourceTool"),
+    *("EnterPlanMode", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"),
+    *("ListAgents", "ReportFindings", "StructuredOutput"),
+}
+_FILE_TOOLS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
+
+
+class ClaudeTranslator(HookTracker):
+    def __init__(self, intent: Intent, *, own_dialog: bool) -> None:
+        super().__init__(intent, own_dialog=own_dialog)
+        self._counted: dict[str, tuple[int, int]] = {}
+
+    def mutates(self, tool: str, input: Json) -> bool:
+        if tool in ("Agent", "Task"):  # a subagent's own calls pass the gate, but `isolation` makes a branch
+            return bool(input.get("isolation"))
+        return tool not in _HARMLESS and not tool.startswith("mcp__gz__")
+
+    def writes(self, tool: str, input: Json) -> Iterable[str]:
+        return [text(input, _FILE_TOOLS[tool])] if tool in _FILE_TOOLS else []
+
+    def is_question(self, tool: str) -> bool:
+        return tool in _QUESTIONS
+
+    def read_line(self, native: Json) -> None:
+        match text(native, "type"), text(native, "subtype"):
+            case "system", "api_retry":
+                cause = f"HTTP {native['error_status']}" if native.get("error_status") else "no answer"
+                self.note(f"the model failed ({cause}); retry {at(native, 'attempt')} follows")
+            case "assistant", _:
+                self._read_calls(native)
+                if not native.get("parent_tool_use_id") and not native.get("error"):
+                    self.say(content(native, "message", "content"))
+            case "user", _:
+                self._read_results(native)
+            case "result", outcome:
+                self.read_transcript()
+                self._reach(text(native, "session_id"), native, "total_cost_usd")
+                self.finish_turn()
+                if native.get("is_error") or outcome != "success":
+                    errors = "; ".join(map(str, items(native, "errors")))
+                    self.error = (
+                        text(native, "result") or errors or text(native, "terminal_reason") or outcome
+                    )
+
+    def read_hook(self, payload: Json) -> Request | None:
+        id = text(payload, "tool_use_id")
+        match text(payload, "hook_event_name"):
+            case "PostToolUse":
+                self.finish_call(id, ok=True, output=_output(payload.get("tool_response")))
+            case "PostToolUseFailure":
+                self.finish_call(id, ok=False, output=text(payload, "error"))
+            case "StopFailure" if self.intent.interactive:
+                self.note(text(payload, "last_assistant_message") or text(payload, "error"))
+                self.finish_turn()
+        return super().read_hook(payload)
+
+    def read_entry(self, entry: Json) -> None:
+        match text(entry, "type"):
+            case "assistant":
+                self._count(table(entry, "message"))
+                if not entry.get("isApiErrorMessage") and at(entry, "message", "model") != "<synthetic>":
+                    self.say_from_transcript(content(entry, "message", "content"))
+            case "declined-call" if text(entry, "call", "id") == self.dialog:
+                self.close_dialog(False)
+            case "user" if self.intent.interactive:
+                self._read_results(entry)
+                if content(entry, "message", "content").startswith("[Request interrupted by user"):
+                    self.finish_turn()  # Esc fires no hook
+            case "cost-state":
+                self._reach(text(entry, "sessionId"), entry, "totalCostUSD")
+
+    def _read_calls(self, native: Json) -> None:
+        """These include calls that never reach a hook, such as to a tool that readonly took away."""
+        for block in items(native, "message", "content"):
+            if text(block, "type") == "tool_use":
+                self.start_call(text(block, "id"), text(block, "name"), table(block, "input"))
+
+    def _read_results(self, native: Json) -> None:
+        for block in items(native, "message", "content"):
+            if text(block, "type") == "tool_result":
+                ok = not block.get("is_error")
+                self.finish_call(text(block, "tool_use_id"), ok=ok, output=content(block, "content"))
+
+    def start_call(self, id: str, tool: str, input: Json) -> None:
+        # The stream and the hook spell one call's input differently, and its ids are never reused.
+        if self.first_time(f"started {id}"):
+            super().start_call(id, tool, input)
+
+    def _count(self, message: Json) -> None:
+        """Each block of a reply is a line of its own, with the usage of the reply so far."""
+        id, usage = text(message, "id"), table(message, "usage")
+        sent = tokens(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+        before = self._counted.get(id, (0, 0))
+        now = self._counted[id] = max(before[0], sent), max(before[1], tokens(usage, "output_tokens"))
+        self.ledger.add(self.session, now[0] - before[0], now[1] - before[1])
+
+    def _reach(self, conversation: str, totals: Json, cost: str) -> None:
+        """The totals come only as the process ends. They add the cost, and what subagents spent."""
+        models = table(totals, "modelUsage").values()
+        sent = sum(
+            tokens(m, "inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens") for m in models
+        )
+        received = sum(tokens(model, "outputTokens") for model in models)
+        self.ledger.reach(conversation, sent, received, amount(totals, cost))
+
+
+def _output(response: object) -> str:
+    if isinstance(response, dict) and "stdout" in response:
+        return "\n".join(filter(None, (text(response, "stdout"), text(response, "stderr"))))
+    return content(response) or text(response, "file", "content") or json.dumps(response, ensure_ascii=False)

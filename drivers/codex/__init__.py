@@ -1,0 +1,5 @@
+"""OpenAI's Codex CLI."""
+
+from drivers.codex.launch import Codex
+
+__all__ = ["Codex"]

@@ -1,0 +1,124 @@
+"""How Codex is started in each mode."""
+
+import json
+import re
+from pathlib import Path
+
+from drivers.arguments import option, refusal, refuse_arguments, values_of
+from drivers.codex.translator import CodexTranslator
+from drivers.codex.trust import hook_trust
+from drivers.hooks import hook_settings
+from drivers.interface import Driver, Intent, Launch, Translator, Unsupported
+from drivers.prompts import opening_prompt
+
+_OUR_KEYS = re.compile(r"\s*[\"']?(hooks|approval|projects|mcp_servers\W+gz\b|mcp_servers\W*=|features\s*=)")
+_OUR_FEATURES = re.compile(r"\s*(features\.)?(\w*hooks|unified_exec_tty)\b")
+_SANDBOX_KEYS = re.compile(r"\s*[\"']?(sandbox|permission|default_permissions)")
+
+
+class Codex(Driver):
+    name = "codex"
+    program = "codex"
+    install_hint = "npm install -g @openai/codex"
+    oldest = "0.177.3"
+    modes = {
+        "readonly": "its read-only sandbox, and a hook that denies the other tools",
+        "supervised": "a hook stops every edit and command",
+        "autonomous": "a hook answers every permission question",
+    }
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        readonly = intent.mode == "readonly"
+        refuse_arguments(
+            intent,
+            mode="-a --ask-for-approval --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo "
+            + ("-s --sandbox --add-dir --trust --dangerously-bypass-hook-trust" if readonly else ""),
+            place="-C --cd --worktree --cloud --env --remote --last resume fork",
+            events="--json exec",
+        )
+        for value in values_of(intent.args, "-c", "--config", "--enable", "--disable"):
+            if (
+                _OUR_KEYS.match(value)
+                or _OUR_FEATURES.match(value)
+                or (readonly and _SANDBOX_KEYS.match(value))
+            ):
+                raise refusal(intent, value)
+        if readonly and intent.interactive and not intent.sandboxed and (rules := _saved_rules(intent)):
+            raise Unsupported(
+                f"interactive Codex cannot be readonly here: what {rules} allows runs outside its sandbox",
+                "add --headless, which ignores those rules",
+                "or use gz-ia's own sandbox, on Linux with bubblewrap: --sandbox repo",
+            )
+
+    def plan(self, intent: Intent) -> Launch:
+        hooks = hook_settings(intent, ["PostToolUse", "Interrupt"])
+        options = [
+            "--enable=hooks",
+            "--disable=unified_exec_tty",  # text typed into an approved shell would pass no hook
+            *(_config(f"hooks.{event}", groups) for event, groups in hooks.items()),
+            *_project(intent),
+        ]
+        options.append(_config("hooks.state", hook_trust(intent, options, expected=len(hooks))))
+        server = {"command": intent.mcp[0], "args": intent.mcp[1:], "required": True}
+        # A proposed GitHub write waits inside the tool for the human.
+        server |= {"default_tools_approval_mode": "approve", "tool_timeout_sec": 24 * 3600}
+        options += [
+            _config("mcp_servers.gz", server),
+            *_permissions(intent),
+            *option("--model", intent.model),
+        ]
+        options += intent.args
+
+        resume = [intent.conversation] if intent.conversation else []
+        prompt, files = opening_prompt(intent)
+        if intent.interactive:
+            # Without --no-daemon, the work would be done by a shared server that outlives the run.
+            argv = ["codex", *(["resume"] if resume else []), "--no-daemon", *options, "--", *resume, *prompt]
+            return Launch(argv=tuple(argv), files=files, handshake=True)
+        argv = ["codex", "exec", *options, "--json", *(["resume", *resume] if resume else []), "-"]
+        return Launch(argv=tuple(argv), stdin=intent.prompt or "", handshake=True)
+
+    def translator(self, intent: Intent) -> Translator:
+        return CodexTranslator(intent)
+
+
+def _permissions(intent: Intent) -> list[str]:
+    if intent.mode == "readonly":
+        rules = [] if intent.interactive else ["--ignore-rules"]
+        return ["--sandbox=read-only", _config("approval_policy", "never"), *rules]
+    # Under `never`, the user's own MCP tools would be refused. Our hook answers what `on-request` asks.
+    options = [_config("approval_policy", "on-request"), _config("approvals_reviewer", "user")]
+    if not any(values_of(intent.args, "-s", "--sandbox")):
+        options += ["--sandbox=workspace-write", *(f"--add-dir={folder}" for folder in intent.git_dirs)]
+    return options
+
+
+def _project(intent: Intent) -> list[str]:
+    """Left undecided, Codex would stop at a dialog, or save its trust in the user's own settings."""
+    trusted = intent.mode != "readonly" or not (intent.worktree / ".codex").exists()
+    options = [
+        _config("projects", {str(intent.worktree): {"trust_level": "trusted" if trusted else "untrusted"}})
+    ]
+    if not trusted:  # which also keeps Codex from loading this file
+        options.append(_config("developer_instructions", "Before you begin, read AGENTS.md if there is one."))
+    return options
+
+
+def _saved_rules(intent: Intent) -> Path | None:
+    home = Path(intent.env.get("CODEX_HOME") or Path(intent.env.get("HOME", ""), ".codex"))
+    return next(
+        (path for folder in (home, Path("/etc/codex")) for path in folder.glob("rules/*.rules")), None
+    )
+
+
+def _config(key: str, value: object) -> str:
+    return f"--config={key}={_toml(value)}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)  # TOML has no surrogate pairs

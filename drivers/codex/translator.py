@@ -1,0 +1,99 @@
+"""Codex's stream, hooks and transcript, as events.
+
+Calls start at a hook and end in the transcript, which uses the same ids and knows the exit code.
+The stream has ids of its own, and leaves out whatever the sandbox denied.
+"""
+
+from collections.abc import Iterable
+
+from drivers.hooks import HookTracker
+from drivers.interface import Intent, Request
+from drivers.native import Json, content, table, text, tokens
+from drivers.patches import patched_files
+
+_HARMLESS = {
+    *("view_image", "tool_search", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+    *("update_plan", "request_user_input", "request_user_input_async", "send_message_to_user_async"),
+    # A subagent's own calls pass the gate.
+    *("spawn_agent", "wait_agent", "list_agents", "list_agent_models", "interrupt_agent", "close_agent"),
+    *("send_message", "followup_task", "wait", "sleep", "curr_time"),
+}
+
+
+class CodexTranslator(HookTracker):
+    def __init__(self, intent: Intent) -> None:
+        # No setting makes Codex's own dialog ask about every command.
+        super().__init__(intent, own_dialog=False)
+        self._outputs: dict[str, str] = {}
+
+    def mutates(self, tool: str, input: Json) -> bool:
+        if tool == "Bash":  # its only way to read a file
+            return self.intent.mode != "readonly"
+        return tool not in _HARMLESS and not tool.startswith("mcp__gz__")
+
+    def writes(self, tool: str, input: Json) -> Iterable[str]:
+        return patched_files(text(input, "command")) if tool == "apply_patch" else []
+
+    def read_line(self, native: Json) -> None:
+        item = table(native, "item")
+        self.read_transcript()
+        match text(native, "type"), text(item, "type"):
+            case "item.started", "command_execution" | "file_change" | "mcp_tool_call" if not self.ready:
+                self.start_call(text(item, "id"), text(item, "type"), item)  # fails the handshake
+            case "item.completed", "agent_message":
+                self.say(text(item, "text"))
+            case ("item.completed", "error") | ("error", _):  # mere warnings, unless the turn fails too
+                self.note(text(item, "message") or text(native, "message"))
+            case "turn.completed", _:
+                self._reach(table(native, "usage"))
+                self.finish_turn()
+            case "turn.failed", _:
+                self.finish_turn()
+                self.error = text(native, "error", "message") or "the turn failed"
+
+    def read_hook(self, payload: Json) -> Request | None:
+        match text(payload, "hook_event_name"):
+            case "PostToolUse" if (id := text(payload, "tool_use_id")) in self.open_calls:
+                response = payload.get("tool_response")
+                self._outputs[id] = content(response) or content(response, "content")
+                if payload.get("agent_id"):  # a subagent has a transcript of its own
+                    self.finish_call(id, ok=True, output=self._outputs.pop(id))
+            case "Interrupt":
+                self.finish_turn()
+        return super().read_hook(payload)
+
+    def read_entry(self, entry: Json) -> None:
+        payload, item = table(entry, "payload"), table(entry, "payload", "item")
+        match text(payload, "type"), text(item, "type"):
+            case "token_count", _:
+                self._reach(table(payload, "info", "total_token_usage"))
+            case "item_completed", "AgentMessage":
+                self.say_from_transcript(content(item, "content"))
+            case "item_completed", _:
+                id = text(item, "id")
+                output = (
+                    text(item, "aggregated_output")
+                    or text(item, "stdout") + text(item, "stderr")
+                    or content(item, "result", "content")
+                    or text(item, "error", "message")
+                )
+                self._outputs.pop(id, None)
+                self.finish_call(id, ok=item.get("status", "completed") == "completed", output=output)
+            case "function_call_output" | "custom_tool_call_output", _:
+                id, output = text(payload, "call_id"), content(payload, "output")
+                if "blocked by PreToolUse hook" in output:
+                    self.notice_broken_gate(id, output)
+                if id in self._outputs:  # what the sandbox denies is no item
+                    self.finish_call(id, ok="exited with code" not in output, output=self._outputs.pop(id))
+            case "task_complete", _ if self.intent.interactive and payload.get("error"):
+                self.note(text(payload, "error", "message"))
+                self.finish_turn()  # a failed turn fires no Stop hook
+
+    def finish_turn(self) -> None:
+        while self._outputs:
+            id, output = self._outputs.popitem()
+            self.finish_call(id, ok=True, output=output)
+        super().finish_turn()
+
+    def _reach(self, usage: Json) -> None:
+        self.ledger.reach(self.session, tokens(usage, "input_tokens"), tokens(usage, "output_tokens"))

@@ -1,0 +1,52 @@
+"""Shell commands that take an agent's hook payloads to the supervisor."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from drivers.interface import Intent
+
+PATIENCE = 7 * 24 * 3600
+"""Seconds that a gate waits for a decision before it denies."""
+BROKEN = "gz-ia: the gate failed, so this was refused"
+
+# macOS has no `timeout`. An alarm survives exec.
+_DEADLINE = "import os, sys, _signal; _signal.alarm(int(sys.argv[1])); os.execvp(sys.argv[2], sys.argv[2:])"
+
+
+def gate_command(intent: Intent) -> str:
+    """For a hook that must agree before the agent goes on.
+
+    Agents carry on when a hook crashes or outlasts their own limit, and stop only for exit code 2.
+    """
+    waiting = shlex.join([sys.executable, "-ISc", _DEADLINE, str(PATIENCE), *intent.hook])
+    return f"{waiting} || {{ echo {shlex.quote(BROKEN)} >&2; exit 2; }}"
+
+
+def report_command(intent: Intent) -> str:
+    """For a hook that only reports. Exit code 2 at the end of a turn would mean "keep working"."""
+    return f"{shlex.join(intent.hook)} || exit 1"
+
+
+def hook_timeout() -> int:
+    """The agent's own limit for a gate, which must never be the first to run out."""
+    return PATIENCE + 60
+
+
+def bridge_files(intent: Intent, script: Path, **settings: Any) -> dict[str, str]:
+    """The files of a JavaScript plugin, for an agent that has those in place of hooks."""
+    run = {
+        "mode": intent.mode,
+        "interactive": intent.interactive,
+        "gate": gate_command(intent),
+        "hook": intent.hook,
+        "broken": BROKEN,
+        **settings,
+    }
+    bridge = Path(__file__).with_name("bridge.mjs")
+    return {
+        "run.mjs": f"export default {json.dumps(run)}\n",
+        **{path.name: path.read_text(encoding="utf-8") for path in (bridge, script)},
+    }

@@ -1,0 +1,5 @@
+"""opencode."""
+
+from drivers.opencode.launch import Opencode
+
+__all__ = ["Opencode"]

@@ -1,0 +1,113 @@
+"""How opencode is started in each mode."""
+
+import json
+from pathlib import Path
+
+from drivers.arguments import option, refuse_arguments, refuse_variables
+from drivers.gate import bridge_files
+from drivers.interface import Driver, Insertion, Intent, Launch, Translator, Unsupported
+from drivers.native import Json, items, parse, table
+from drivers.opencode.translator import OpencodeTranslator
+from drivers.prompts import opening_prompt, piped_prompt, prompt_path
+
+_PLUGIN = Path(__file__).with_name("plugin.mjs")
+_SCHEMA = '\n  "$schema": "https://opencode.ai/config.json",'
+_CONFIG_FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+
+
+class Opencode(Driver):
+    name = "opencode"
+    program = "opencode"
+    install_hint = "npm install -g opencode-ai"
+    oldest = "1.19.5"
+    modes = {
+        "readonly": "an agent that is denied all but the read tools",
+        "supervised": "a plugin and ask rules stop every edit and command",
+        "autonomous": "--auto",
+    }
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        refuse_variables(intent, "OPENCODE_PURE")
+        refuse_arguments(
+            intent,
+            mode="--agent --auto --no-auto --yolo --dangerously-skip-permissions",
+            place="-c --continue -s --session --dir --attach",
+            events="--pure --format --prompt -i --interactive",
+        )
+        _inherited_config(intent)
+
+    def plan(self, intent: Intent) -> Launch:
+        agent = f"gz-{intent.session}"  # configs merge, so it must be a name that no one else uses
+        prompt, files = opening_prompt(intent)
+        if intent.interactive:
+            argv = ["opencode", str(intent.worktree), *(f"--prompt={text}" for text in prompt)]
+        else:
+            argv = ["opencode", "run", "--format=json", f"--dir={intent.worktree}"]
+        # Headless, a question would be rejected and end the turn. There, the plugin does the asking.
+        if intent.mode == "autonomous" or not intent.interactive:
+            argv.append("--auto")
+        argv += [
+            f"--agent={agent}",
+            *option("--model", intent.model),
+            *option("--session", intent.conversation),
+        ]
+        env = {
+            "PWD": str(intent.worktree),  # it trusts this over its real directory
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_CONFIG_CONTENT": json.dumps(_config(intent, agent)),
+        }
+        if intent.mode == "readonly":
+            env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"  # the repository's plugins could write
+        return Launch(
+            argv=(*argv, *intent.args),
+            env=env,
+            stdin=piped_prompt(intent),
+            files=files | bridge_files(intent, _PLUGIN, agent=agent, promptFile=str(prompt_path(intent))),
+            handshake=True,
+            insertions=() if intent.mode == "readonly" else _insertions(intent.worktree),
+        )
+
+    def translator(self, intent: Intent) -> Translator:
+        return OpencodeTranslator(intent)
+
+
+def _config(intent: Intent, agent: str) -> Json:
+    """opencode skips a broken plugin in silence, so the agent is readonly until our plugin says more."""
+    rules = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "gz_*": "allow"}
+    agents = {
+        agent: {"mode": "primary", "permission": rules},
+        "build": {"disable": True},  # Tab would switch to these
+        "plan": {"disable": True},
+    }
+    # A proposed GitHub write waits inside the tool for the human.
+    server = {"type": "local", "command": intent.mcp, "enabled": True, "timeout": 24 * 3600 * 1000}
+    config = _inherited_config(intent)
+    config |= {
+        "default_agent": agent,
+        "agent": table(config, "agent") | agents,
+        "mcp": table(config, "mcp") | {"gz": server},
+        "plugin": [*items(config, "plugin"), (intent.private_dir / _PLUGIN.name).as_uri()],
+    }
+    if intent.mode == "readonly":  # these went with the repository's config
+        guides = [path for name in ("AGENTS.md", "CLAUDE.md") if (path := intent.worktree / name).is_file()]
+        config["instructions"] = [*items(config, "instructions"), *map(str, guides[:1])]
+    return config
+
+
+def _inherited_config(intent: Intent) -> Json:
+    content = intent.env.get("OPENCODE_CONFIG_CONTENT", "")
+    config = parse(content)
+    if not config and "".join(content.split()) not in ("", "{}"):
+        raise Unsupported(
+            "OPENCODE_CONFIG_CONTENT is not a plain JSON object, so gz-ia cannot add its settings to it",
+            "correct it, or move it to a file and name that in OPENCODE_CONFIG",
+        )
+    return config
+
+
+def _insertions(worktree: Path) -> tuple[Insertion, ...]:
+    found = [name for name in _CONFIG_FILES if (worktree / name).is_file()]
+    return tuple(
+        Insertion(name, _SCHEMA) for name in found if b'"$schema"' not in (worktree / name).read_bytes()
+    )

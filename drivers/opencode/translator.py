@@ -1,0 +1,120 @@
+"""opencode's stream, and what our plugin sends, as events. Both carry the same "parts"."""
+
+import json
+from collections.abc import Iterable
+
+from drivers.interface import Decision, Intent, Request
+from drivers.native import Json, amount, at, content, table, text, tokens
+from drivers.patches import patched_files
+from drivers.tracker import Tracker
+
+# A subagent's own calls pass the gate. `invalid` is opencode's reply to a call that it cannot make.
+_HARMLESS = {"read", "grep", "glob", "list", "lsp", "skill", "todowrite", "question", "task", "invalid"}
+
+
+class OpencodeTranslator(Tracker):
+    def __init__(self, intent: Intent) -> None:
+        super().__init__(intent)
+        self._top_level = {intent.conversation}
+        """Subagents have conversations too, which are not the ones to resume."""
+        self._questions: dict[str, Json] = {}
+
+    def mutates(self, tool: str, input: Json) -> bool:
+        return tool not in _HARMLESS and not tool.startswith("gz_")
+
+    def writes(self, tool: str, input: Json) -> Iterable[str]:
+        if tool == "apply_patch":
+            return patched_files(text(input, "patchText"))
+        return [text(input, "filePath")] if tool in ("write", "edit") else []
+
+    def read_line(self, native: Json) -> None:
+        self._top_level.add(text(native, "sessionID"))
+        if text(native, "type") == "error":
+            self.error = _describe(table(native, "error"))
+        self._read_part(table(native, "part"))
+
+    def read_hook(self, payload: Json) -> Request | None:
+        about = table(payload, "properties")
+        top_level = text(about, "sessionID") in self._top_level
+        match text(payload, "type"):
+            case "ready":
+                self.loaded()
+            case "tool":
+                id, tool, input = text(payload, "id"), text(payload, "tool"), table(payload, "input")
+                self.start_call(id, tool, input)
+                if self.verdict(tool, input) == "ask" and not payload.get("dialog"):
+                    return Request(tool, input)
+            case "session.created" | "session.updated" if not at(about, "info", "parentID"):
+                self._top_level.add(text(about, "info", "id"))
+            case "prompt" if top_level:
+                self.identify(text(about, "sessionID"))
+                self.start_turn()
+                self.say(content(about, "parts"), "user")
+            case "session.status" if top_level:
+                self._read_status(table(about, "status"))
+            case "session.error" if top_level and self.intent.interactive:
+                self.note(_describe(table(about, "error")))
+            case "message.part.updated":
+                self._read_part(table(about, "part"))
+            case "permission.asked" if self.intent.interactive and self.intent.mode != "autonomous":
+                self._questions[text(about, "id")] = about
+                self._show_question()
+            case "permission.replied":
+                if self._questions.pop(text(about, "requestID"), None):
+                    self.close_dialog(text(about, "reply") != "reject")
+                    self._show_question()
+        return None
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        if text(payload, "type") != "tool":
+            return ""
+        verdict, reason = self.rule(
+            text(payload, "id"), text(payload, "tool"), table(payload, "input"), decision
+        )
+        return json.dumps({"verdict": verdict, "reason": reason})
+
+    def _read_status(self, status: Json) -> None:
+        match text(status, "type"):
+            case "busy":
+                self.start_turn()
+            case "retry":
+                self.note(
+                    f"the model failed ({text(status, 'message')}); retry {at(status, 'attempt')} follows"
+                )
+            case "idle":
+                self._questions.clear()
+                self.finish_turn()
+
+    def _show_question(self) -> None:
+        """Calls made side by side ask at once, and opencode shows the oldest."""
+        if self.dialog is None and self._questions:
+            question = next(iter(self._questions.values()))
+            id = text(question, "tool", "callID")
+            call = self.open_calls.get(id)
+            if call:
+                self.open_dialog(id, call.tool, call.input)
+            else:
+                self.open_dialog(id, text(question, "permission"), table(question, "metadata"))
+
+    def _read_part(self, part: Json) -> None:
+        if not self.first_time(f"part {text(part, 'id')}"):
+            return
+        match text(part, "type"):
+            case "text" if text(part, "sessionID") in self._top_level:
+                self.say(text(part, "text"))
+            case "tool":
+                id, state = text(part, "callID"), table(part, "state")
+                self.start_call(id, text(part, "tool"), table(state, "input"))
+                ok = state.get("status") == "completed" and not at(state, "metadata", "exit")
+                ok &= part.get("tool") != "invalid"
+                self.finish_call(id, ok=ok, output=text(state, "output") or text(state, "error"))
+            case "step-finish":
+                used = table(part, "tokens")
+                sent = tokens(used, "input") + tokens(table(used, "cache"), "read", "write")
+                self.spend(sent, tokens(used, "output", "reasoning"), amount(part, "cost"))
+
+
+def _describe(error: Json) -> str:
+    message = text(error, "data", "message") or text(error, "name") or "opencode reported an error"
+    status = amount(error, "data", "statusCode")
+    return f"HTTP {status}: {message}" if status else message

@@ -1,0 +1,5 @@
+"""The pi coding agent."""
+
+from drivers.pi.launch import Pi
+
+__all__ = ["Pi"]

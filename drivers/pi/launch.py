@@ -1,0 +1,50 @@
+"""How pi is started in each mode. It has no permissions of its own, so an extension adds them."""
+
+from pathlib import Path
+
+from drivers.arguments import refuse_arguments
+from drivers.gate import bridge_files
+from drivers.interface import Driver, Intent, Launch, Translator
+from drivers.pi.translator import READ_TOOLS, PiTranslator
+from drivers.prompts import opening_prompt, piped_prompt
+
+_EXTENSION = Path(__file__).with_name("extension.mjs")
+
+
+class Pi(Driver):
+    name = "pi"
+    program = "pi"
+    install_hint = "npm install -g @earendil-works/pi-coding-agent (on Node 22.19 or newer)"
+    oldest = "1.10.0"
+    modes = {
+        "readonly": "only the read tools exist",
+        "supervised": "an extension stops every edit and command",
+        "autonomous": "pi never asks",
+    }
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        refuse_arguments(
+            intent,
+            mode="-t --tools -a --approve -e --extension" if intent.mode == "readonly" else "",
+            place="-c --continue -r --resume --session --session-id --fork",
+            events="--mode -p --print",
+        )
+
+    def plan(self, intent: Intent) -> Launch:
+        prompt, files = opening_prompt(intent)
+        argv = ["pi", "--extension", str(intent.private_dir / _EXTENSION.name)]
+        argv += [] if intent.interactive else ["--mode", "json"]
+        argv += ["--model", intent.model] if intent.model else []
+        argv += ["--session-id", intent.conversation] if intent.conversation else []
+        if intent.mode == "readonly":  # the repository's own extensions could write, hence --no-approve
+            argv += ["--tools", ",".join([*READ_TOOLS, "mcp__gz__*"]), "--no-approve"]
+        return Launch(
+            argv=(*argv, *intent.args, *(["--", *prompt] if prompt else [])),
+            stdin=piped_prompt(intent),
+            files=files | bridge_files(intent, _EXTENSION, mcp=intent.mcp),
+            handshake=True,
+        )
+
+    def translator(self, intent: Intent) -> Translator:
+        return PiTranslator(intent)
