@@ -9,6 +9,7 @@ from harness.files import private_dir
 from harness.git.runner import Git
 from harness.runs.containment import gitconfig
 from harness.runs.containment.export import GitState
+from harness.sessions.layout import delete_folder
 
 _NAMESPACES = ("refs/heads/", "refs/tags/", "refs/remotes/", "refs/notes/", "refs/replace/")
 # These describe the shared directory's layout, not the project.
@@ -66,20 +67,12 @@ def empty_git_dir(target: Path) -> None:
     """Delete what the agent left there, following no link."""
     target.chmod(0o700)
     for path in target.iterdir():
-        if path.name not in _LASTING:
-            _delete(path)
-
-
-def _delete(path: Path) -> None:
-    if not stat.S_ISDIR(path.lstat().st_mode):
-        path.unlink()
-        return
-    path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(path)
+        if path.name in _LASTING:
+            continue
+        if stat.S_ISDIR(path.lstat().st_mode):
+            delete_folder(path)
+        else:
+            path.unlink()
 
 
 def _copy(source: Path, target: Path, name: str) -> None:

@@ -71,8 +71,8 @@ def _pin_parents(mounted: Iterable[Path]) -> list[str]:
 def _session_folders(repo: Repository, worktree: Path) -> Iterator[Path]:
     yield worktree.parent
     with suppress(HarnessError, OSError):  # an untrusted or unusable folder gets no sessions
-        folder = repo.checkout / load_config(repo).worktrees
-        if not folder.is_relative_to(repo.checkout) or not _real(folder).is_relative_to(repo.checkout):
+        folder = _real(repo.checkout / str(load_config(repo).worktrees).replace("{repo}", repo.checkout.name))
+        if not folder.is_relative_to(repo.checkout):
             folder.mkdir(parents=True, exist_ok=True)
         yield folder
 
