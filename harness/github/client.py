@@ -1,0 +1,181 @@
+"""GitHub's REST API, for one operation: reads are retried and paged, and a write is sent once."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import httpx2
+
+from harness import __version__
+from harness.errors import InputError
+from harness.github.errors import GitHubError, Operation
+from harness.github.responses import failure
+
+READ_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
+
+REQUEST_SECONDS = 15.0
+OPERATION_SECONDS = 45.0
+RETRY_PAUSES = (0.5, 1.5)
+_MAX_PAGES = 20
+_MAX_REDIRECTS = 3
+
+T = TypeVar("T")
+
+
+class Client:
+    def __init__(self, http: httpx2.AsyncClient, operation: Operation, variable: str | None) -> None:
+        self.operation = operation
+        self._http = http
+        self._variable = variable
+
+    async def get(self, path: str, read: Callable[[Any], T], **params: Any) -> T:
+        """`read` turns GitHub's JSON into ours. If it cannot, the answer counts as a temporary failure."""
+        return (await self._fetch(self._url(path, params), read))[0]
+
+    async def collect(
+        self, path: str, read: Callable[[Any], T | None], limit: int, **params: Any
+    ) -> tuple[list[T], bool]:
+        """Up to `limit` of the items that `read` keeps, and whether any more may exist."""
+
+        def read_page(body: Any) -> list[T]:
+            if not isinstance(body, list):
+                raise TypeError("a page is a list")
+            return [item for item in map(read, body) if item is not None]
+
+        url, found = self._url(path, params), list[T]()
+        for _ in range(_MAX_PAGES):
+            try:
+                items, response = await self._fetch(url, read_page)
+            except GitHubError:
+                if len(found) < limit:
+                    raise
+                break  # we were only looking for one more
+            found += [item for item in items if item not in found]  # pages shift when an item is added
+            link = response.links.get("next", {}).get("url")
+            if len(found) > limit or not link:
+                return found[:limit], len(found) > limit
+            if not (following := self._ours(url, link)):
+                break
+            url = following
+        return found, True
+
+    async def post(self, path: str, content: dict[str, Any]) -> dict[str, Any]:
+        """Never repeated and never redirected: a write that seemed to fail may have arrived."""
+        response, body = await self._send("POST", self._url(path, {}), content)
+        if response.status_code != 201:
+            raise failure(self.operation, response, body, self._variable)
+        return body if isinstance(body, dict) else {}
+
+    async def _fetch(self, url: httpx2.URL, read: Callable[[Any], T]) -> tuple[T, httpx2.Response]:
+        for pause in RETRY_PAUSES:
+            try:
+                return await self._fetch_once(url, read)
+            except GitHubError as error:
+                if error.kind != "temporary":
+                    raise
+            await asyncio.sleep(pause)
+        return await self._fetch_once(url, read)
+
+    async def _fetch_once(self, url: httpx2.URL, read: Callable[[Any], T]) -> tuple[T, httpx2.Response]:
+        for _ in range(1 + _MAX_REDIRECTS):
+            response, body = await self._send("GET", url)
+            moved = response.has_redirect_location and self._ours(url, response.headers["location"])
+            if not moved:
+                break
+            url = moved
+        if response.status_code != 200:
+            raise failure(self.operation, response, body, self._variable)
+        try:
+            return read(body), response
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise failure(self.operation, response, None, self._variable) from error
+
+    async def _send(self, method: str, url: httpx2.URL, content: Any = None) -> tuple[httpx2.Response, Any]:
+        try:
+            async with asyncio.timeout(REQUEST_SECONDS):
+                response = await self._http.request(method, url, json=content)
+        except TimeoutError as error:
+            cause = f"{url.host} did not answer within {REQUEST_SECONDS:g} s"
+            raise self.operation.error("temporary", cause, "try again in a while") from error
+        except httpx2.HTTPError as error:
+            cause = self._masked(f"the connection to {url.host} failed: {str(error) or type(error).__name__}")
+            raise self.operation.error("temporary", cause, "check your network and GITHUB_API_URL") from error
+        try:
+            return response, json.loads(self._masked(response.text))
+        except (ValueError, RecursionError):
+            return response, None
+
+    def _url(self, path: str, params: dict[str, Any]) -> httpx2.URL:
+        return httpx2.URL(f"{str(self._http.base_url).rstrip('/')}/{path}", params=params or None)
+
+    def _ours(self, current: httpx2.URL, link: str) -> httpx2.URL | None:
+        """Where a link leads, unless that is another origin, which must not see the token."""
+        try:
+            url = current.join(link)
+        except (httpx2.InvalidURL, ValueError):
+            return None
+        return (
+            url if (url.scheme, url.host, url.port) == (current.scheme, current.host, current.port) else None
+        )
+
+    def _masked(self, text: str) -> str:
+        token = _token(self._variable) if self._variable else ""
+        return text.replace(token, f"[masked {self._variable}]") if len(token) >= 8 else text
+
+
+@asynccontextmanager
+async def connect(api_url: str, operation: Operation, *, write: bool = False) -> AsyncIterator[Client]:
+    """A client for one operation, under one deadline."""
+    variable = next(filter(_token, (WRITE_TOKEN,) if write else READ_TOKENS), None)
+    if write and not variable:
+        raise operation.error(
+            "auth",
+            f"{WRITE_TOKEN} is not set",
+            "set it to a token that may write there; the token for reading is never used to write",
+        )
+    headers = {
+        "Accept": "application/vnd.github+json",
+        "User-Agent": f"gz-ia/{__version__}",
+        "X-GitHub-Api-Version": "2022-11-28",
+    }
+    if variable:
+        if not re.fullmatch(r"[!-~]+", _token(variable)):  # the HTTP library's complaint would quote it
+            raise operation.error("auth", f"{variable} holds a character that no token has", "copy it again")
+        headers["Authorization"] = f"Bearer {_token(variable)}"
+    try:
+        http = httpx2.AsyncClient(base_url=api_url, headers=headers, timeout=None)
+    except (httpx2.InvalidURL, ImportError, ValueError) as error:
+        raise InputError(
+            "config", f"cannot reach GitHub: {error}", "check GITHUB_API_URL, and any proxy"
+        ) from error
+    try:
+        async with asyncio.timeout(OPERATION_SECONDS), http:
+            yield Client(http, operation, variable)
+    except TimeoutError as error:
+        cause = f"it took over {OPERATION_SECONDS:g} s in all"
+        raise operation.error("temporary", cause, "try again in a while") from error
+    except asyncio.CancelledError as error:
+        raise asyncio.CancelledError(operation.error("cancelled", "it was cancelled")) from error
+
+
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a use case from plain code. Ctrl-C stops the request, and becomes the error `cancelled`."""
+
+    async def run() -> T:
+        try:
+            return await work
+        except asyncio.CancelledError as cancelled:
+            if cancelled.args and isinstance(error := cancelled.args[0], GitHubError):
+                raise error from cancelled
+            raise
+
+    return asyncio.run(run())
+
+
+def _token(variable: str) -> str:
+    return os.environ.get(variable, "").strip()

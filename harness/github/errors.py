@@ -1,0 +1,34 @@
+"""The six ways in which a GitHub operation fails."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from harness.errors import HarnessError
+
+Kind = Literal["invalid_input", "auth", "rate_limited", "not_found", "temporary", "cancelled"]
+
+
+class GitHubError(HarnessError):
+    def __init__(self, kind: Kind, message: str, *hints: str, **details: Any) -> None:
+        super().__init__(kind, message, *hints, **details)
+        self.exit_code = {"invalid_input": 2, "cancelled": 130}.get(kind, 1)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What is being done, so that every error can say so."""
+
+    name: str
+    """Reads on into the repository's name, as in "list the issues of"."""
+    repository: str
+
+    def error(self, kind: Kind, cause: str, *hints: str, **details: Any) -> GitHubError:
+        return GitHubError(
+            kind,
+            f"could not {self.name} {self.repository}: {cause}",
+            *hints,
+            operation=self.name.rpartition(" ")[0],
+            repository=self.repository,
+            cause=cause,
+            **details,
+        )

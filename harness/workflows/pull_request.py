@@ -1,0 +1,246 @@
+"""Push a session's work as one commit, and open a pull request for it.
+
+The commit is made from the snapshot that was shown. The agent's own commits stay behind, because their
+history may hold what the snapshot does not, such as a provisioned `.env`.
+"""
+
+from harness.config import load_config
+from harness.errors import HarnessError, InputError, listing
+from harness.git.refs import is_ancestor, resolve, set_refs
+from harness.git.runner import Git, GitError
+from harness.git.trees import FileChange, changed_files, tree_of
+from harness.github import pulls
+from harness.github.client import WRITE_TOKEN, blocking
+from harness.github.names import parse_repository, remote_repository, without_credentials
+from harness.github.pulls import PullRequest
+from harness.model import Model
+from harness.review.warnings import runs_later
+from harness.secrets import mask
+from harness.sessions.records import load_present
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record, Snapshot
+from harness.sessions.snapshots import capture, ref_name
+from harness.text import one_line
+
+_PUSHED = "pushed"
+
+
+class Plan(Model):
+    """All that will leave this machine."""
+
+    session: str
+    request: PullRequest
+    remote: str
+    remote_urls: list[str]
+    snapshot: Snapshot
+    files: list[FileChange]
+    tip: str | None
+    """What the remote's branch holds now."""
+    pushes: bool
+    also_sent: list[str]
+    """The human's own commits, beneath the work, that the remote lacks."""
+    warnings: list[str]
+
+    @property
+    def done(self) -> bool:
+        return bool(self.request.url) and not self.pushes
+
+
+class Opened(Model):
+    session: str
+    repository: str
+    number: int | None
+    url: str | None
+    branch: str
+    commit: str
+    pushed: bool
+    created: bool
+
+
+def plan_pull_request(
+    repo: Repository,
+    session: str,
+    *,
+    remote: str = "origin",
+    repository: str | None = None,
+    branch: str | None = None,
+    base: str | None = None,
+    title: str | None = None,
+    body: str | None = None,
+    draft: bool = False,
+) -> Plan:
+    """Only reads, here and on GitHub."""
+    repo.require_human("open a pull request")
+    record, git = load_present(repo, session), _outward(repo)
+    snapshot, warnings = _work(repo, record)
+    if not (files := changed_files(git, snapshot.fork, snapshot.tree)):
+        raise HarnessError(
+            "no_changes", f"session {session} has changed nothing", "there is nothing to propose"
+        )
+    urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote)
+    if not urls:
+        raise InputError("invalid_input", f"there is no remote named {remote}", "name one with --remote")
+    request = _address(git, record, remote, repository, branch or record.branch, base)
+    heads = _remote_heads(git, urls.split("\n")[0])
+    tip = _known_tip(git, session, snapshot, remote, request.branch, heads)
+    request = blocking(pulls.look_up(request, issue=record.issue, pushed_before=bool(tip)))
+    if not request.from_fork and request.base not in heads:
+        raise InputError(
+            "invalid_input",
+            f"{remote} has no branch {request.base} to merge into",
+            f"push it first, or choose another: gz-ia session pr {session} --base BRANCH",
+        )
+    if request.branch == request.base and not request.from_fork:
+        raise InputError("invalid_input", f"{request.base} is the base", "give --branch another name")
+    request.title = mask(one_line(title or "", 256) or request.title or _title(record))
+    request.body, request.draft = mask(_body(record) if body is None else body), draft
+    return Plan(
+        session=session,
+        request=request,
+        remote=remote,
+        remote_urls=without_credentials(urls).split("\n"),
+        snapshot=snapshot,
+        files=files,
+        tip=tip,
+        pushes=not tip or tree_of(git, tip) != snapshot.tree,
+        also_sent=_unpublished(git, snapshot.fork, remote, heads),
+        warnings=[*warnings, *runs_later(files)],
+    )
+
+
+def open_pull_request(repo: Repository, plan: Plan) -> Opened:
+    """Call this only once a human has agreed to the plan. Repeating it finishes what a failure left."""
+    repo.require_human("open a pull request")
+    request, commit = plan.request, plan.tip or ""
+    if plan.pushes:
+        commit = _push(repo, plan)
+    if not request.url:
+        try:
+            request = blocking(pulls.create(request, (repo, plan.session)))
+        except HarnessError as error:
+            error.hints.append(f"{request.branch} is pushed; to finish: gz-ia session pr {plan.session}")
+            raise
+    return Opened(
+        session=plan.session,
+        repository=str(request.repository),
+        number=request.number,
+        url=request.url,
+        branch=request.branch,
+        commit=commit,
+        pushed=plan.pushes,
+        created=not plan.request.url,
+    )
+
+
+def _outward(repo: Repository) -> Git:
+    """In the human's checkout and with their own git credentials. Like all of ours, it runs no hook."""
+    return repo.git.with_env(**{WRITE_TOKEN: ""})
+
+
+def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
+    captured = capture(repo, record)
+    if captured.unmerged:
+        raise HarnessError(
+            "unresolved",
+            listing(f"session {record.id} has unresolved conflicts:", captured.unmerged),
+            f"resolve them there: cd $(gz-ia session path {record.id})",
+        )
+    snapshot, warnings = captured.whole(record.id), [*record.leaks, *captured.warnings]
+    if not record.reviewed or record.reviewed.tree != snapshot.tree:
+        warnings.append(f"you have not reviewed the work as it is now: gz-ia session diff {record.id}")
+    return snapshot, warnings
+
+
+def _address(
+    git: Git, record: Record, remote: str, repository: str | None, branch: str, base: str | None
+) -> PullRequest:
+    if git.maybe("check-ref-format", f"refs/heads/{branch}") is None:
+        raise InputError("invalid_input", f"{branch!r} cannot name a branch", "give --branch another name")
+    api_url = load_config(None).github.api_url
+    named = parse_repository(repository, api_url) if repository else None
+    try:
+        source = remote_repository(git, remote, api_url)
+    except InputError as error:
+        if not named:
+            error.hints = [f"name the repository: gz-ia session pr {record.id} --repo OWNER/REPO"]
+            raise
+        source = named
+    tracked = (record.base.tracks or "").split("/", 2)
+    if not base and tracked[1:2] in (["heads"], ["remotes"]):
+        base = tracked[2] if tracked[1] == "heads" else tracked[2].partition("/")[2]
+    return PullRequest(
+        api_url=api_url, repository=named or source, source_owner=source.owner, branch=branch, base=base
+    )
+
+
+def _remote_heads(git: Git, url: str) -> dict[str, str]:
+    listed = _over_network(git, "ls-remote", "--heads", "--", url)
+    return {ref.removeprefix("refs/heads/"): oid for oid, ref in map(str.split, listed.splitlines())}
+
+
+def _known_tip(
+    git: Git, session: str, snapshot: Snapshot, remote: str, branch: str, heads: dict[str, str]
+) -> str | None:
+    """Our commit replaces the whole tree, so it may only follow what the session has taken into account."""
+    if not (tip := heads.get(branch)):
+        return None
+    ours = filter(None, (resolve(git, ref_name(session, _PUSHED)), snapshot.parents[0]))
+    if resolve(git, tip) and any(is_ancestor(git, tip, commit) for commit in ours):
+        return tip
+    raise HarnessError(
+        "diverged",
+        f"{branch} on {remote} holds commits that session {session} does not; nothing was sent",
+        f"merge them into it: gz-ia session exec {session} -- git pull --no-rebase {remote} {branch}",
+        f"or push under another name: gz-ia session pr {session} --branch NAME",
+    )
+
+
+def _unpublished(git: Git, commit: str, remote: str, heads: dict[str, str]) -> list[str]:
+    published = "".join(f"^{oid}\n" for oid in heads.values()).encode()
+    options = ("--ignore-missing", "--stdin", "--no-commit-header", "--format=%h %s")
+    return git.text(
+        "rev-list", *options, commit, "--not", f"--remotes={remote}", stdin=published
+    ).splitlines()
+
+
+def _push(repo: Repository, plan: Plan) -> str:
+    git, request, fork = _outward(repo), plan.request, plan.snapshot.fork
+    parents = ["-p", plan.tip] if plan.tip else []
+    if not plan.tip or not is_ancestor(git, fork, plan.tip):
+        parents += ["-p", fork]
+    sign = ["-S"] if git.maybe("config", "--bool", "commit.gpgSign") == "true" else []
+    message = f"{request.title}\n".encode(errors="replace")
+    made = git.run("commit-tree", *sign, *parents, plan.snapshot.tree, stdin=message, patient=True)
+    commit = made.stdout.decode().strip()
+    set_refs(git, {ref_name(plan.session, _PUSHED): commit})  # first, so that a crash leaves us knowing it
+    journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
+    journal.record("sending")
+    try:
+        options = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        _over_network(git, "push", *options, "--", plan.remote, f"{commit}:refs/heads/{request.branch}")
+    except HarnessError as error:
+        journal.record("failed", error={"kind": error.kind, "message": error.message})
+        raise
+    journal.record("sent")
+    return commit
+
+
+def _over_network(git: Git, *args: str) -> str:
+    try:
+        return git.run(*args, patient=True).stdout.decode(errors="replace")
+    except GitError as error:
+        raise HarnessError(
+            "remote",
+            mask(without_credentials(error.message)),
+            "check that git itself can push there: it uses your git credentials, not the write token",
+        ) from error
+
+
+def _title(record: Record) -> str:
+    first_line = (record.task or "").strip().partition("\n")[0]
+    return one_line(first_line) or record.id
+
+
+def _body(record: Record) -> str:
+    closes = record.issue and f"Closes #{record.issue}"
+    return "\n\n".join(part.strip() for part in (record.last_message, closes) if part)

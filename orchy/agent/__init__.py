@@ -1,0 +1,1 @@
+"""A tool-calling loop, and a client for OpenAI-compatible endpoints. Internal."""

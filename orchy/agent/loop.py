@@ -1,0 +1,96 @@
+"""The agent: send, stop or run the tools, append, repeat."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from orchy.agent.client import ChatClient, ModelError
+from orchy.agent.messages import Message, Reply, ToolCall, unanswered
+from orchy.bus import EventBus
+from orchy.tools import Result, ToolError
+
+StopReason = Literal["stop", "max_turns", "length", "error"]
+
+
+class Toolbox(Protocol):
+    @property
+    def definitions(self) -> list[dict[str, Any]]: ...
+
+    async def call(self, name: str, arguments: Any) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Turn:
+    number: int
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Step:
+    call: ToolCall
+    result: Result
+
+
+@dataclass
+class Outcome:
+    stop_reason: StopReason = "max_turns"
+    answer: str = ""
+    turns: list[Turn] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    error: ModelError | None = None
+
+
+@dataclass
+class Agent:
+    """Publishes `agent.turn` (Turn), `agent.call` (ToolCall), `agent.step` (Step) and `agent.message`."""
+
+    model: ChatClient
+    tools: Toolbox
+    bus: EventBus
+    system: str
+    history: list[Message] = field(default_factory=list)
+
+    async def answer(self, prompt: str, max_turns: int) -> Outcome:
+        for id in unanswered(self.history):  # servers refuse a history with a call left open
+            self._append(
+                {"role": "tool", "tool_call_id": id, "content": "interrupted: the outcome is unknown"}
+            )
+        self._append({"role": "user", "content": prompt})
+        outcome = Outcome()
+        for number in range(1, max_turns + 1):
+            try:
+                messages: list[Message] = [{"role": "system", "content": self.system}, *self.history]
+                reply = await self.model.complete(messages, self.tools.definitions)
+            except ModelError as error:
+                outcome.stop_reason, outcome.error = "error", error
+                break
+            outcome.turns.append(Turn(number, reply))
+            self.bus.publish("agent.turn", outcome.turns[-1])
+            if reply.text or reply.calls:
+                self._append(reply.message)
+            if not reply.calls:  # their presence decides: servers disagree about `finish_reason`
+                outcome.answer = reply.text
+                outcome.stop_reason, outcome.error = _ending(reply)
+                break
+            for call in reply.calls:
+                outcome.steps.append(await self._run(call))
+        return outcome
+
+    async def _run(self, call: ToolCall) -> Step:
+        self.bus.publish("agent.call", call)
+        if call.problem:
+            result = Result(error=ToolError("invalid_input", call.problem, "make the call again"))
+        else:
+            result = await self.tools.call(call.name, call.arguments)
+        self.bus.publish("agent.step", step := Step(call, result))
+        self._append({"role": "tool", "tool_call_id": call.id, "content": result.text})
+        return step
+
+    def _append(self, message: Message) -> None:
+        self.history.append(message)
+        self.bus.publish("agent.message", message)
+
+
+def _ending(reply: Reply) -> tuple[StopReason, ModelError | None]:
+    if reply.finish_reason == "content_filter":
+        return "error", ModelError("refused", "the provider's content filter stopped the reply")
+    return "length" if reply.finish_reason == "length" else "stop", None
