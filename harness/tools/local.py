@@ -1,0 +1,48 @@
+"""The tools for a command that was started by hand: a live run's own, or else served on the spot."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.sessions.ids import resolve_id
+from harness.sessions.repository import find_repository
+from harness.tools.scope import Scope
+
+
+def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
+    """Whom to serve; and, if that session has a live run, the command that relays MCP to its supervisor."""
+    try:
+        repo = find_repository()
+    except HarnessError:
+        if typed is not None:
+            raise
+        return Scope(Path.cwd()), None  # the GitHub tools need no checkout
+    own = repo.calling_agent
+    session = own or repo.inside if typed is None else resolve_id(repo, typed)
+    if own and session != own:  # it would get that session's mode
+        repo.require_human("use the tools of another session")
+    if not session:
+        return Scope(repo.checkout, repo=repo), None
+
+    from harness.runs import client
+    from harness.runs.places import AGENT_SOCKET
+    from harness.sessions.records import is_live, load_present, worktree_path
+
+    record = load_present(repo, session)
+    scope = Scope(worktree_path(repo, record), record.mode, repo, session)
+    if record.run and record.run.place and not record.run.finished and is_live(repo, session):
+        return scope, client.command("mcp", str(Path(record.run.place, AGENT_SOCKET)))
+    return scope, None
+
+
+def event_logger(scope: Scope) -> Callable[[str, Any], None]:
+    """Does a supervisor's job for `note` and `tool.health`, where there is a session but no run."""
+
+    def log(topic: str, data: Any) -> None:
+        if scope.repo and scope.session and topic in ("note", "tool.health"):
+            from harness.sessions.log import log_event
+
+            log_event(scope.repo, scope.session, topic, **data)
+
+    return log

@@ -1,0 +1,54 @@
+"""The kernel that agents and humans get: the installed plugins, under a mode."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, redirect_stdout
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from harness import __version__
+from harness.model import Mode
+from harness.tools.scope import Scope
+from orchy import Decision, EventBus, Kernel, Tool, serve_streams
+
+if TYPE_CHECKING:
+    from harness.runs.host import RunHost, Serve
+
+PLUGINS = "gz_ia.plugins"
+SERVER_NAME = "gz-ia"
+
+Verdict = Literal["allow", "ask", "deny"]
+Approver = Callable[[Tool, dict[str, Any]], Awaitable[Decision]]
+
+_WRITES: dict[Mode, Verdict] = {"readonly": "deny", "supervised": "ask", "autonomous": "allow"}
+
+
+def make_kernel(scope: Scope, approve: Approver | None = None, bus: EventBus | None = None) -> Kernel:
+    def policy(tool: Tool) -> Verdict:
+        return "allow" if tool.access == "read" else _WRITES[scope.mode]
+
+    return Kernel(policy=policy, approve=approve, bus=bus, context=scope.context())
+
+
+def load_plugins(kernel: Kernel) -> Kernel:
+    with redirect_stdout(sys.stderr):  # stdout may be promised to JSON
+        kernel.load(PLUGINS)
+    return kernel
+
+
+@asynccontextmanager
+async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
+    """One kernel for the whole run, so that all of the agent's connections share its circuit breakers."""
+    from harness.sessions.records import load, worktree_path
+    from harness.tools.github import PROPOSE_COMMENT
+    from harness.workflows.proposals import COMMENT
+
+    async def approve(tool: Tool, shown: dict[str, Any]) -> Decision:
+        answer = await host.ask(tool.name, shown, action=COMMENT if tool.name == PROPOSE_COMMENT else None)
+        return Decision(answer.allowed, answer.reason, answer.result)
+
+    directory = worktree_path(host.repo, load(host.repo, host.session))
+    kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus)
+    kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
+    async with load_plugins(kernel):
+        yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)
