@@ -8,6 +8,7 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.files import is_locked, locked
 from harness.runs.places import keeper_lock, remove_place, run_files
+from harness.secrets import mask
 from harness.sessions.log import append, log_event, log_path, make_event, read_backwards
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.repository import Repository
@@ -37,6 +38,16 @@ def close_lost_run(
         if run.place:
             remove_place(Path(run.place))
     return True
+
+
+def require_no_run(repo: Repository, session: str) -> None:
+    if is_live(repo, session):
+        raise HarnessError(
+            "running",
+            f"session {session} is already running, and a session has one run at a time",
+            f"wait for it: gz-ia session wait {session}",
+            f"or end it: gz-ia session stop {session}",
+        )
 
 
 def closing_data(
@@ -113,7 +124,10 @@ def _keep_work(repo: Repository, record: Record) -> None:
     from harness.sessions.checkpoints import add_checkpoint
 
     try:
-        recover_containment(repo, record)
+        for leak in recover_containment(repo, record):
+            log_event(repo, record.id, "leak", kind=leak.kind, message=leak.message, paths=list(leak.paths))
+            with editing(repo, record.id) as stored:
+                stored.leaks = list(dict.fromkeys([*stored.leaks, mask(leak.message)]))
         add_checkpoint(repo, record.id, "run")
     except HarnessError as error:  # the worktree may be gone, and the log must be closed all the same
         log_event(repo, record.id, "note", message=f"no checkpoint was taken: {error.message}")

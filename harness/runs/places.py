@@ -10,6 +10,8 @@ from harness.errors import HarnessError
 from harness.sessions.repository import Repository
 
 AGENT_SOCKET = "run.sock"
+"""The only one that a sandboxed agent can see."""
+CONTROL_SOCKET = "control.sock"
 TMUX_SOCKET = "tmux.sock"
 
 

@@ -18,12 +18,14 @@ def descendants() -> set[psutil.Process]:
     return set(filter(_is_alive, psutil.Process().children(recursive=True)))
 
 
-def marked(run: str) -> set[psutil.Process]:
-    """The processes that carry the run's marker, and their descendants."""
+def marked(run: str, *, session: int | None = None) -> set[psutil.Process]:
+    """The processes that carry the run's marker or are in its POSIX session, and their descendants."""
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process not in found and process.environ().get(MARKER) == run:
+            if process in found:
+                continue
+            if os.getsid(process.pid) == session or process.environ().get(MARKER) == run:
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid() and _is_alive(process)}
 

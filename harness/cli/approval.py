@@ -1,0 +1,116 @@
+"""`approval list`, `allow` and `deny`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import Json, report_repairs
+from harness.cli.output import Span
+from harness.durations import format_duration
+from harness.errors import HarnessError
+from harness.sessions.ids import all_ids
+from harness.sessions.repository import Repository, find_repository
+
+if TYPE_CHECKING:
+    from harness.sessions.approvals import Approval
+    from harness.workflows.approve import Decided
+
+_STYLES = {"label": "dim", "text": "", "added": "green", "removed": "red"}
+
+
+def _complete(incomplete: str) -> list[str]:
+    from harness.workflows.approve import pending
+
+    try:
+        return [approval.id for approval in pending(find_repository()) if approval.id.startswith(incomplete)]
+    except HarnessError:
+        return []
+
+
+ApprovalId = Annotated[
+    str, typer.Argument(metavar="AID", help="A request's id, from `approval list`.", autocompletion=_complete)
+]
+
+
+def list_(json: Json = False) -> None:
+    """Show the requests that wait for an answer, each in full.
+
+    Examples:
+      gz-ia approval list
+    """
+    from harness.workflows.approve import pending, where_to_answer
+    from harness.workflows.recovery import recover
+
+    repo = find_repository()
+    report_repairs(recover(repo, all_ids(repo)))
+    waiting = pending(repo)
+    hints = {
+        approval.id: f"gz-ia approval allow {approval.id}, or: gz-ia approval deny {approval.id} --reason …"
+        if approval.answerable
+        else where_to_answer(repo, approval)
+        for approval in waiting
+    }
+    if json:
+        output.print_json({"approvals": [{**dict(each), "hint": hints[each.id]} for each in waiting]})
+        return
+    for number, approval in enumerate(waiting):
+        if number:
+            output.say()
+        for line in request_lines(repo, approval):
+            output.say(*line)
+        output.hint(hints[approval.id])
+    if not waiting:
+        output.tell("Nothing is waiting for an answer.")
+
+
+def allow(id: ApprovalId, json: Json = False) -> None:
+    """Let one request through, once.
+
+    Examples:
+      gz-ia approval allow 3fa9c1
+    """
+    from harness.workflows import approve
+
+    _report(approve.allow(find_repository(), id, progress=output.tell), json=json)
+
+
+def deny(
+    id: ApprovalId,
+    reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Tell the agent why.")] = "",
+    json: Json = False,
+) -> None:
+    """Refuse one request. The agent goes on without it.
+
+    Examples:
+      gz-ia approval deny 3fa9c1 --reason "Use the Makefile"
+    """
+    from harness.workflows import approve
+
+    _report(approve.deny(find_repository(), id, reason), json=json)
+
+
+def request_lines(repo: Repository, approval: "Approval") -> list[list[Span]]:
+    from harness.sessions.schema import seconds_since
+    from harness.workflows.approve import spell_out
+
+    seconds = seconds_since(approval.ts)
+    heading: list[Span] = [
+        (approval.id, "yellow bold"),
+        f"  session {approval.session} asks to use ",
+        (approval.tool.replace("\n", "\\n"), "bold"),
+        (f"  {format_duration(seconds)} ago" if seconds >= 2 else "", "dim"),
+    ]
+    body: list[list[Span]] = [["  ", (text, _STYLES[kind])] for text, kind in spell_out(repo, approval)]
+    return [heading, *body]
+
+
+def _report(decided: "Decided", *, json: bool) -> None:
+    approval = decided.approval
+    if json:
+        output.print_json({**dict(approval), "changed": decided.changed})
+    elif decided.changed:
+        link = f": {approval.result['url']}" if approval.result and "url" in approval.result else ""
+        output.done(f"{approval.status} {approval.tool} for session {approval.session}{link}")
+    else:
+        output.say(f"request {approval.id} was already {approval.status}")

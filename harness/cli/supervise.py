@@ -1,0 +1,54 @@
+"""Be a run's supervisor: in the foreground, or as `python -m harness.cli.supervise` when detached."""
+
+import sys
+from pathlib import Path
+
+from harness.cli import output
+from harness.cli.console import Console, Questions
+from harness.errors import HarnessError
+from harness.runs.audience import Audience
+from harness.runs.detach import Handover
+from harness.runs.ending import INTERRUPTED
+from harness.runs.order import Order
+from harness.runs.supervisor import supervise
+from harness.runs.terminal import has_keyboard
+from harness.sessions.repository import Repository
+from harness.tools.serving import serve_run
+
+
+def run_in_foreground(repo: Repository, order: Order, *, json: bool) -> int:
+    """Returns the command's exit code."""
+    box = ", sandboxed" if order.sandbox == "repo" else ""
+    output.tell((f"session {order.session}: {order.driver}, {order.mode}{box}", "dim"))
+    sys.stderr.flush()
+    audience = Audience(screen=2 if json else 1)
+    if not order.interactive:
+        audience.subscribe = Console(audience.outlet, sys.stderr if json else sys.stdout).subscribe
+    if order.interactive or (has_keyboard() and sys.stderr.isatty()):
+        audience.asker = Questions(repo, colour=output.colourful(sys.stderr))
+    try:
+        outcome = supervise(repo, order, serve_run, audience)
+    finally:
+        audience.outlet.finish()
+    return 0 if outcome.state == "finished" else 130 if outcome.reason == INTERRUPTED else 4
+
+
+def run_detached(place: Path) -> None:
+    handover = Handover(place)
+    audience = Audience(started=lambda: handover.reply(started=True))
+    try:
+        repo = handover.settle_in()
+        if handover.order.interactive:
+            audience.asker = Questions(repo, colour=output.colourful(sys.stdout))
+        supervise(repo, handover.order, serve_run, audience, place=place)
+        handover.reply(started=False)
+    except HarnessError as error:
+        handover.reply(error=error)
+    except OSError as error:
+        handover.reply(error=HarnessError("system", str(error), "fix that, then repeat the command"))
+        raise
+    audience.outlet.finish()
+
+
+if __name__ == "__main__":
+    run_detached(Path(sys.argv[1]))

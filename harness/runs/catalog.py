@@ -1,0 +1,55 @@
+"""The drivers that can be named: those in the configuration, then those that are installed."""
+
+import shutil
+
+from drivers import Driver, registry
+from harness.config import Config
+from harness.errors import HarnessError, InputError, suggest
+from harness.runs.order import refusals
+
+
+def all_driver_names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*registry.driver_names(), *config.driver_names]))
+
+
+def find_driver(config: Config, name: str) -> Driver:
+    if name in config.driver_names:
+        from drivers.command import CommandDriver
+
+        table = config.driver_settings(name)
+        return CommandDriver(name, table.command, table.prompt, table.model, table.modes)
+    with refusals():
+        try:
+            return registry.load_driver(name)
+        except registry.UnknownDriver:
+            names = all_driver_names(config)
+            raise InputError(
+                "unknown_driver",
+                f"there is no driver {name!r}. These exist: {', '.join(names)}",
+                *suggest(name, names),
+                "see which are installed: gz-ia driver list",
+            ) from None
+
+
+def first_installed(config: Config) -> Driver:
+    """The first agent that is on PATH, or else the shell."""
+    for name in registry.BUILT_IN:
+        if shutil.which(name) and (driver := find_driver(config, name)).program and is_installed(driver):
+            return driver
+    return find_driver(config, "shell")
+
+
+def is_installed(driver: Driver) -> bool:
+    program = driver.program
+    # A relative path names a file in the worktree, which may not be there yet.
+    return not program or ("/" in program and not program.startswith("/")) or bool(shutil.which(program))
+
+
+def require_installed(driver: Driver) -> None:
+    if not is_installed(driver):
+        raise HarnessError(
+            "not_installed",
+            f"{driver.name} is not installed: there is no {driver.program} on your PATH",
+            *filter(None, [driver.install_hint]),
+            "or choose another: gz-ia driver list",
+        )

@@ -1,0 +1,69 @@
+"""Why a run ends. The first reason stands."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from harness.errors import HarnessError
+from harness.sessions.schema import State
+
+INTERRUPTED = "it was interrupted with Ctrl-C"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    reason: str | None = None
+    exit_code: int | None = None
+
+
+class Ending:
+    def __init__(self) -> None:
+        self.verdict: tuple[State, str] | None = None
+        self._at_once = self._too_late = False
+        self._end_agent: Callable[[bool], None] | None = None
+
+    def act_with(self, end_agent: Callable[[bool], None]) -> None:
+        """Call `end_agent(at_once)` whenever the run is to end, which may be already."""
+        self._end_agent = end_agent
+        if self.verdict:
+            end_agent(self._at_once)
+
+    def agent_exited(self) -> None:
+        """From here on, there is nothing left to stop."""
+        self._too_late = True
+
+    def stop(self, reason: str) -> None:
+        self._end("stopped", reason)
+
+    def hang_up(self) -> None:
+        self._end("stopped", "its terminal was closed")
+
+    def interrupt(self) -> None:
+        """A second Ctrl-C does not wait for the agent to tidy up."""
+        self._end("stopped", INTERRUPTED, at_once=self.verdict is not None)
+
+    def fail(self, reason: str) -> None:
+        self._end("failed", reason)
+
+    def abort(self, reason: str) -> None:
+        """The agent must not take another step."""
+        self._end("failed", reason, at_once=True)
+
+    def crash(self, error: BaseException) -> None:
+        if isinstance(error, HarnessError):
+            self.fail("; ".join([error.message, *error.hints]))
+        elif isinstance(error, OSError):
+            self.fail(str(error))
+        else:
+            with suppress(OSError):
+                traceback.print_exception(error)
+            self.fail(f"gz-ia or its driver has a bug: {error!r}")
+
+    def _end(self, state: State, reason: str, *, at_once: bool = False) -> None:
+        if (self.verdict and (self._at_once or not at_once)) or (self._too_late and state == "stopped"):
+            return
+        self.verdict, self._at_once = self.verdict or (state, reason), at_once
+        if self._end_agent:
+            self._end_agent(at_once)

@@ -1,0 +1,135 @@
+"""The agent's parent process, which sees to it that nothing of the agent outlives the run.
+
+It is a process of its own so that it can act when the supervisor is killed, which it learns from
+the end of their channel. On Linux it adopts every orphan, so no descendant can slip away.
+
+The supervisor sends the plan as a line of JSON, and later `T` (terminate) or `K` (kill). The
+keeper answers with two lines of JSON: `{"pid"}` or `{"error"}`, then `{"code"}` once all is dead.
+"""
+
+import fcntl
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import termios
+import time
+from contextlib import suppress
+from typing import Any
+
+GRACE = 3.0
+"""Seconds between SIGTERM and SIGKILL."""
+TERMINATE, KILL = b"T", b"K"
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+class Keeper:
+    def __init__(self, channel: int) -> None:
+        self._channel = channel
+        with open(channel, "rb", closefd=False) as file:
+            self._plan = json.loads(file.readline())
+        self._adopts = _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        self._code: int | None = None
+        self._order = b""
+        self._signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        # Handlers, unlike SIG_IGN, are not passed on to the agent.
+        for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
+
+    def run(self) -> None:
+        try:
+            self._agent = self._start()
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self._report(error=getattr(error, "strerror", None) or str(error))
+            return
+        self._report(pid=self._agent.pid)
+        while self._reap() and self._code is None and not self._order:
+            self._wait(None)
+        if self._reap() or not self._adopts:
+            self._end_everything()
+        self._report(code=self._code)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        plan = self._plan
+        if plan["terminal"]:
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+        def prepare() -> None:
+            _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            if plan["terminal"]:
+                signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+                os.tcsetpgrp(0, os.getpid())
+                signal.signal(signal.SIGTTOU, signal.SIG_DFL)
+
+        return subprocess.Popen(
+            plan["argv"], env=plan["env"], cwd=plan["cwd"], process_group=0, preexec_fn=prepare
+        )
+
+    def _reap(self) -> bool:
+        """Collect the children that have died, and tell whether any is left."""
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            if pid == self._agent.pid and not os.WIFSTOPPED(status):
+                self._code = self._agent.returncode = os.waitstatus_to_exitcode(status)
+            elif pid == self._agent.pid and os.WSTOPSIG(status) == signal.SIGTSTP:
+                self._signal_agent(signal.SIGCONT)  # after Ctrl-Z there is no shell to type `fg` in
+
+    def _wait(self, seconds: float | None) -> None:
+        ready = select.select([self._channel, self._signals], [], [], seconds)[0]
+        if self._signals in ready and signal.SIGTERM in os.read(self._signals, 512):
+            self._order = self._order or TERMINATE
+        if self._channel in ready:
+            try:
+                self._order = os.read(self._channel, 512)[-1:] or KILL
+            except OSError:
+                self._order = KILL
+
+    def _end_everything(self) -> None:
+        if self._order == KILL:
+            self._signal_agent(signal.SIGSTOP)  # not another step while we look for the others
+        from harness.runs import processes  # psutil is slow to import, and most runs leave nothing
+
+        def find() -> set[Any]:
+            strays = set() if self._adopts else processes.marked(self._plan["marker"], session=os.getpid())
+            return processes.descendants() | strays
+
+        if self._order != KILL:
+            processes.terminate(find())
+        deadline = time.monotonic() + GRACE
+        while self._order != KILL and time.monotonic() < deadline:
+            if not (self._reap() if self._adopts else find()):
+                break
+            self._wait(0.05)
+        processes.kill_all(find)
+        self._reap()
+
+    def _signal_agent(self, number: int) -> None:
+        if self._code is None:
+            with suppress(OSError):
+                os.killpg(self._agent.pid, number)
+
+    def _report(self, **facts: object) -> None:
+        with suppress(OSError):
+            os.write(self._channel, json.dumps(facts).encode() + b"\n")
+
+
+def _prctl(option: int, value: int) -> bool:
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0)
+
+
+if __name__ == "__main__":
+    Keeper(int(sys.argv[1])).run()

@@ -1,0 +1,105 @@
+"""Move bytes without blocking the supervisor, and without piling them up in it."""
+
+import asyncio
+import os
+import select
+import threading
+from collections.abc import AsyncIterator
+from queue import SimpleQueue
+
+_CHUNK = 1 << 16
+_BACKLOG = 1 << 20
+
+
+async def readable(descriptor: int, wake: asyncio.Event | None = None) -> None:
+    """Wait until there is something to read, or until `wake` is set."""
+    loop, wake = asyncio.get_running_loop(), wake or asyncio.Event()
+    wake.clear()
+    loop.add_reader(descriptor, wake.set)
+    try:
+        await wake.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+class Intake:
+    """Reads what the agent writes to a pipe or a pty of ours."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_blocking(descriptor, False)
+        self._descriptor = descriptor
+        self._wake = asyncio.Event()
+        self.ending = False
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        last_chunks = 64  # more than a pipe holds, in case something that we cannot kill writes on
+        while last_chunks:
+            try:
+                data = os.read(self._descriptor, _CHUNK)
+            except BlockingIOError:
+                if self.ending:
+                    return
+                await readable(self._descriptor, self._wake)
+                continue
+            except OSError:  # how a pty says that its other end has closed
+                return
+            if not data:
+                return
+            yield data
+            last_chunks -= self.ending
+            await asyncio.sleep(0)
+
+    def end(self) -> None:
+        """The agent is dead: take what is there, and wait for no more."""
+        self.ending = True
+        self._wake.set()
+
+
+class Outlet:
+    """Writes in order, from a thread: a pager that has stopped reading must not stop the supervisor."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[tuple[int, bytes | None] | None] = SimpleQueue()
+        self._queued = self._written = 0
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def write(self, descriptor: int, data: bytes) -> None:
+        self._queued += len(data)
+        self._queue.put((descriptor, data))
+
+    def close_descriptor(self, descriptor: int) -> None:
+        self._queue.put((descriptor, None))
+
+    async def room(self, intake: Intake) -> None:
+        """Wait for a slow reader, which in turn makes the agent wait."""
+        while self._queued - self._written > _BACKLOG and not intake.ending:
+            await asyncio.sleep(0.005)
+
+    async def emptied(self) -> None:
+        while self._queued > self._written:
+            await asyncio.sleep(0.005)
+
+    def finish(self, *, wait: bool = True) -> None:
+        self._queue.put(None)
+        if wait:
+            self._thread.join()
+
+    def _work(self) -> None:
+        while item := self._queue.get():
+            descriptor, data = item
+            if data is None:
+                os.close(descriptor)
+            else:
+                _write_all(descriptor, memoryview(data))
+                self._written += len(data)
+
+
+def _write_all(descriptor: int, data: memoryview) -> None:
+    while data:
+        try:
+            data = data[os.write(descriptor, data) :]
+        except BlockingIOError:
+            select.select([], [descriptor], [], 1)
+        except OSError:  # the reader has gone, and the run goes on without it
+            return

@@ -1,0 +1,73 @@
+"""The private tmux server of a detached interactive run. Each run has its own, which ends with it."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.runs.places import TMUX_SOCKET
+
+DETACH_KEY = "Ctrl-Q"
+
+# -q: a setting that an older tmux lacks is no error.
+_SETTINGS = """\
+set -gq mouse on
+set -gq history-limit 20000
+set -sq escape-time 10
+set -sq focus-events on
+set -sq extended-keys on
+set -gq status-style reverse
+set -gq status-left-length 80
+set -gq status-left " gz-ia: #S "
+set -gq status-right " {key} detaches "
+set -gq window-status-current-format ""
+bind -n C-q detach-client
+"""
+
+
+def require_tmux() -> None:
+    if not shutil.which("tmux"):
+        raise HarnessError(
+            "tmux_missing",
+            "an interactive agent can only be detached in tmux, which is not installed",
+            "install tmux with your package manager, or add --headless",
+        )
+
+
+def start(place: Path, session: str, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    settings = place / "tmux.conf"
+    settings.write_text(_SETTINGS.format(key=DETACH_KEY))
+    columns, rows = map(str, shutil.get_terminal_size((120, 40)))
+    new = ["new-session", "-d", "-s", session, "-x", columns, "-y", rows]
+    result = _run(place, "-f", str(settings), *new, "--", *argv, env=env)
+    if result.returncode:
+        raise HarnessError(
+            "tmux", f"tmux could not start: {result.stderr.strip()}", "do without it: add --headless"
+        )
+
+
+def attach_argv(place: Path) -> list[str]:
+    return [*_tmux(place), "attach-session"]
+
+
+def screen(place: Path) -> str | None:
+    result = _run(place, "capture-pane", "-p", env=os.environ)
+    return None if result.returncode else result.stdout
+
+
+def _tmux(place: Path) -> list[str]:
+    return ["tmux", "-u", "-S", str(place / TMUX_SOCKET)]
+
+
+def _run(place: Path, *args: str, env: Mapping[str, str]) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run(
+        [*_tmux(place), *args],
+        cwd="/",
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )

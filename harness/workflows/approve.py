@@ -1,0 +1,133 @@
+"""The human's side of the approval inbox."""
+
+import json
+import time
+from typing import Any, Literal
+
+from harness.errors import HarnessError
+from harness.files import locked
+from harness.model import Model
+from harness.runs.lost import close_lost_run
+from harness.secrets import mask
+from harness.sessions import approvals
+from harness.sessions.approvals import Approval
+from harness.sessions.commands import Progress, silent
+from harness.sessions.ids import all_ids
+from harness.sessions.records import is_live, load
+from harness.sessions.repository import Repository
+from harness.workflows import proposals
+
+Kind = Literal["label", "text", "added", "removed"]
+
+_PATIENCE = 30
+_SIDES: dict[str, Kind] = {
+    **dict.fromkeys(("old_string", "oldString", "oldText", "old_text", "old"), "removed"),
+    **dict.fromkeys(("new_string", "newString", "newText", "new_text", "new", "content"), "added"),
+}
+_MARKS: dict[Kind, str] = {"added": "+", "removed": "-", "text": "|"}
+
+
+class Decided(Model):
+    approval: Approval
+    changed: bool
+    """False if it had been decided this way before."""
+
+
+def pending(repo: Repository) -> list[Approval]:
+    """What waits for an answer in every session, oldest first."""
+    live = [session for session in all_ids(repo) if is_live(repo, session)]
+    asked = [approval for session in live for approval in approvals.asked(repo, session)]
+    return sorted((approval for approval in asked if approval.status == "pending"), key=lambda a: a.ts)
+
+
+def allow(repo: Repository, id: str, progress: Progress = silent) -> Decided:
+    """Let one request through, once. A write to GitHub is sent from this process."""
+    approval = _answerable(repo, id, "allowed")
+    if approval.status != "pending" or not approval.action:
+        return _conclude(repo, *approvals.decide(repo, approval, "allowed"), wanted="allowed")
+    if exact := proposals.prepare(repo, approval):
+        progress(exact)
+    failure = None
+    with locked(approvals.action_lock(repo, approval)):
+        approval, ours = approvals.decide(repo, approval, "allowed")
+        if ours:
+            try:
+                approval.result = proposals.carry_out(repo, approval)
+            except HarnessError as error:
+                failure, approval.result = error, {"error": mask(error.as_json())}
+            approvals.store_decision(repo, approval)
+    decided = _conclude(repo, approval, ours, wanted="allowed")
+    if failure:
+        raise failure
+    return decided
+
+
+def deny(repo: Repository, id: str, reason: str = "") -> Decided:
+    """The agent is told the reason, and goes on."""
+    approval = _answerable(repo, id, "denied")
+    return _conclude(repo, *approvals.decide(repo, approval, "denied", mask(reason)), wanted="denied")
+
+
+def spell_out(repo: Repository, approval: Approval) -> list[tuple[str, Kind]]:
+    """The whole request, line by line. For a write to GitHub this may ask GitHub who would act."""
+    if approval.action and (exact := proposals.describe(repo, approval)):
+        return [(line, "text") for line in exact.split("\n")]
+    return [line for key, value in approval.input.items() for line in _lines(key, value, _SIDES.get(key))]
+
+
+def _lines(label: str, value: Any, side: Kind | None, depth: int = 0) -> list[tuple[str, Kind]]:
+    label = label.replace("\n", "\\n")
+    if isinstance(value, str):
+        if "\n" not in value and not side:
+            return [(f"{label}: {value}", "text")]
+        kind = side or "text"
+        # Each line is marked, so that none can pass for a field, or for another request.
+        return [(f"{label}:", "label"), *((f"{_MARKS[kind]} {line}", kind) for line in value.split("\n"))]
+    parts = value if isinstance(value, dict) else {}
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        parts = {str(number): item for number, item in enumerate(value, 1)}
+    if not parts or depth > 4:
+        return [(f"{label}: {json.dumps(value, ensure_ascii=False)}", "text")]
+    return [
+        line
+        for key, item in parts.items()
+        for line in _lines(f"{label}.{key}", item, _SIDES.get(key), depth + 1)
+    ]
+
+
+def _answerable(repo: Repository, id: str, wanted: str) -> Approval:
+    repo.require_human("answer a request")
+    close_lost_run(repo, load(repo, approvals.find(repo, id).session))
+    approval = approvals.find(repo, id)
+    if approval.status == "pending" and not approval.answerable:
+        raise HarnessError(
+            "not_answerable",
+            f"request {id} cannot be {wanted} from here: the agent is asking in its own dialog",
+            where_to_answer(repo, approval),
+        )
+    return approval
+
+
+def where_to_answer(repo: Repository, approval: Approval) -> str:
+    """The next step for a request that is not answerable from the inbox."""
+    run, attach = load(repo, approval.session).run, f"gz-ia session attach {approval.session}"
+    if run and run.detached:
+        return f"answer it there: {attach}"
+    return "answer it in the terminal that the session runs in (only a detached one can be attached to)"
+
+
+def _conclude(repo: Repository, approval: Approval, ours: bool, *, wanted: str) -> Decided:
+    if approval.status != wanted:
+        why = f" ({approval.reason})" if approval.reason else ""
+        raise HarnessError(
+            "already_decided",
+            f"request {approval.id} was already {approval.status}{why}; nothing was changed",
+            "see what still waits: gz-ia approval list",
+        )
+    # Return only once the supervisor has moved the state on, so that a `wait` can follow.
+    deadline = time.monotonic() + _PATIENCE
+    while (
+        approvals.is_open(repo, approval) and is_live(repo, approval.session) and time.monotonic() < deadline
+    ):
+        time.sleep(0.02)
+    return Decided(approval=approval, changed=ours)

@@ -1,0 +1,41 @@
+"""What an agent is told when it takes up an existing session."""
+
+from drivers import Driver
+from harness.review.diff import diff_session
+from harness.secrets import mask
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+
+_MOST_FILES = 200
+
+
+def prompt_for(
+    repo: Repository, record: Record, driver: Driver, prompt: str | None, *, interactive: bool
+) -> str | None:
+    """The human's prompt, after whatever this agent has not yet been told."""
+    if interactive and not driver.needs_prompt:  # a shell has no use for it
+        return prompt
+    remembers = (
+        driver.plain_output or driver.name in record.conversations or driver.name in record.driver_memory
+    )
+    if record.run and driver.name == record.driver and remembers:
+        return prompt
+    if record.run and (driver.name != record.driver or record.last_message):
+        return _handover(repo, record, prompt)
+    repeated = prompt and mask(prompt) == record.task
+    return "\n\n".join(filter(None, (None if repeated else record.task, prompt))) or None
+
+
+def _handover(repo: Repository, record: Record, prompt: str | None) -> str:
+    files = diff_session(repo, record.id, patch=False).files
+    changed = [f"- {file.path} ({file.status})" for file in files[:_MOST_FILES]]
+    if len(files) > _MOST_FILES:
+        changed.append(f"- and {len(files) - _MOST_FILES} more")
+    sections = {
+        "The task": record.task,
+        "The last message of the agent before you": record.last_message,
+        "Files changed so far": "\n".join(changed) or "None.",
+        "What to do now": prompt or "Look at the work so far, then carry on with the task.",
+    }
+    body = "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items() if text)
+    return f"You are taking over work that another agent began in this worktree.\n\n{body}\n"

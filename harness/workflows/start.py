@@ -1,0 +1,213 @@
+"""`new` and `resume`, up to the point where an agent can start. Every refusal comes first."""
+
+import os
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from drivers import Driver
+from harness.config import Config, load_config
+from harness.errors import HarnessError, InputError
+from harness.model import Mode, Sandbox
+from harness.runs.catalog import find_driver, first_installed, require_installed
+from harness.runs.lost import close_lost_run, require_no_run
+from harness.runs.order import Order, refusals
+from harness.secrets import mask
+from harness.sessions.commands import Progress, silent
+from harness.sessions.ids import validate_id
+from harness.sessions.records import editing, load, load_present, record_path
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.workflows.create import create_session, finish_setup
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """The RUN flags. What is None comes from the session, or else from the configuration."""
+
+    driver: str | None = None
+    mode: Mode | None = None
+    model: str | None = None
+    prompt: str | None = None
+    interactive: bool = False
+    detach: bool = False
+    timeout: float | None = None
+    sandbox: Sandbox | None = None
+    args: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    session: str
+    order: Order | None
+    """For `supervise` or `start_detached`. None if there is nothing to start."""
+    existed: bool = False
+    notices: list[str] = field(default_factory=list)
+
+
+def prepare_new(
+    repo: Repository,
+    options: RunOptions,
+    *,
+    name: str | None = None,
+    base: str | None = None,
+    issue: int | None = None,
+    start: bool = True,
+    progress: Progress = silent,
+) -> Prepared:
+    repo.require_human("create a session")
+    if name is not None and _is_settled(repo, validate_id(name)):
+        from harness.workflows.recovery import recover
+
+        return Prepared(name, None, existed=True, notices=recover(repo, [name]))
+    config, notices = load_config(repo), []
+    if named := options.driver or config.driver:
+        driver = find_driver(config, named)
+    else:
+        driver = first_installed(config)
+        why = "no agent is installed" if driver.name == "shell" else "it is the first agent found"
+        notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
+    mode = options.mode or config.mode
+    _require_usable(driver, mode)
+    task = options.prompt
+    if issue is not None:
+        from harness.workflows.issue_task import issue_task
+
+        task = "\n\n".join(filter(None, (issue_task(repo, issue), task)))
+
+    order = None
+    if start:
+        order = _order(repo, config, driver, name or "new", options, notices, mode=mode, prompt=task)
+    elif options.sandbox == "repo" or mode in driver.sandbox_modes:
+        _choose_sandbox(config, driver, mode, options.sandbox)
+    created = create_session(
+        repo,
+        name=name,
+        base=base,
+        driver=driver.name,
+        mode=mode,
+        model=options.model,
+        task=task,
+        issue=issue,
+        progress=progress,
+    )
+    session = created.record.id
+    if created.existed:
+        return Prepared(session, None, existed=True, notices=created.notices)
+    if not order:
+        notices += _keep_for_first_run(repo, session, options)
+    return Prepared(session, order and replace(order, session=session), notices=notices + created.notices)
+
+
+def prepare_resume(
+    repo: Repository, session: str, options: RunOptions, *, progress: Progress = silent
+) -> Prepared:
+    from harness.workflows.briefing import prompt_for
+
+    repo.require_human("start an agent")
+    close_lost_run(repo, load_present(repo, session))
+    require_no_run(repo, session)
+    record, config, notices = load_present(repo, session), load_config(repo), list[str]()
+    driver, mode = find_driver(config, options.driver or record.driver), options.mode or record.mode
+    _require_usable(driver, mode)
+    options = _as_recorded(options, record, same_driver=driver.name == record.driver)
+    prompt = prompt_for(repo, record, driver, options.prompt, interactive=options.interactive)
+    order = _order(repo, config, driver, session, options, notices, mode=mode, prompt=prompt)
+    if record.run and driver.name != record.driver:
+        notices.append(f"handing over from {record.driver} to {driver.name}")
+    finish_setup(repo, session, progress)
+    return Prepared(session, order, notices=notices)
+
+
+def start_detached(repo: Repository, order: Order) -> bool:
+    """Return once the agent runs. False if its run failed first: the session then holds the reason."""
+    from harness.runs import detach
+
+    repo.require_human("start an agent")
+    return detach.start_detached(repo, order)
+
+
+def foreground_argv(repo: Repository, session: str) -> list[str]:
+    """The command that starts or resumes a session on the terminal that it is run in."""
+    return [sys.executable, "-P", "-m", "harness", "-C", str(repo.checkout), "session", "resume", session]
+
+
+def _is_settled(repo: Repository, session: str) -> bool:
+    return record_path(repo, session).exists() and load(repo, session).state not in ("creating", "removed")
+
+
+def _require_usable(driver: Driver, mode: Mode) -> None:
+    require_installed(driver)
+    if mode not in driver.modes:
+        raise HarnessError(
+            "unsupported",
+            f"the driver {driver.name} cannot enforce {mode} mode, so nothing was started",
+            *(f"it can enforce: --mode {other}" for other in driver.modes),
+            "compare the drivers: gz-ia driver list",
+        )
+
+
+def _as_recorded(options: RunOptions, record: Record, *, same_driver: bool) -> RunOptions:
+    options = replace(options, sandbox=options.sandbox or record.sandbox)
+    if not same_driver:  # one agent's model and arguments mean nothing to another
+        return options
+    return replace(options, model=options.model or record.model, args=options.args or tuple(record.args))
+
+
+def _order(
+    repo: Repository,
+    config: Config,
+    driver: Driver,
+    session: str,
+    options: RunOptions,
+    notices: list[str],
+    *,
+    mode: Mode,
+    prompt: str | None,
+) -> Order:
+    if not options.interactive and driver.needs_prompt and not prompt:
+        raise InputError(
+            "usage",
+            "a headless run needs a prompt",
+            'give one with -p "…" or --prompt-file, or start it from a terminal, without --headless',
+        )
+    if options.interactive and options.detach:
+        from harness.runs.tmux import require_tmux
+
+        require_tmux()
+    sandbox, notice = _choose_sandbox(config, driver, mode, options.sandbox)
+    order = Order(
+        session=session,
+        driver=driver.name,
+        mode=mode,
+        interactive=options.interactive,
+        sandbox=sandbox,
+        sandbox_asked=options.sandbox,
+        model=options.model,
+        prompt=prompt,
+        args=options.args,
+        timeout=options.timeout,
+    )
+    with refusals():
+        # There may be no worktree yet, and the checkout is the nearest thing to it.
+        driver.check(order.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=os.environ))
+    notices += filter(None, [notice])
+    return order
+
+
+def _choose_sandbox(
+    config: Config, driver: Driver, mode: Mode, asked: Sandbox | None
+) -> tuple[Literal["repo", "off"], str | None]:
+    from harness.runs.containment import choose_sandbox
+
+    return choose_sandbox(asked or config.sandbox, mode, required=mode in driver.sandbox_modes)
+
+
+def _keep_for_first_run(repo: Repository, session: str, options: RunOptions) -> list[str]:
+    args = list(options.args)
+    secret = mask(args) != args
+    if args or options.sandbox:
+        with editing(repo, session) as record:
+            record.args, record.sandbox = [] if secret else args, options.sandbox
+    return ["the arguments after -- hold a secret and were not stored: repeat them to resume"] * secret
