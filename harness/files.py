@@ -56,6 +56,11 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
         os.close(descriptor)
 
 
+def release(descriptor: int) -> None:
+    """Let go of a lock before its block ends."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+
 def is_locked(path: Path) -> bool:
     """Whether `locked` is held. This takes a shared lock for an instant, and writes nothing."""
     try:

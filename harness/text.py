@@ -32,7 +32,10 @@ def decode(data: bytes, source: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out whatever a terminal would obey, so that it is seen and has no effect."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    text, position = text.replace("\r\n", "\n"), 0
+    while match := _UNSAFE.search(text, position):  # one pass for each kind, however many there are
+        text, position = text.replace(match[0], ascii(match[0])[1:-1]), match.start()
+    return text
 
 
 def one_line(text: str, width: int = 72) -> str:

@@ -1,0 +1,62 @@
+"""Three-way merges, computed in the object store."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from harness.git.refs import set_refs
+from harness.git.runner import Git, GitError, split_nul
+from harness.git.trees import internal_commit
+
+
+class Merge(NamedTuple):
+    tree: str
+    """Conflicted files hold markers."""
+    conflicts: Sequence[str] = ()
+    stages: Sequence[str] = ()
+    """The conflicts' index entries, as `update-index --index-info` takes them."""
+
+
+def merge_trees(git: Git, base: str, ours: str, theirs: str, *, labels: Sequence[str] = ()) -> Merge:
+    """Apply the change from `base` to `theirs` onto `ours`.
+
+    `labels` are two spare ref names, less `refs/`. Conflict markers show them in place of commit ids.
+    """
+    base, ours, theirs = git.text("rev-parse", *(f"{side}^{{tree}}" for side in (base, ours, theirs))).split()
+    if theirs in (base, ours):
+        return Merge(ours)
+    if ours == base:
+        return Merge(theirs)
+    # `merge-tree --merge-base` needs git 2.40, so give both sides a parent that says the same.
+    parent = internal_commit(git, base)
+    sides = [internal_commit(git, side, parent) for side in (ours, theirs)]
+    if not labels:
+        return merge_commits(git, *sides)
+    refs = [f"refs/{label}" for label in labels]
+    set_refs(git, dict(zip(refs, sides, strict=True)))
+    try:
+        return merge_commits(git, *labels)
+    finally:
+        set_refs(git, dict.fromkeys(refs))
+
+
+def merge_commits(git: Git, *sides: str) -> Merge:
+    result = git.run("merge-tree", "--write-tree", "-z", "--allow-unrelated-histories", *sides, check=False)
+    fields = split_nul(result.stdout)
+    # Exit code 1 means a conflict, but also a bad revision. Only the first prints a tree.
+    if result.returncode > 1 or not fields or not re.fullmatch("[0-9a-f]{40,}", fields[0]):
+        raise GitError("merge-tree", result.stderr)
+    return parse_conflicts(fields) if result.returncode else Merge(fields[0])
+
+
+def parse_conflicts(fields: Sequence[str]) -> Merge:
+    tree, *rest = fields
+    end = rest.index("") if "" in rest else len(rest)
+    stages, messages = rest[:end], iter(rest[end + 1 :])
+    conflicts = [stage.partition("\t")[2] for stage in stages]
+    # Some conflicts, such as a folder renamed two ways, appear only among the messages.
+    for count in messages if not conflicts else ():
+        paths = [next(messages) for _ in range(int(count))]
+        kind, _ = next(messages), next(messages)
+        conflicts += paths if kind.startswith("CONFLICT") else []
+    return Merge(tree, sorted(set(conflicts)) or ["."], stages)

@@ -1,0 +1,70 @@
+"""What differs between a work tree and its index."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.git.runner import Git, split_nul
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+
+
+@dataclass
+class Status:
+    head: str | None = None
+    """None on a branch that has no commit."""
+    staged: list[str] = field(default_factory=list)
+    modified: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    unmerged: list[str] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
+    """A nested repository appears as its folder, ending in a slash."""
+    ignored: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.staged, *self.modified, *self.deleted, *self.unmerged, *self.untracked})
+
+
+def read_status(git: Git, *options: str) -> Status:
+    # To see whether a submodule is dirty, git would run that submodule's own filters.
+    fixed = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
+    result = git.run("status", *fixed, "--ignore-submodules=dirty", *options)
+    status = parse_status(split_nul(result.stdout))
+    status.unreadable = re.findall(r"could not open directory '(.*)'", os.fsdecode(result.stderr))
+    return status
+
+
+def parse_status(lines: Sequence[str]) -> Status:
+    status = Status()
+    for line in lines:
+        if line.startswith("# branch.oid ") and not line.endswith(")"):
+            status.head = line.rpartition(" ")[2]
+        elif line.startswith("? "):
+            status.untracked.append(line[2:])
+        elif line.startswith("! "):
+            status.ignored.append(line[2:])
+        elif line.startswith("u "):
+            status.unmerged.append(line.split(" ", 10)[10])
+        elif line.startswith("1 "):
+            path = line.split(" ", 8)[8]
+            if line[2] != ".":
+                status.staged.append(path)
+            if line[3] != ".":
+                (status.deleted if line[3] == "D" else status.modified).append(path)
+    return status
+
+
+def operation_in_progress(git_dir: Path) -> str | None:
+    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)

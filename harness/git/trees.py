@@ -1,0 +1,159 @@
+"""Compare, edit and commit trees. Nothing here touches a work tree or a real index."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.git.runner import Git, join_nul
+from harness.model import Model
+
+GITLINK = "160000"
+SYMLINK = "120000"
+
+# Commits that only hold objects together must work for a user who has no git identity.
+_OURS = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "gz-ia"), ("EMAIL", "gz-ia@localhost"))
+}
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+class Entry(NamedTuple):
+    mode: str
+    oid: str
+
+
+class Change(NamedTuple):
+    """None stands for a path that is absent."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class FileChange(Model):
+    path: str
+    status: str
+    """added, modified, deleted or renamed."""
+    added: int | None
+    """None for a binary file."""
+    deleted: int | None
+    old_path: str | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.old_path, self.path] if self.old_path else [self.path]
+
+
+def tree_of(git: Git, treeish: str) -> str:
+    return git.text("rev-parse", "--verify", f"{treeish}^{{tree}}")
+
+
+def changes(git: Git, old: str, new: str) -> list[Change]:
+    """Every path that differs, with no guessing at renames."""
+    if old == new:
+        return []
+    fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")
+        found.append(Change(path, _entry(old_mode, old_oid), _entry(new_mode, new_oid)))
+    return found
+
+
+def _entry(mode: str, oid: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, oid)
+
+
+def changed_files(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> list[FileChange]:
+    """What a reviewer wants to know of each file."""
+    return parse_numstat(git.fields(*_diff(old, new, paths, "-z", "--raw", "--numstat")))
+
+
+def parse_numstat(fields: Sequence[str]) -> list[FileChange]:
+    """Read `-z --raw --numstat`: first a raw record for each file, then its counts in the same order."""
+    named = []
+    files: list[FileChange] = []
+    stream = iter(fields)
+    for field in stream:
+        if field.startswith(":"):
+            letter = field.rpartition(" ")[2][0]
+            named.append((letter, next(stream) if letter == "R" else None, next(stream)))
+            continue
+        letter, old_path, path = named[len(files)]
+        if old_path:  # a rename's counts are followed by its two names again
+            next(stream), next(stream)
+        added, deleted = (None if count == "-" else int(count) for count in field.split("\t")[:2])
+        status = _STATUS.get(letter, "modified")
+        files.append(FileChange(path=path, status=status, added=added, deleted=deleted, old_path=old_path))
+    return files
+
+
+def patch(git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bool = False) -> str:
+    """With `binary`, a patch that `git apply` takes whole. `os.fsencode` gives back its exact bytes."""
+    readable = git.with_settings("core.quotePath=false", "diff.suppressBlankEmpty=false")
+    return os.fsdecode(readable.run(*_diff(old, new, paths, "--binary" if binary else "--patch")).stdout)
+
+
+def _diff(old: str, new: str, paths: Sequence[str], *options: str) -> list[str]:
+    return ["diff-tree", "-r", "-M", "--ignore-submodules=none", *options, old, new, "--", *paths]
+
+
+def entry_at(git: Git, tree: str, path: str) -> Entry | None:
+    for line in git.fields("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path):
+        header, _, name = line.partition("\t")
+        if name == path:
+            return Entry(*header.split(" ")[::2])
+    return None
+
+
+def read_blob(git: Git, oid: str) -> bytes:
+    return git.run("cat-file", "blob", oid).stdout
+
+
+def write_blob(git: Git, content: bytes) -> str:
+    return git.text("hash-object", "-w", "--stdin", stdin=content)
+
+
+@contextmanager
+def temporary_index(git: Git) -> Iterator[tuple[Git, Path]]:
+    """An index that starts empty, and the path of its file."""
+    with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
+        index = Path(folder, "index")
+        yield git.with_index(index), index
+
+
+def set_entries(git: Git, entries: Mapping[str, Entry | None], *, like: str) -> None:
+    """Set or remove paths in the index. `like` is any object id, to give the length of a null one."""
+    gone = Entry("0", "0" * len(like))
+    # Removals go first, so that a file can take the place of a folder.
+    ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
+    lines = ["{} {}\t{}".format(*(entry or gone), path) for path, entry in ordered]
+    git.run("update-index", "-z", "--index-info", stdin=join_nul(lines))
+
+
+def edit_tree(git: Git, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    if not entries:
+        return tree_of(git, tree)
+    with temporary_index(git) as (scratch, _):
+        scratch.run("read-tree", tree)
+        set_entries(scratch, entries, like=tree)
+        return scratch.text("write-tree")
+
+
+def internal_commit(git: Git, tree: str, *parents: str, message: str = "gz-ia") -> str:
+    options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+    return git.with_env(**_OURS).text(
+        "commit-tree", "--no-gpg-sign", *options, "-m", message, f"{tree}^{{tree}}"
+    )
+
+
+def is_under(path: str, folders: frozenset[str] | set[str]) -> bool:
+    """Whether `path` is one of `folders`, or lies beneath one."""
+    while path and path not in folders:
+        path = path.rpartition("/")[0]
+    return bool(path)
