@@ -54,7 +54,7 @@ class Settings(Table):
     setup: list[Text] = []
     check: list[Text] = []
     max_file_mb: Annotated[float, Field(gt=0)] = 100
-    keep_ignored_mb: Annotated[float, Field(ge=0)] = 10
+    keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30
     drivers: dict[str, DriverSettings] = {}
     agent: AgentSettings = AgentSettings.model_construct()

@@ -50,6 +50,7 @@ class Base(Stored):
 class Snapshot(Stored):
     """A worktree at one moment."""
 
+    ts: str
     tree: str
     """The files, less what we provisioned. This is what is reviewed and what lands."""
     raw: str
@@ -62,7 +63,6 @@ class Snapshot(Stored):
 
 class Checkpoint(Stored):
     n: int
-    ts: str
     reason: str
     snapshot: Snapshot
 
@@ -74,17 +74,29 @@ class Landing(Stored):
     kind: Literal["squash", "merge", "staged"]
     branch: str
     before: str
-    """The human's HEAD beforehand."""
+    """The parent of `commit`."""
     commit: str
     """The result. For a staged landing it is on no branch."""
+    fork: str
+    """The newest commit that the session and the checkout shared."""
     base: str
     """The tree that the session's changes were measured from."""
     taken: str
-    """A commit whose tree is `base` with the changes that landed. The next get measures from it."""
+    """`base` with the changes that landed. The next get measures from it."""
+    holder: str
+    """The commit that keeps these objects alive, and that the `Harness-Snapshot` trailer names."""
     snapshot: Snapshot
     files: list[str]
     undone: bool = False
     revert: str | None = None
+
+
+class Checked(Stored):
+    """The latest `check`."""
+
+    ts: str
+    ok: bool
+    snapshot: str
 
 
 class Provisioned(Stored):
@@ -103,14 +115,13 @@ class Provisioned(Stored):
 
 class Removal(Stored):
     ts: str
-    snapshot: Snapshot | None
-    branch: str | None
+    snapshot: Snapshot
+    branch: str
     """The tip of the session's branch, which differs from its HEAD if the agent left it."""
-    staged: str | None = None
-    ignored: str | None = None
-    """A tree of the ignored files that were kept."""
-    private_files: list[str] = []
-    """Those of them that only their owner could read."""
+    staged: str
+    """The index, as a tree."""
+    unmerged: list[str] = []
+    """The index entries of unresolved conflicts."""
     not_kept: list[str] = []
     previous_state: State = "ready"
     done: bool = False
@@ -179,6 +190,7 @@ class Record(Stored):
 
     provisioned: Provisioned = Field(default_factory=Provisioned)
     reviewed: Snapshot | None = None
+    checked: Checked | None = None
     sync_conflicts: list[str] = []
     checkpoints: list[Checkpoint] = []
     landings: list[Landing] = []

@@ -1,0 +1,51 @@
+"""Take back a half-made session, and forget one for good."""
+
+from pathlib import Path
+
+from harness.git.refs import list_refs, set_refs
+from harness.sessions.layout import delete_folder, delete_worktree, mend_admin_dirs
+from harness.sessions.log import log_path
+from harness.sessions.records import editing, record_path, worktree_path
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.snapshots import ref_name
+from harness.sessions.worktrees import find_admin_dir, worktrees_lock
+
+
+def roll_back_creation(repo: Repository, record: Record) -> None:
+    """Undo a `new` or `restore` that did not finish. Nobody has worked in the worktree yet."""
+    admin = find_admin_dir(repo, record)
+    path = worktree_path(repo, record)
+    # Creation starts only where nothing is, so the folder is ours if git got as far as registering it.
+    delete_worktree(repo, path if admin else None, admin)
+    _remove_if_empty(path)
+    delete_branch(repo, record.branch, record.removal.branch if record.removal else record.base.commit)
+    if record.removal:
+        with editing(repo, record.id) as stored:
+            stored.state = "removed"
+    else:
+        forget(repo, record.id)
+
+
+def _remove_if_empty(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+        path.rmdir()
+
+
+def delete_branch(repo: Repository, branch: str, expected: str | None) -> None:
+    """Delete the branch, unless it has moved from `expected` or someone has it checked out."""
+    ref = f"refs/heads/{branch}"
+    with worktrees_lock(repo):
+        mend_admin_dirs(repo)
+        in_use = f"branch {ref}" in repo.git.fields("worktree", "list", "--porcelain", "-z")
+        if expected and not in_use and list_refs(repo.git, ref).get(ref) == expected:
+            repo.git.with_settings("core.packedRefsTimeout=10000").run("update-ref", "-d", ref, expected)
+
+
+def forget(repo: Repository, session: str) -> None:
+    """Delete all that is stored. The record goes last, so that a crash leaves nothing unowned."""
+    if refs := list_refs(repo.git, ref_name(session)):
+        set_refs(repo.git, dict.fromkeys(refs))
+    log_path(repo, session).unlink(missing_ok=True)
+    record_path(repo, session).unlink(missing_ok=True)
+    delete_folder(repo.private(session))

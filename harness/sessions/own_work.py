@@ -1,0 +1,52 @@
+"""Take out of a worktree's files what is not the session's work."""
+
+from harness.git.merging import merge_trees
+from harness.git.runner import Git
+from harness.git.submodules import submodules
+from harness.git.trees import GITLINK, Change, Entry, changes, edit_tree, is_under, read_blob, write_blob
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+
+
+def own_work(
+    repo: Repository, record: Record, worktree: Git, raw: str, fork: str
+) -> tuple[str, dict[str, str]]:
+    """The tree less what we provisioned, and the nested repositories that were dropped from it."""
+    git, provisioned = repo.git, record.provisioned
+    changed = {change.path: change for change in changes(git, fork, raw)}
+    edits = _without_setup(git, raw, fork, *provisioned.setup) if provisioned.setup else {}
+    edits = {path: entry for path, entry in edits.items() if path in changed}
+
+    copied = set(provisioned.copied)
+    edits |= {path: None for path, old, _ in changed.values() if old is None and is_under(path, copied)}
+
+    for path, text in provisioned.insertions:
+        if path in changed and path not in edits:
+            edits |= _without_insertion(git, changed[path], text.encode())
+
+    # `git add` records a nested repository as a bare commit id, which would land as an empty folder.
+    links = [path for path, old, new in changed.values() if _is_link(new) and not _is_link(old)]
+    nested = [path for path in links if path not in submodules(worktree) and path not in edits]
+    edits |= {path: changed[path].old for path in nested}
+    tree = edit_tree(git, raw, edits) if edits else raw
+    return tree, {f"{path}/": "a nested git repository" for path in nested}
+
+
+def _is_link(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode == GITLINK
+
+
+def _without_setup(git: Git, raw: str, fork: str, before: str, after: str) -> dict[str, Entry | None]:
+    """Revert `setup`'s edits, except where the agent or the base has since changed the same lines or file."""
+    reverted = merge_trees(git, after, raw, before)
+    by_setup = {change.path for change in changes(git, before, after)}
+    revertible = by_setup - {*reverted.conflicts, *(change.path for change in changes(git, before, fork))}
+    return {path: new for path, _, new in changes(git, raw, reverted.tree) if path in revertible}
+
+
+def _without_insertion(git: Git, change: Change, text: bytes) -> dict[str, Entry | None]:
+    path, old, new = change
+    if not new or GITLINK in (new.mode, old and old.mode) or (old and text in read_blob(git, old.oid)):
+        return {}
+    rest = read_blob(git, new.oid).replace(text, b"", 1)
+    return {path: Entry(new.mode, write_blob(git, rest)) if rest or old else None}

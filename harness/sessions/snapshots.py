@@ -1,0 +1,153 @@
+"""A snapshot is a git tree of everything in a worktree, committed or not."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.config import load_config
+from harness.errors import HarnessError, listing
+from harness.git.refs import set_refs
+from harness.git.runner import Git, GitError, join_nul
+from harness.git.status import Status
+from harness.git.submodules import submodule_work
+from harness.git.trees import internal_commit, is_under
+from harness.sessions.fork import fork_point
+from harness.sessions.own_work import own_work
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record, Snapshot, now
+from harness.sessions.survey import survey
+from harness.sessions.worktrees import open_worktree
+
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Capture:
+    snapshot: Snapshot
+    unmerged: list[str]
+    refused: dict[str, str]
+    """Files that could not be taken, and why. Reviewing without them would mislead."""
+    left_out: dict[str, str]
+    """Work that a tree cannot hold, such as a nested repository."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{path} is left out: {why}" for path, why in (self.refused | self.left_out).items()]
+
+    def whole(self, session: str) -> Snapshot:
+        if self.refused:
+            raise HarnessError(
+                "cannot_snapshot",
+                listing(f"session {session} holds files that cannot be taken:", explained(self.refused)),
+                f"delete them, or add them to its .gitignore: cd $(gz-ia session path {session})",
+                "for a larger limit on size, set max_file_mb in .harness/config.toml",
+                files=list(self.refused),
+            )
+        return self.snapshot
+
+
+def explained(paths: dict[str, str]) -> list[str]:
+    return [f"{path} ({why})" for path, why in paths.items()]
+
+
+def take_snapshot(repo: Repository, record: Record) -> Snapshot:
+    """The snapshot, or an error if a file could not be taken."""
+    return capture(repo, record).whole(record.id)
+
+
+def capture(repo: Repository, record: Record) -> Capture:
+    git = open_worktree(repo, record)
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            with survey(git, repo.private(record.id)) as (copy, status):
+                return capture_surveyed(repo, record, copy, status)
+        except GitError:
+            continue  # a busy agent deleted or truncated a file while git was reading it
+    with survey(git, repo.private(record.id)) as (copy, status):
+        return capture_surveyed(repo, record, copy, status)
+
+
+def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
+    copied = set(record.provisioned.copied)
+    untracked = [path for path in status.untracked if not is_under(path.rstrip("/"), copied)]
+    left_out = {path: "a nested git repository" for path in untracked if path.endswith("/")}
+    new = [path for path in untracked if path not in left_out]
+    changed = [*status.modified, *status.unmerged]
+    limit = load_config(repo).max_file_bytes if new else 0
+    refused = dict.fromkeys(status.unreadable, "a folder that cannot be read")
+    for paths, most in ((new, limit), (changed, None)):
+        refused |= {path: why for path in paths if (why := why_refused(git.cwd / path, most))}
+
+    if status.deleted:
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_nul(status.deleted))
+    add_files(git, [path for path in (*changed, *new) if path not in refused])
+    raw = git.text("write-tree")
+
+    parents = [status.head or record.base.commit, *merge_heads(git)]
+    fork = fork_point(repo, record, parents)
+    tree, dropped = own_work(repo, record, git, raw, fork)
+    snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork)
+    return Capture(snapshot, status.unmerged, refused, left_out | dropped | submodule_work(git, fork))
+
+
+def add_files(git: Git, paths: list[str]) -> None:
+    """Not `git add`, which walks the tree again and runs git inside nested repositories."""
+    if paths:
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        git.with_settings("core.safecrlf=false").run("update-index", *options, stdin=join_nul(paths))
+
+
+def why_refused(path: Path, limit: int | None) -> str | None:
+    try:
+        found = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(found.st_mode) or stat.S_ISDIR(found.st_mode):
+        return None
+    if not stat.S_ISREG(found.st_mode):
+        return "not a regular file"
+    if limit is not None and found.st_size > limit:
+        return f"{found.st_size / 2**20:.1f} MB, over the limit of {limit / 2**20:.3g} MB"
+    return None if os.access(path, os.R_OK) else "not readable"
+
+
+def merge_heads(git: Git) -> list[str]:
+    assert git.git_dir
+    try:
+        return (git.git_dir / "MERGE_HEAD").read_text().split()
+    except FileNotFoundError:
+        return []
+
+
+def ref_name(session: str, name: str = "") -> str:
+    return f"refs/harness/{session}/{name}"
+
+
+def holder(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
+    """A commit of the snapshot's files, through which all of its parts and `trees` are reachable."""
+    extra = [internal_commit(git, tree) for tree in {snapshot.raw, *trees} if tree and tree != snapshot.tree]
+    return internal_commit(
+        git, snapshot.tree, *snapshot.parents, snapshot.fork, *extra, message="gz-ia snapshot"
+    )
+
+
+def keep(repo: Repository, session: str, name: str, snapshot: Snapshot, *trees: str | None) -> None:
+    """Protect a snapshot from `git gc`."""
+    set_refs(repo.git, {ref_name(session, name): holder(repo.git, snapshot, *trees)})
+
+
+@contextmanager
+def scratch_objects(repo: Repository) -> Iterator[Repository]:
+    """The repository, with new objects going to a folder that is then thrown away.
+
+    Reports use it so that looking often leaves no garbage, and works where the store is read-only.
+    """
+    with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
+        os.mkdir(f"{folder}/info")
+        Path(folder, "info/alternates").write_bytes(os.fsencode(repo.common_dir / "objects"))
+        git = repo.git.with_env(GIT_OBJECT_DIRECTORY=folder).with_settings("core.looseCompression=0")
+        yield replace(repo, git=git)
