@@ -1,0 +1,120 @@
+"""`session list` and `session show`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import Json, SessionId, open_session
+from harness.cli.output import Span
+from harness.durations import format_duration
+from harness.sessions.repository import find_repository
+from harness.text import one_line, plural
+
+if TYPE_CHECKING:
+    from harness.workflows.listing import Session
+
+_STATE_STYLES = {
+    "running": "cyan",
+    "needs_approval": "yellow bold",
+    "idle": "yellow",
+    "finished": "green",
+    "failed": "red",
+    "lost": "red",
+    "removed": "dim",
+}
+
+
+def list_(
+    all_: Annotated[bool, typer.Option("--all", "-a", help="Include removed sessions.")] = False,
+    json: Json = False,
+) -> None:
+    """List the sessions, oldest first.
+
+    Examples:
+      gz-ia session list
+      gz-ia session list --all --json
+    """
+    from harness.workflows.listing import list_sessions
+
+    found = list_sessions(find_repository(), include_removed=all_)
+    if json:
+        output.print_json(found)
+    elif found.sessions:
+        print_sessions(found.sessions)
+    else:
+        output.tell("No sessions yet. Start one: gz-ia session new")
+    for warning in found.warnings:
+        output.warn(warning)
+
+
+def show(session: SessionId = None, json: Json = False) -> None:
+    """Show one session.
+
+    Examples:
+      gz-ia session show fix-login
+    """
+    from harness.workflows.listing import describe
+
+    found = describe(*open_session(session))
+    if json:
+        output.print_json(found)
+    else:
+        print_session(found)
+
+
+def print_sessions(sessions: "list[Session]") -> None:
+    rows = [
+        (
+            (session.id, "bold"),
+            _state(session),
+            session.driver,
+            session.mode,
+            _changes(session),
+            _age(session),
+            one_line(session.task or ""),
+        )
+        for session in sessions
+    ]
+    output.table(("ID", "STATE", "DRIVER", "MODE", "CHANGES", "AGE", "TASK"), rows)
+    for session in sessions:
+        for warning in session.warnings:
+            output.warn(f"{session.id}: {warning}")
+
+
+def print_session(session: "Session") -> None:
+    base = f"{session.base.ref or 'detached HEAD'} at {session.base.commit[:8]}"
+    rows: dict[str, Span | None] = {
+        "session": (session.id, "bold"),
+        "state": _state(session),
+        "reason": session.run.reason if session.run and session.state in ("failed", "lost") else None,
+        "doing": session.activity,
+        "task": one_line(session.task or "", 100),
+        "agent": ", ".join(filter(None, (session.driver, session.mode, session.model))),
+        "sandbox": session.sandbox,
+        "branch": session.branch,
+        "base": base + (f", {plural(session.behind, 'commit')} behind" if session.behind else ""),
+        "path": session.path,
+        "ports": f"{session.port}-{session.port + 9}",
+        "changes": _changes(session) if session.changes.files else None,
+        "check": session.check,
+    }
+    output.table((), [((label, "dim"), value) for label, value in rows.items() if value])
+    for warning in session.warnings:
+        output.warn(warning)
+
+
+def _state(session: "Session") -> Span:
+    return session.state, _STATE_STYLES.get(session.state, "")
+
+
+def _changes(session: "Session") -> str:
+    changes = session.changes
+    counts = f"{plural(changes.files, 'file')} +{changes.added} -{changes.deleted}" if changes.files else "-"
+    return counts + (", landed" if session.landed and changes.files else "")
+
+
+def _age(session: "Session") -> str:
+    from harness.sessions.schema import seconds_since
+
+    return format_duration(seconds_since(session.created))

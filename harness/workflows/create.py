@@ -1,0 +1,267 @@
+"""Make a session: its record, its branch and a worktree that is ready to use."""
+
+import json
+import os
+import time
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.config import load_config
+from harness.errors import HarnessError, InputError
+from harness.files import locked, release
+from harness.git.refs import current_branch, list_refs, resolve, set_refs
+from harness.git.runner import Git
+from harness.git.status import read_status
+from harness.model import Mode
+from harness.secrets import mask
+from harness.sessions.commands import Progress, silent
+from harness.sessions.ids import all_ids, generate_id, validate_id
+from harness.sessions.layout import HOME, fill_worktree, prepare_checkout, register_worktree
+from harness.sessions.lifecycle import roll_back_creation
+from harness.sessions.log import log_event
+from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
+from harness.sessions.records import editing, load, record_path, save, work_lock, worktree_path
+from harness.sessions.repository import LOCK_REASON, Repository
+from harness.sessions.schema import Base, Record, now
+from harness.sessions.snapshots import capture, keep, ref_name
+from harness.sessions.worktrees import open_worktree, session_environment, worktrees_lock
+from harness.text import plural
+
+_FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
+
+
+@dataclass(frozen=True)
+class Created:
+    record: Record
+    existed: bool = False
+    notices: list[str] = field(default_factory=list)
+
+
+def create_session(
+    repo: Repository,
+    *,
+    driver: str,
+    mode: Mode,
+    name: str | None = None,
+    base: str | None = None,
+    model: str | None = None,
+    task: str | None = None,
+    issue: int | None = None,
+    progress: Progress = silent,
+) -> Created:
+    repo.require_human("create a session")
+    session = generate_id(repo) if name is None else validate_id(name)
+    if existing := _existing(repo, session):
+        return existing
+    config = load_config(repo)
+    folder = worktrees_folder(repo, config.worktrees)
+    record = Record(
+        id=session,
+        created=now(),
+        state="creating",
+        origin=stored_origin(repo),
+        worktree=stored_worktree(repo, folder / session),
+        branch=config.branch_prefix + session,
+        base=_find_base(repo, base),
+        port=0,
+        driver=driver,
+        mode=mode,
+        model=model,
+        task=mask(task),
+        issue=issue,
+    )
+    record.provisioned.setup_pending = bool(config.setup)
+    included = included_paths(repo, folder)
+
+    # The lock is not the session's own, whose folder a refused or rolled-back session must not leave behind.
+    with locked(repo.state / ".names.lock") as naming:
+        if record_path(repo, session).exists() and load(repo, session).state != "removed":
+            return Created(load(repo, session), existed=True)
+        require_room(repo, record)
+        notices = _free_name(repo, session)
+        with worktrees_lock(repo):
+            prepare_checkout(repo, folder)
+        with locked(work_lock(repo, session)) as lock:
+            record.port = free_port(repo)
+            save(repo, record)
+            release(naming)
+            notices += _build(repo, record, included, lock, progress, from_head=base is None)
+            _set_up(repo, load(repo, session), progress)
+    return Created(load(repo, session), notices=notices)
+
+
+def finish_setup(repo: Repository, session: str, progress: Progress = silent) -> None:
+    """Run `setup` again if it failed or was interrupted."""
+    if load(repo, session).provisioned.setup_pending:
+        with locked(work_lock(repo, session)):
+            _set_up(repo, load(repo, session), progress)
+
+
+def _existing(repo: Repository, session: str) -> Created | None:
+    if not record_path(repo, session).exists():
+        return None
+    from harness.workflows.recovery import recover
+
+    if load(repo, session).state == "creating":
+        with locked(work_lock(repo, session)):
+            pass  # wait for whoever is making it
+    notices = recover(repo, [session])
+    if record_path(repo, session).exists() and (record := load(repo, session)).state != "removed":
+        return Created(record, existed=True, notices=notices)
+    return None
+
+
+def _free_name(repo: Repository, session: str) -> list[str]:
+    if not record_path(repo, session).exists():
+        return []
+    from harness.sessions.renaming import rename_removed
+
+    return [f"the removed session {session} is now called {rename_removed(repo, session)}"]
+
+
+def worktrees_folder(repo: Repository, configured: Path) -> Path:
+    folder = (repo.checkout / str(configured).replace("{repo}", repo.checkout.name)).resolve()
+    inside = folder.is_relative_to(repo.checkout) and not folder.is_relative_to(repo.checkout / HOME)
+    if inside and repo.git.text("--literal-pathspecs", "ls-files", "--", str(folder)):
+        raise InputError(
+            "config", f"worktrees = {configured} holds tracked files", "set worktrees to a folder of its own"
+        )
+    return folder
+
+
+def stored_origin(repo: Repository) -> str:
+    """Relative where the two move together, so that moving the repository breaks nothing."""
+    together = repo.git_dir == repo.common_dir
+    return os.path.relpath(repo.checkout, repo.common_dir) if together else str(repo.checkout)
+
+
+def stored_worktree(repo: Repository, path: Path) -> str:
+    return str(path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path)
+
+
+def _find_base(repo: Repository, typed: str | None) -> Base:
+    commit = resolve(repo.git, typed or "HEAD")
+    if commit is None and resolve(repo.git, "HEAD") is None:
+        raise InputError(
+            "no_commit",
+            "this repository has no commit yet, and a session starts from one",
+            'make one: git add -A && git commit -m "Initial commit"',
+        )
+    if commit is None:
+        raise InputError(
+            "unknown_base", f"{typed!r} names no commit here", "see the branches: git branch --all"
+        )
+    if typed in (None, "HEAD", "@"):
+        branch = current_branch(repo.git)
+        return Base(ref=branch, commit=commit, tracks=branch and f"refs/heads/{branch}")
+    if tip := resolve(repo.git, f"refs/heads/{typed}"):  # a tag of the same name must not win
+        return Base(ref=typed, commit=tip, tracks=f"refs/heads/{typed}")
+    tracks = repo.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", str(typed))
+    return Base(ref=typed, commit=commit, tracks=tracks or None)
+
+
+def require_room(repo: Repository, record: Record) -> None:
+    """Refuse unless the session's branch and folder are both free."""
+    ref = f"refs/heads/{record.branch}"
+    prefix_hint = 'or set another prefix in .harness/config.toml: branch_prefix = "agents/"'
+    if record.branch.startswith("-") or repo.git.maybe("check-ref-format", ref) is None:
+        raise InputError("config", f"{record.branch!r} is not a valid branch name", "correct branch_prefix")
+    for taken in list_refs(repo.git, f"refs/heads/{record.branch.partition('/')[0]}"):
+        if f"{ref}/".startswith(f"{taken}/") or taken.startswith(f"{ref}/"):
+            branch = taken.removeprefix("refs/heads/")
+            raise HarnessError(
+                "branch_in_the_way",
+                f"the branch {branch} exists, so git cannot make {record.branch}",
+                f"rename it: git branch -m {branch} {branch.replace('/', '-')}-old",
+                prefix_hint,
+            )
+    path = worktree_path(repo, record)
+    if os.path.lexists(path) and (path.is_symlink() or not path.is_dir() or any(path.iterdir())):
+        raise HarnessError(
+            "in_the_way",
+            f"{path} already exists",
+            "if it is left over from a session: gz-ia session prune",
+            "otherwise move it away, or choose another --name",
+        )
+
+
+def free_port(repo: Repository) -> int:
+    taken = set()
+    for session in all_ids(repo):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            taken.add(json.loads(record_path(repo, session).read_bytes())["port"])
+    start = zlib.crc32(os.fsencode(repo.common_dir))  # so that two repositories rarely meet
+    for block in range(start, start + _PORT_BLOCKS):
+        if (port := _FIRST_PORT + 10 * (block % _PORT_BLOCKS)) not in taken:
+            return port
+    raise HarnessError("no_port", "every range of ports belongs to a session", "gz-ia session prune")
+
+
+def _build(
+    repo: Repository, record: Record, included: list[str], lock: int, progress: Progress, *, from_head: bool
+) -> list[str]:
+    commit, reason = record.base.commit, LOCK_REASON + record.id
+    try:
+        set_refs(repo.git, {ref_name(record.id, "base"): commit})
+        path = worktree_path(repo, record)
+        git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
+        fill_worktree(git, lock=lock)
+        notices = _post_checkout(path, commit)
+        copied, warnings = furnish(repo, git, included, progress)
+        log_event(repo, record.id, "session.created", **record.model_dump(include=_CREATED_FIELDS))
+        with editing(repo, record.id) as stored:
+            stored.provisioned.copied = copied
+            stored.provisioned.finished_at = time.time()
+            stored.state = "creating" if stored.provisioned.setup_pending else "ready"
+    except BaseException:
+        roll_back_creation(repo, record)
+        raise
+    if from_head and (behind := read_status(repo.git).paths):
+        notices.append(f"{plural(len(behind), 'uncommitted change')} in your checkout stay behind")
+    return notices + warnings
+
+
+_CREATED_FIELDS = {"driver", "mode", "branch", "base", "issue"}
+
+
+def _post_checkout(path: Path, commit: str) -> list[str]:
+    """A checkout in two steps skips this hook, on which tools such as git-lfs rely."""
+    arguments = ("post-checkout", "--", "0" * len(commit), commit, "1")
+    result = Git(path).run(
+        "hook", "run", "--ignore-missing", *arguments, check=False, hooks=True, patient=True
+    )
+    output = os.fsdecode(result.stdout + result.stderr).strip()
+    return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []
+
+
+def _set_up(repo: Repository, record: Record, progress: Progress) -> None:
+    if not record.provisioned.setup_pending:
+        return
+    commands = load_config(repo).setup
+    before = capture(repo, record).snapshot
+    failed, finished = None, False
+    try:
+        path = open_worktree(repo, record).cwd
+        failed = run_until_failure("setup", commands, path, session_environment(repo, record), progress)
+        finished = failed is None
+    finally:
+        after = capture(repo, record)
+        if changed := after.snapshot.raw != before.tree:
+            keep(repo, record.id, "setup", after.snapshot, before.tree)
+        with editing(repo, record.id) as stored:
+            stored.state = "ready" if stored.state == "creating" else stored.state
+            stored.provisioned.setup = (before.tree, after.snapshot.raw) if changed else None
+            stored.provisioned.setup_pending = not finished
+            if record.state == "creating":
+                stored.provisioned.finished_at = time.time()
+                stored.provisioned.copied += [path.rstrip("/") for path in after.refused | after.left_out]
+    if failed:
+        raise command_failed(
+            "setup_failed",
+            f"session {record.id} is kept, but its setup failed",
+            failed,
+            f"look around: gz-ia session exec {record.id} -- sh",
+            f"run setup again and start the agent: gz-ia session resume {record.id}",
+        )

@@ -1,0 +1,150 @@
+"""Sessions as `list`, `show` and the dashboard report them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+from harness.errors import HarnessError
+from harness.git.refs import list_refs
+from harness.model import Mode, Model
+from harness.sessions.ids import all_ids
+from harness.sessions.records import load, load_all, worktree_path
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record, Stage, State
+from harness.sessions.summary import Summary, summarise
+from harness.workflows.recovery import recover
+
+
+class BaseView(Model):
+    ref: str | None
+    commit: str
+
+
+class Changes(Model):
+    files: int
+    added: int
+    deleted: int
+
+
+class RunView(Model):
+    started: str
+    finished: str | None
+    interactive: bool
+    detached: bool
+    exit_code: int | None
+    reason: str | None
+
+
+class Session(Model):
+    id: str
+    driver: str
+    mode: Mode
+    model: str | None
+    state: State
+    stage: Stage | None
+    branch: str
+    path: str
+    base: BaseView
+    port: int
+    created: str
+    task: str | None
+    activity: str | None
+    last_message: str | None
+    run: RunView | None
+    sandbox: Literal["repo", "off"] | None
+    """What applied to the latest run; None before the first."""
+    cost_usd: float | None
+    changes: Changes = Changes.model_construct(files=0, added=0, deleted=0)
+    snapshot: str | None = None
+    ahead: int | None = None
+    behind: int | None = None
+    landed: bool = False
+    """The latest get took everything that the session holds now."""
+    check: Literal["passed", "failed"] | None = None
+    """The latest check, if the session has not changed since."""
+    overlaps: list[str] = []
+    """Other sessions that change one of the same files. Filled in by `list` only."""
+    warnings: list[str]
+
+
+class SessionList(Model):
+    sessions: list[Session]
+    warnings: list[str] = []
+    """Records that could not be read, and repairs that were made."""
+
+
+def describe(repo: Repository, session: str) -> Session:
+    return describe_all(repo, [load(repo, session)])[0]
+
+
+def list_sessions(repo: Repository, include_removed: bool = False) -> SessionList:
+    repairs = recover(repo, all_ids(repo))
+    records, problems = load_all(repo)
+    shown = [record for record in records if include_removed or record.state != "removed"]
+    unreadable = ["; ".join([error.message, *error.hints]) for error in problems.values()]
+    return SessionList(sessions=describe_all(repo, shown), warnings=repairs + unreadable)
+
+
+def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
+    tracked = {record.base.tracks for record in records if record.base.tracks}
+    tips = list_refs(repo.git, *tracked) if tracked else {}
+
+    def look(record: Record) -> Summary | HarnessError | None:
+        if record.state in ("creating", "removed"):
+            return None
+        try:
+            return summarise(repo, record, tips.get(record.base.tracks or ""))
+        except HarnessError as error:
+            return error
+        except FileNotFoundError:  # removed while we looked
+            return None
+
+    with ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1))) as pool:
+        found = list(pool.map(look, records))
+    sessions = [view(repo, record, summary) for record, summary in zip(records, found, strict=True)]
+
+    touching: dict[str, set[str]] = defaultdict(set)
+    pending = [
+        (s, f.paths) for s, f in zip(sessions, found, strict=True) if isinstance(f, Summary) and not s.landed
+    ]
+    for session, paths in pending:
+        for path in paths:
+            touching[path].add(session.id)
+    for session, paths in pending:
+        session.overlaps = sorted(set().union(*(touching[path] for path in paths)) - {session.id})
+    return sessions
+
+
+def view(repo: Repository, record: Record, summary: Summary | HarnessError | None = None) -> Session:
+    """Without a summary this starts no git, and reports no changes."""
+    run = record.run
+    session = Session(
+        **{name: getattr(record, name) for name in _COPIED},
+        path=str(worktree_path(repo, record)),
+        base=BaseView(ref=record.base.ref, commit=record.base.commit),
+        run=RunView.model_validate(run, from_attributes=True) if run else None,
+        sandbox=run.sandbox if run else None,
+        cost_usd=record.totals.cost_usd,
+        warnings=list(record.leaks),
+    )
+    if record.provisioned.setup_pending and record.state not in ("creating", "removed"):
+        session.warnings.append(f"setup has not finished; to run it again: gz-ia session resume {record.id}")
+    if isinstance(summary, HarnessError):
+        session.warnings.append("; ".join([summary.message, *summary.hints]))
+    elif summary:
+        last = record.landings[-1] if record.landings else None
+        session.changes = Changes(files=len(summary.paths), added=summary.added, deleted=summary.deleted)
+        session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind
+        session.landed = bool(last and not last.undone and last.taken == summary.tree)
+        if record.checked and record.checked.snapshot == summary.tree:
+            session.check = "passed" if record.checked.ok else "failed"
+        session.warnings += summary.warnings
+    return session
+
+
+_COPIED = (
+    *("id", "driver", "mode", "model", "state", "stage", "branch", "port", "created"),
+    *("task", "activity", "last_message"),
+)

@@ -1,0 +1,67 @@
+"""Repair what a crash, a `git clean` or a move left behind, before a command relies on it."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from harness.errors import HarnessError
+from harness.files import locked
+from harness.runs.lost import close_lost_run
+from harness.sessions.layout import prepare_checkout
+from harness.sessions.records import editing, load, work_lock
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.worktrees import mend_links
+
+
+def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
+    """Returns what was repaired. What cannot be is left for the command itself to report."""
+    if repo.calling_agent or not os.access(repo.state, os.W_OK):
+        return []
+    notes = []
+    if (repo.state / ".landing").exists():
+        from harness.review.journal import recover_landing
+
+        notes += recover_landing(repo)
+    for session in sessions:
+        with suppress(HarnessError, BlockingIOError):
+            notes += _recover_session(repo, load(repo, session))
+    if sessions:
+        with suppress(HarnessError):
+            prepare_checkout(repo)
+    return notes
+
+
+def _recover_session(repo: Repository, record: Record) -> list[str]:
+    if _unfinished(record):
+        with locked(work_lock(repo, record.id), wait=False):
+            record = load(repo, record.id)
+            return [_settle(repo, record)] if _unfinished(record) else []
+    if record.state == "removed":
+        return []
+    notes = []
+    with suppress(HarnessError):
+        if mend_links(repo, record):
+            notes.append(f"repaired the link between session {record.id} and the repository")
+    close_lost_run(repo, record)
+    return notes
+
+
+def _unfinished(record: Record) -> bool:
+    return record.state == "creating" or bool(record.removal and not record.removal.done)
+
+
+def _settle(repo: Repository, record: Record) -> str:
+    """The process that was making or removing this session has died."""
+    if record.state != "creating":
+        from harness.workflows.remove import settle_removal
+
+        return settle_removal(repo, record)
+    if record.provisioned.finished_at and not record.removal:
+        with editing(repo, record.id) as stored:
+            stored.state = "ready"
+        return f"the setup of session {record.id} was interrupted"
+    from harness.sessions.lifecycle import roll_back_creation
+
+    roll_back_creation(repo, record)
+    return f"cleared away the half-made worktree of session {record.id}"
