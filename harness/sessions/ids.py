@@ -9,8 +9,12 @@ from harness.sessions.repository import Repository
 _VALID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 
 
+def is_valid_id(name: str) -> bool:
+    return bool(_VALID.fullmatch(name))
+
+
 def validate_id(name: str) -> str:
-    if not _VALID.fullmatch(name):
+    if not is_valid_id(name):
         tidy = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:64]
         raise InputError(
             "invalid_name",
@@ -27,7 +31,7 @@ def all_ids(repo: Repository) -> list[str]:
         names = os.listdir(repo.state)
     except FileNotFoundError:
         return []
-    return sorted(name[:-5] for name in names if name.endswith(".json") and _VALID.fullmatch(name[:-5]))
+    return sorted(name[:-5] for name in names if name.endswith(".json") and is_valid_id(name[:-5]))
 
 
 def generate_id(repo: Repository) -> str:

@@ -3,17 +3,32 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.git.runner import Git
+from harness.config import load_config
+from harness.errors import HarnessError, InputError
+from harness.git.runner import Git, join_nul
+from harness.git.trees import set_entries
+from harness.git.workfiles import switch_files
 from harness.sessions.repository import Repository
 from harness.sessions.worktrees import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
 
 HOME = ".harness"
 _EXCLUDED = (f"/{HOME}/*", f"!/{HOME}/config.toml")
+
+
+def worktrees_folder(repo: Repository) -> Path:
+    configured = load_config(repo).worktrees
+    folder = (repo.checkout / str(configured).replace("{repo}", repo.checkout.name)).resolve()
+    inside = folder.is_relative_to(repo.checkout) and not folder.is_relative_to(repo.checkout / HOME)
+    if inside and repo.git.text("--literal-pathspecs", "ls-files", "--", str(folder)):
+        raise InputError(
+            "config", f"worktrees = {configured} holds tracked files", "set worktrees to a folder of its own"
+        )
+    return folder
 
 
 def prepare_checkout(repo: Repository, worktrees: Path | None = None) -> None:
@@ -100,3 +115,23 @@ def delete_folder(path: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
         shutil.rmtree(path)
+
+
+def replace_files(git: Git, current: str, files: str, *, index: str, unmerged: Sequence[str] = ()) -> None:
+    """Turn a worktree that holds the tree `current` into one with `files` on disk and `index` staged."""
+    git.run("read-tree", "--reset", current)
+    switch_files(git, current, files)
+    git.run("read-tree", "--reset", index)
+    if unmerged:
+        set_entries(git, {entry.partition("\t")[2]: None for entry in unmerged}, like=index)
+        git.run("update-index", "-z", "--index-info", stdin=join_nul(unmerged))
+
+
+def set_merge_state(git: Git, heads: Sequence[str], message: str = "Merge the base branch") -> None:
+    """Leave a merge for `git commit` to conclude; with no `heads`, forget the one in progress."""
+    assert git.git_dir
+    for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE"):
+        (git.git_dir / name).unlink(missing_ok=True)
+    if heads:
+        (git.git_dir / "MERGE_MSG").write_bytes(os.fsencode(f"{message}\n"))
+        (git.git_dir / "MERGE_HEAD").write_text("".join(f"{head}\n" for head in heads))

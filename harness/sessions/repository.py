@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.errors import HarnessError, InputError
 from harness.git.runner import Git, GitError, require_version
@@ -70,11 +71,34 @@ def find_repository(start: Path | None = None) -> Repository:
 
 def stored_paths(common_dir: Path, session: str) -> tuple[Path, Path] | None:
     """A session's checkout and worktree, read without building its record."""
+    return _paths(common_dir, _peek(common_dir, session))
+
+
+def intact_worktree(repo: Repository, session: str) -> Path | None:
+    """The session's worktree, if it plainly needs no repair. This is all that `session path` waits for."""
+    record = _peek(repo.common_dir, session)
+    paths = _paths(repo.common_dir, record)
+    if not paths or record.get("v") != 1 or record.get("state") in ("creating", "removed"):
+        return None
     try:
-        record = json.loads((common_dir / "harness" / f"{session}.json").read_bytes())
+        link = os.fsdecode((paths[1] / ".git").read_bytes())
+    except OSError:
+        return None
+    return paths[1] if link == f"gitdir: {repo.common_dir}/worktrees/{session}\n" else None
+
+
+def _peek(common_dir: Path, session: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads((common_dir / "harness" / f"{session}.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _paths(common_dir: Path, record: dict[str, Any]) -> tuple[Path, Path] | None:
+    try:
         origin = Path(os.path.normpath(common_dir / record["origin"]))
         return origin, origin / record["worktree"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         return None
 
 

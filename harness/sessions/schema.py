@@ -123,6 +123,8 @@ class Removal(Stored):
     unmerged: list[str] = []
     """The index entries of unresolved conflicts."""
     not_kept: list[str] = []
+    all_got: bool = False
+    """It was removed without force, so none of its work was waiting."""
     previous_state: State = "ready"
     done: bool = False
 

@@ -32,8 +32,8 @@ def survey(git: Git, cache: Path) -> Iterator[tuple[Git, Status]]:
     real = git.git_dir / "index"
     with temporary_index(git.with_settings(*_THOROUGH)) as (copy, index):
         keepable, kept = True, cache / f"index-{_identity(real)}"
-        if not _copy(kept, index):
-            if _copy(real, index):
+        if not copy_index(kept, index):
+            if copy_index(real, index):
                 keepable = _reveal_hidden_edits(copy) and kept.name == f"index-{_identity(real)}"
             else:
                 copy.run("read-tree", "HEAD")
@@ -54,7 +54,7 @@ def _identity(path: Path) -> str:
     return f"{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}"
 
 
-def _copy(source: Path, target: Path) -> bool:
+def copy_index(source: Path, target: Path) -> bool:
     try:
         with source.open("rb") as reader, target.open("wb") as writer:
             shutil.copyfileobj(reader, writer)
@@ -68,7 +68,7 @@ def _copy(source: Path, target: Path) -> bool:
 
 def _keep(index: Path, kept: Path) -> None:
     staged = private_dir(kept.parent) / f"index-{os.urandom(4).hex()}.tmp"
-    _copy(index, staged)
+    copy_index(index, staged)
     staged.replace(kept)
     for old in kept.parent.glob("index-*"):
         if old != kept:

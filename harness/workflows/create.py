@@ -4,6 +4,7 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,11 +15,11 @@ from harness.files import locked, release
 from harness.git.refs import current_branch, list_refs, resolve, set_refs
 from harness.git.runner import Git
 from harness.git.status import read_status
-from harness.model import Mode
+from harness.model import Mode, Sandbox
 from harness.secrets import mask
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import all_ids, generate_id, validate_id
-from harness.sessions.layout import HOME, fill_worktree, prepare_checkout, register_worktree
+from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
 from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
@@ -49,6 +50,8 @@ def create_session(
     model: str | None = None,
     task: str | None = None,
     issue: int | None = None,
+    args: Sequence[str] = (),
+    sandbox: Sandbox | None = None,
     progress: Progress = silent,
 ) -> Created:
     repo.require_human("create a session")
@@ -56,7 +59,7 @@ def create_session(
     if existing := _existing(repo, session):
         return existing
     config = load_config(repo)
-    folder = worktrees_folder(repo, config.worktrees)
+    folder = worktrees_folder(repo)
     record = Record(
         id=session,
         created=now(),
@@ -71,6 +74,8 @@ def create_session(
         model=model,
         task=mask(task),
         issue=issue,
+        args=list(args),
+        sandbox=sandbox,
     )
     record.provisioned.setup_pending = bool(config.setup)
     included = included_paths(repo, folder)
@@ -119,16 +124,6 @@ def _free_name(repo: Repository, session: str) -> list[str]:
     from harness.sessions.renaming import rename_removed
 
     return [f"the removed session {session} is now called {rename_removed(repo, session)}"]
-
-
-def worktrees_folder(repo: Repository, configured: Path) -> Path:
-    folder = (repo.checkout / str(configured).replace("{repo}", repo.checkout.name)).resolve()
-    inside = folder.is_relative_to(repo.checkout) and not folder.is_relative_to(repo.checkout / HOME)
-    if inside and repo.git.text("--literal-pathspecs", "ls-files", "--", str(folder)):
-        raise InputError(
-            "config", f"worktrees = {configured} holds tracked files", "set worktrees to a folder of its own"
-        )
-    return folder
 
 
 def stored_origin(repo: Repository) -> str:
@@ -219,7 +214,7 @@ def _build(
         roll_back_creation(repo, record)
         raise
     if from_head and (behind := read_status(repo.git).paths):
-        notices.append(f"{plural(len(behind), 'uncommitted change')} in your checkout stay behind")
+        notices.append(f"left behind in your checkout: {plural(len(behind), 'uncommitted change')}")
     return notices + warnings
 
 

@@ -1,0 +1,109 @@
+"""Look at the files that a change would replace, and find whatever would be lost."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from harness.git.runner import Git, join_nul
+from harness.git.trees import GITLINK, Change, Entry, set_entries, temporary_index
+
+
+def working_entries(
+    git: Git, known: Mapping[str, Entry | None], *, store: bool = False
+) -> dict[str, Entry | None]:
+    """What each path holds on disk now, as git would record it over its `known` entry.
+
+    The files themselves are read, so neither assume-unchanged nor a stale timestamp hides an edit.
+    """
+    found = {path: entry if entry and entry.mode == GITLINK else None for path, entry in known.items()}
+    files = [path for path in known if is_file(git.cwd, path)]
+    if not files:
+        return found
+    with temporary_index(git.with_settings("core.safecrlf=false")) as (scratch, _):
+        if seeds := {path: entry for path in files if (entry := known[path])}:
+            set_entries(scratch, seeds, like=next(iter(seeds.values())).oid)
+        options = ("--add", "--replace", *(() if store else ("--info-only",)), "-z", "--stdin")
+        scratch.run("update-index", *options, stdin=join_nul(files))
+        return found | index_entries(scratch)
+
+
+def index_entries(git: Git) -> dict[str, Entry | None]:
+    lines = (line.partition("\t") for line in git.fields("ls-files", "--stage", "-z"))
+    return {path: Entry(*header.split(" ")[:2]) for header, _, path in lines}
+
+
+def is_file(root: Path, path: str) -> bool:
+    """A regular file or a symlink, reached through real folders only."""
+    return (os.path.islink(root / path) or os.path.isfile(root / path)) and not _blocking_parent(root, path)
+
+
+def _blocking_parent(root: Path, path: str) -> str | None:
+    parent = ""
+    for part in path.split("/")[:-1]:
+        parent = f"{parent}/{part}" if parent else part
+        if os.path.islink(root / parent) or (
+            os.path.exists(root / parent) and not os.path.isdir(root / parent)
+        ):
+            return parent
+    return None
+
+
+def obstacles(git: Git, old: str, changes: Sequence[Change]) -> dict[str, str]:
+    """The local work that these changes from the tree `old` would destroy, and why."""
+    staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", old))
+    found = {path: "staged changes" for path, _, _ in changes if path in staged}
+    working = working_entries(git, {path: entry for path, entry, _ in changes if entry})
+    edited = [change for change in changes if change.old and working[change.path] != change.old]
+    sparse = (
+        _outside_sparse_checkout(git) if any(working[change.path] is None for change in edited) else set()
+    )
+    for path, _, new in edited:
+        if working[path] or os.path.lexists(git.cwd / path):
+            found.setdefault(path, "uncommitted changes")
+        elif new and path not in sparse:
+            found.setdefault(path, "deleted, but not committed")
+    return dict.fromkeys(in_the_way(git.cwd, changes), "untracked or ignored") | found
+
+
+def _outside_sparse_checkout(git: Git) -> set[str]:
+    return {line[2:] for line in git.fields("ls-files", "-t", "-z") if line.startswith("S ")}
+
+
+def in_the_way(root: Path, changes: Sequence[Change]) -> Iterator[str]:
+    """Untracked and ignored files where new ones go. git overwrites ignored files without a word."""
+    leaving = {path for path, old, new in changes if old and not new}
+    by_folded_name = {path.casefold(): path for path in leaving}
+    for path, old, new in changes:
+        if not new or (old and (old.mode != GITLINK or new.mode == GITLINK)):
+            continue
+        if parent := _blocking_parent(root, path):
+            yield from {parent} - leaving
+        elif os.path.isdir(root / path) and not os.path.islink(root / path):
+            if new.mode != GITLINK:
+                yield from (inner for inner in files_below(root, path) if inner not in leaving)
+        elif os.path.lexists(root / path) and not _renames_case(
+            root, path, by_folded_name.get(path.casefold())
+        ):
+            yield path
+
+
+def _renames_case(root: Path, path: str, leaving: str | None) -> bool:
+    """Where the file system ignores case, `readme` seems to be in the way of `README`."""
+    if leaving is None or not os.path.lexists(root / leaving):
+        return False
+    return os.path.samestat(os.lstat(root / path), os.lstat(root / leaving))
+
+
+def files_below(root: Path, folder: str) -> Iterator[str]:
+    """Everything but folders. Symlinks are listed and not followed."""
+    for entry in list(os.scandir(root / folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from files_below(root, f"{folder}/{entry.name}")
+        else:
+            yield f"{folder}/{entry.name}"
+
+
+def switch_files(git: Git, old: str, new: str) -> None:
+    """Move the index and files from one tree to another, keeping changes to other paths."""
+    git.run("update-index", "-q", "--ignore-submodules", "--refresh", check=False, patient=True)
+    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, patient=True)

@@ -1,0 +1,128 @@
+"""Run the configured `check` commands on what a get would produce."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.config import TEAM_FILE, load_config
+from harness.errors import HarnessError, InputError
+from harness.files import is_locked, locked, write_atomically
+from harness.git.trees import internal_commit
+from harness.model import Model
+from harness.review.plan import GetOptions, Plan, plan_get
+from harness.sessions.commands import CommandResult, Progress, silent
+from harness.sessions.layout import (
+    delete_worktree,
+    fill_worktree,
+    prepare_checkout,
+    register_worktree,
+    worktrees_folder,
+)
+from harness.sessions.log import log_event
+from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
+from harness.sessions.records import editing
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Checked, now
+from harness.sessions.worktrees import admin_dirs, linked_worktree, lock_reason, session_environment
+
+_LOCK_REASON = "gz-ia check "
+
+
+class CheckResult(Model):
+    ok: bool
+    sessions: list[str]
+    tree: str
+    remembered: bool
+    """The commands had already run on this very tree."""
+    failed: CommandResult | None
+
+    def error(self, *hints: str) -> HarnessError:
+        assert self.failed
+        heading = f"the check of {', '.join(self.sessions)} failed" + (" earlier" if self.remembered else "")
+        error = command_failed("check_failed", heading, self.failed, *hints)
+        error.details = self.model_dump()
+        return error
+
+
+def check_sessions(
+    repo: Repository, sessions: Sequence[str], *, again: bool = False, progress: Progress = silent
+) -> CheckResult:
+    """A remembered pass stands unless `again`. A failure is always tried again: it may have been chance."""
+    repo.require_human("run the checks")
+    if not load_config(repo).check:
+        raise InputError(
+            "no_check", "no check is configured", f'add one to {TEAM_FILE}, such as: check = ["npm test"]'
+        )
+    plan = plan_get(repo, sessions, GetOptions(version="latest"))
+    return _check(repo, plan, progress, reuse=() if again else (True,))
+
+
+def require_passing(repo: Repository, plan: Plan, progress: Progress) -> None:
+    if load_config(repo).check and not (result := _check(repo, plan, progress, reuse=(True, False))).ok:
+        ids = " ".join(result.sessions)
+        raise result.error(
+            f"nothing was landed; to run the check again: gz-ia session check {ids}",
+            f"to land it anyway: gz-ia session get {ids} --no-check",
+        )
+
+
+def _check(repo: Repository, plan: Plan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
+    config = load_config(repo)
+    key = hashlib.sha256(json.dumps([plan.tree, config.setup, config.check]).encode()).hexdigest()
+    memory = repo.state / ".checks" / key
+    remembered, failed = False, None
+    with suppress(OSError, ValueError):
+        stored = json.loads(memory.read_bytes())
+        failed, remembered = stored and CommandResult(**stored), (stored is None) in reuse
+    if not remembered:
+        with _scratch_worktree(repo, plan, progress) as path:
+            env = session_environment(repo, plan.steps[0].record, path)
+            if broken := run_until_failure("setup", config.setup, path, env, progress):
+                raise command_failed(
+                    "setup_failed", "the check could not be set up", broken, "to land without it: --no-check"
+                )
+            failed = run_until_failure("check", config.check, path, env, progress)
+        write_atomically(memory, json.dumps(failed and failed.model_dump()))
+    ok = failed is None
+    for step in plan.steps:
+        with editing(repo, step.record.id) as record:
+            record.checked = Checked(ts=now(), ok=ok, snapshot=step.snapshot.tree)
+        if not remembered:
+            log_event(repo, record.id, "check", ok=ok, tree=plan.tree, failed=failed and failed.command)
+    sessions = [step.record.id for step in plan.steps]
+    return CheckResult(ok=ok, sessions=sessions, tree=plan.tree, remembered=remembered, failed=failed)
+
+
+@contextmanager
+def _scratch_worktree(repo: Repository, plan: Plan, progress: Progress) -> Iterator[Path]:
+    folder = worktrees_folder(repo)
+    prepare_checkout(repo, folder)
+    remove_abandoned_checks(repo)
+    name = f"check.{os.urandom(4).hex()}"  # no session's id has a dot
+    with locked(_lock(repo, name)):
+        try:
+            commit = internal_commit(repo.git, plan.tree, plan.head)
+            git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
+            fill_worktree(git)
+            furnish(repo, git, included_paths(repo, folder), progress)
+            yield git.cwd
+        finally:
+            _lock(repo, name).unlink()
+            remove_abandoned_checks(repo, name)
+
+
+def _lock(repo: Repository, name: str) -> Path:
+    return repo.state / f".{name}.lock"
+
+
+def remove_abandoned_checks(repo: Repository, only: str | None = None) -> None:
+    with locked(repo.state / ".checks.lock"):
+        for admin in admin_dirs(repo):
+            name, path = admin.name, linked_worktree(admin)
+            ours = lock_reason(admin) == _LOCK_REASON + name and only in (None, name)
+            if ours and not is_locked(_lock(repo, name)):
+                delete_worktree(repo, path if path and path.name == name else None, admin)
+                _lock(repo, name).unlink(missing_ok=True)

@@ -1,0 +1,196 @@
+"""Bring reviewed work into the human's checkout."""
+
+import os
+from collections.abc import Sequence
+
+from harness.config import load_config
+from harness.errors import HarnessError
+from harness.git.refs import set_refs
+from harness.git.trees import FileChange, changes, internal_commit, tree_of
+from harness.model import Model
+from harness.review.check import require_passing
+from harness.review.commits import user_commit, verified_message
+from harness.review.journal import Move, landing_lock, move_checkout, require_clear
+from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
+from harness.review.read import commits_since
+from harness.review.unresolved import checked_out
+from harness.sessions.commands import Progress, silent
+from harness.sessions.records import load
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Landing, now
+from harness.sessions.snapshots import holder, ref_name
+from harness.text import one_line, printable
+
+
+class Got(Model):
+    session: str
+    commit: str | None
+    """None if nothing was committed."""
+    files: list[str]
+    changes: list[FileChange]
+    snapshot: str
+
+
+class GetResult(Model):
+    landed: bool
+    branch: str | None
+    results: list[Got]
+    warnings: list[str]
+    removed: list[str] = []
+
+
+def preview_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> Plan:
+    """What `get` would land. It refuses whatever `get` would refuse, short of running hooks and checks."""
+    repo.require_human("get a session's work")
+    plan = plan_get(repo, sessions, options)
+    if plan.lands:
+        _require_landable(repo, plan)
+    return plan
+
+
+def _require_landable(repo: Repository, plan: Plan) -> None:
+    if plan.staged and plan.options.kind != "staged":
+        session = plan.steps[0].record.id
+        raise HarnessError(
+            "staged_work",
+            "an earlier get --no-commit is still uncommitted in your checkout",
+            "commit it, then repeat the command",
+            f"or stage the new work on top: gz-ia session get {session} --no-commit",
+        )
+    if plan.options.check:
+        load_config(repo).check  # noqa: B018 (refuses an untrusted command before the human is asked)
+    try:
+        require_clear(repo.git, plan.start, changes(repo.git, plan.start, plan.tree))
+    except HarnessError:
+        with landing_lock(repo):  # what is in the way may be another get, half way through
+            if not _is_stale(repo, plan):
+                require_clear(repo.git, plan.start, changes(repo.git, plan.start, plan.tree))
+
+
+def get(repo: Repository, plan: Plan, progress: Progress = silent) -> GetResult:
+    """Land the previewed snapshots, all or none, on wherever the branch is by now."""
+    repo.require_human("get a session's work")
+    with landing_lock(repo) as lock:
+        checked = None
+        while True:
+            if _is_stale(repo, plan):
+                plan = _replan(repo, plan)
+            if not plan.lands:
+                return describe_plan(plan)
+            if not plan.options.check or checked == plan.tree:
+                break
+            require_passing(repo, plan, progress)  # takes a while, in which the human may commit
+            checked = plan.tree
+        landings = _commit_steps(repo, plan)
+        tip = list(landings.values())[-1].commit
+        target = plan.head if plan.options.kind == "staged" else tip
+        move = Move(
+            action="get",
+            branch=plan.branch,
+            head=plan.head,
+            target=target,
+            old=plan.start,
+            new=plan.tree,
+            landings=landings,
+        )
+        move_checkout(repo, move, lock)
+    return describe_plan(plan, landings)
+
+
+def _is_stale(repo: Repository, plan: Plan) -> bool:
+    landed_since = any(load(repo, step.record.id).landings != step.record.landings for step in plan.steps)
+    return landed_since or checked_out(repo) != (plan.branch, plan.head)
+
+
+def _replan(repo: Repository, plan: Plan) -> Plan:
+    fresh = plan_sources(repo, plan.sources, plan.options)
+    if fresh.branch != plan.branch or (fresh.staged and not plan.staged and fresh.lands):
+        raise HarnessError("head_moved", "your checkout has changed since the preview", "repeat the command")
+    return fresh
+
+
+def describe_plan(plan: Plan, landings: dict[str, Landing] | None = None) -> GetResult:
+    commits = {session: x.commit for session, x in (landings or {}).items() if x.kind != "staged"}
+    results = [
+        Got(
+            session=step.record.id,
+            commit=commits.get(step.record.id),
+            files=[file.path for file in step.files],
+            changes=step.files,
+            snapshot=step.snapshot.tree,
+        )
+        for step in plan.steps
+    ]
+    return GetResult(landed=bool(landings), branch=plan.branch, results=results, warnings=plan.warnings)
+
+
+def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
+    git, kind = repo.git, plan.options.kind
+    before = internal_commit(git, plan.start, plan.head) if plan.staged else plan.head
+    landings: dict[str, Landing] = {}
+    refs: dict[str, str] = {}
+    for step in (step for step in plan.steps if step.files):
+        session = step.record.id
+        # A fresh message makes the holder's id unique, even for the same snapshot within one second.
+        parts = holder(git, step.snapshot, step.origin.tree, step.taken)
+        held = internal_commit(git, step.taken, parts, step.origin.fork, message=os.urandom(8).hex())
+        if kind == "staged":
+            commit = internal_commit(git, step.tree, before)
+        else:
+            parents = [before, _agent_history(repo, step)] if kind == "merge" else [before]
+            commit = user_commit(git, step.tree, parents, _message(repo, plan, step, held))
+        landings[session] = Landing(
+            ts=now(),
+            kind=kind,
+            branch=plan.branch,
+            before=before,
+            commit=commit,
+            fork=step.origin.fork,
+            base=step.origin.tree,
+            taken=step.taken,
+            holder=held,
+            snapshot=step.snapshot,
+            files=[path for file in step.files for path in file.paths],
+        )
+        name = ref_name(session, f"landings/{held[:12]}")
+        refs |= {name: held, f"{name}-result": commit}
+        before = commit
+    set_refs(git, refs)
+    return landings
+
+
+def _agent_history(repo: Repository, step: Step) -> str:
+    """The agent's commits, and one more for what it left uncommitted. Its branch does not move."""
+    head, *merging = step.snapshot.parents
+    if not merging and tree_of(repo.git, head) == step.snapshot.tree:
+        return head
+    message = f"Add the uncommitted work of session {step.record.id}\n"
+    return user_commit(repo.git, step.snapshot.tree, step.snapshot.parents, message)
+
+
+def _message(repo: Repository, plan: Plan, step: Step, held: str) -> str:
+    trailer = f"Harness-Snapshot: {step.record.id} {held}"
+    message = f"{(plan.options.message or default_message(repo, plan, step)).strip()}\n"
+    message = _with_trailer(repo, message, trailer)
+    if plan.options.verify:
+        message = verified_message(repo, message)
+    return message if held in message else _with_trailer(repo, message, trailer)
+
+
+def _with_trailer(repo: Repository, message: str, trailer: str) -> str:
+    options = ("--no-divider", "--if-exists=add", "--if-missing=add", "--trailer", trailer)
+    return repo.git.text("interpret-trailers", *options, stdin=os.fsencode(message)) + "\n"
+
+
+def default_message(repo: Repository, plan: Plan, step: Step) -> str:
+    """The agent's own message if one commit is all there is; else the task, over the agent's subjects."""
+    record = step.record
+    if plan.options.kind == "merge":
+        return f"Merge session {record.id}"
+    earlier = [x.snapshot.parents[0] for x in record.landings if not x.undone]
+    commits = [] if plan.options.paths else commits_since(repo, step.snapshot, step.origin.fork, *earlier)
+    if len(commits) == 1 and tree_of(repo.git, commits[0].sha) == step.snapshot.tree:
+        return printable(repo.git.text("rev-list", "-1", "--no-commit-header", "--format=%B", commits[0].sha))
+    task = (record.task or "").strip().partition("\n")[0]
+    subject = one_line(task) or f"Apply session {record.id}"
+    return printable("\n".join([subject, "", *(f"- {commit.subject}" for commit in commits)]))

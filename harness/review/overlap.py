@@ -1,0 +1,69 @@
+"""Find sessions that are changing the same files, before either of them lands."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from harness.errors import HarnessError
+from harness.git.merging import merge_trees
+from harness.git.refs import resolve
+from harness.git.trees import changes
+from harness.model import Model
+from harness.review.measure import landing_origin
+from harness.sessions.records import load_all
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.snapshots import capture, scratch_objects
+
+
+class Pair(Model):
+    sessions: list[str]
+    files: list[str]
+    conflicts: list[str]
+
+
+class Overlap(Model):
+    pairs: list[Pair]
+    warnings: list[str]
+
+
+class _Work(NamedTuple):
+    session: str
+    head: str
+    base: str
+    tree: str
+    paths: set[str]
+
+
+def find_overlap(repo: Repository) -> Overlap:
+    """Compares the work that has not landed yet, committed or not."""
+    records, problems = load_all(repo)
+    head = resolve(repo.git, "HEAD")
+    with scratch_objects(repo) as repo:
+        works = []
+        for record in sorted(records, key=lambda record: record.id):
+            try:
+                if record.state not in ("creating", "removed"):
+                    works.append(_pending(repo, record, head or record.base.commit))
+            except HarnessError as error:
+                problems[record.id] = error
+        pairs = [pair for a, b in combinations(works, 2) if (pair := _compare(repo, a, b))]
+    return Overlap(pairs=pairs, warnings=[error.message for error in problems.values()])
+
+
+def _pending(repo: Repository, record: Record, head: str) -> _Work:
+    snapshot = capture(repo, record).snapshot
+    base = landing_origin(repo, record, snapshot, head).tree
+    paths = {change.path for change in changes(repo.git, base, snapshot.tree)}
+    return _Work(record.id, head, base, snapshot.tree, paths)
+
+
+def _compare(repo: Repository, a: _Work, b: _Work) -> Pair | None:
+    shared = a.paths & b.paths
+    if not shared:
+        return None
+    if a.base == b.base:
+        conflicts = set(merge_trees(repo.git, a.base, a.tree, b.tree).conflicts)
+    else:  # they began at different commits, so land one and then the other
+        first = merge_trees(repo.git, a.base, a.head, a.tree).tree
+        conflicts = set(merge_trees(repo.git, b.base, first, b.tree).conflicts) & shared
+    return Pair(sessions=[a.session, b.session], files=sorted(shared), conflicts=sorted(conflicts))

@@ -1,0 +1,70 @@
+"""List a session's checkpoints, and go back to one."""
+
+from harness.errors import InputError
+from harness.git.trees import changed_files
+from harness.model import Model
+from harness.review.rewriting import at_rest, require_room
+from harness.sessions.checkpoints import add_checkpoint
+from harness.sessions.layout import replace_files, set_merge_state
+from harness.sessions.log import log_event
+from harness.sessions.records import load
+from harness.sessions.repository import Repository
+from harness.sessions.snapshots import take_snapshot
+
+
+class CheckpointView(Model):
+    n: int
+    ts: str
+    snapshot: str
+    reason: str
+    files: int
+    """How many files the session had changed by then."""
+
+
+class Checkpoints(Model):
+    checkpoints: list[CheckpointView]
+
+
+class RewindResult(Model):
+    session: str
+    n: int
+    rewound: bool
+    saved_as: int | None = None
+    """The checkpoint that holds what was there before."""
+
+
+def list_checkpoints(repo: Repository, session: str) -> Checkpoints:
+    views = [
+        CheckpointView(
+            n=checkpoint.n,
+            ts=checkpoint.snapshot.ts,
+            snapshot=checkpoint.snapshot.tree,
+            reason=checkpoint.reason,
+            files=len(changed_files(repo.git, checkpoint.snapshot.fork, checkpoint.snapshot.tree)),
+        )
+        for checkpoint in load(repo, session).checkpoints
+    ]
+    return Checkpoints(checkpoints=views)
+
+
+def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
+    """The files and the branch go back. Ignored files and the agent's conversation stay as they are."""
+    with at_rest(repo, session, "rewind") as (record, git):
+        target = next((checkpoint.snapshot for checkpoint in record.checkpoints if checkpoint.n == n), None)
+        if target is None:
+            have = f"1 to {record.checkpoints[-1].n}" if record.checkpoints else "none"
+            raise InputError(
+                "unknown_checkpoint",
+                f"session {session} has no checkpoint {n}; it has {have}",
+                f"see them: gz-ia session checkpoints {session}",
+            )
+        current = take_snapshot(repo, record)
+        if (current.raw, current.parents) == (target.raw, target.parents):
+            return RewindResult(session=session, n=n, rewound=False)
+        require_room(git, current.raw, target.raw)
+        saved = add_checkpoint(repo, session, "before rewind", current) or record.checkpoints[-1]
+        replace_files(git, current.raw, target.raw, index=target.tree)
+        git.run("update-ref", "-m", f"gz-ia rewind {n}", "HEAD", target.parents[0])
+        set_merge_state(git, target.parents[1:])
+        log_event(repo, session, "rewind", n=n, saved_as=saved.n)
+    return RewindResult(session=session, n=n, rewound=True, saved_as=saved.n)

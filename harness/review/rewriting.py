@@ -1,0 +1,50 @@
+"""What `sync` and `rewind` share: replacing the files of a session that nobody is working in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness.errors import HarnessError, listing
+from harness.files import locked
+from harness.git.refs import current_branch
+from harness.git.runner import Git
+from harness.git.trees import changes
+from harness.git.workfiles import in_the_way
+from harness.review.unresolved import require_no_operation
+from harness.sessions.records import is_live, load_present, work_lock
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.worktrees import open_worktree
+
+
+@contextmanager
+def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Record, Git]]:
+    """The session, with no run in it and none able to start."""
+    repo.require_human(f"{action} a session")
+    with locked(work_lock(repo, session)):
+        record = load_present(repo, session)
+        if is_live(repo, session):
+            raise HarnessError(
+                "session_live",
+                f"cannot {action} session {session} while its agent is running",
+                f"wait for it, or: gz-ia session stop {session}",
+            )
+        git = open_worktree(repo, record)
+        require_no_operation(repo, record)
+        if current_branch(git) != record.branch:
+            raise HarnessError(
+                "left_branch",
+                f"session {session} has left its branch, {record.branch}",
+                f"move the branch to its work: gz-ia session exec {session} -- git switch -C {record.branch}",
+            )
+        yield record, git
+
+
+def require_room(git: Git, old: str, new: str) -> None:
+    """No snapshot holds an ignored file, so none may be overwritten."""
+    if blocking := sorted(set(in_the_way(git.cwd, changes(git, old, new)))):
+        raise HarnessError(
+            "would_overwrite",
+            listing(f"ignored files in {git.cwd} are in the way, so nothing was changed:", blocking),
+            "move or delete them, then repeat the command",
+            files=blocking,
+        )

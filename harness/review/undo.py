@@ -1,0 +1,134 @@
+"""Take back a session's latest get."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.errors import ConflictError, HarnessError
+from harness.git.merging import merge_trees
+from harness.git.refs import resolve, set_refs
+from harness.git.trees import FileChange, changed_files, changes, tree_of
+from harness.model import Model
+from harness.review.commits import user_commit, verified_message
+from harness.review.journal import Move, landing_lock, move_checkout, require_clear
+from harness.review.measure import landed_paths
+from harness.review.pending import with_staged
+from harness.review.unresolved import checked_out
+from harness.sessions.records import load
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Landing
+from harness.sessions.snapshots import ref_name
+
+Method = Literal["reset", "revert", "unstage"]
+
+
+class UndoResult(Model):
+    session: str
+    undone: bool
+    method: Method | None = None
+    commit: str | None = None
+    """The revert, if one was made."""
+    files: list[str] = []
+
+
+@dataclass(frozen=True)
+class UndoPlan:
+    session: str
+    landing: Landing
+    method: Method
+    branch: str
+    head: str
+    old: str
+    new: str
+    files: list[FileChange]
+
+    @property
+    def summary(self) -> str:
+        commit = self.landing.commit[:8]
+        return {
+            "reset": f"drop commit {commit} from {self.branch}",
+            "revert": f"add a commit to {self.branch} that reverts the get",
+            "unstage": "take the staged changes out of your checkout",
+        }[self.method]
+
+
+def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
+    """None if there is nothing to take back."""
+    repo.require_human("undo a get")
+    git, record = repo.git, load(repo, session)
+    if not record.landings or (landing := record.landings[-1]).undone:
+        return None
+    branch, head = checked_out(repo)
+    committed = landed_paths(repo, landing, head)
+    staged = with_staged(repo, [record], head) if landing.kind == "staged" and not committed else None
+    if not committed and not (staged and landed_paths(repo, landing, head, staged)):
+        _require_not_elsewhere(repo, session, landing, branch)
+        return None
+    old = staged or tree_of(git, head)
+    merge = merge_trees(git, landing.commit, old, landing.before)
+    if merge.conflicts:
+        mainline = "-m 1 " if landing.kind == "merge" else ""
+        raise ConflictError(
+            f"the lines that session {session} brought have changed since; nothing was undone:",
+            merge.conflicts,
+            f"take it back by hand: git revert {mainline}{landing.commit[:12]}",
+        )
+    require_clear(git, old, changes(git, old, merge.tree))
+    method: Method = "unstage" if staged else "reset" if _can_drop(repo, landing, head) else "revert"
+    return UndoPlan(
+        session, landing, method, branch, head, old, merge.tree, changed_files(git, old, merge.tree)
+    )
+
+
+def _can_drop(repo: Repository, landing: Landing, head: str) -> bool:
+    """History is rewritten only at the very tip, and only if it was never pushed or tagged."""
+    published = ("for-each-ref", "--count=1", f"--contains={head}", "refs/remotes", "refs/tags")
+    return head == landing.commit and not repo.git.text(*published)
+
+
+def _require_not_elsewhere(repo: Repository, session: str, landing: Landing, branch: str) -> None:
+    tip = landing.branch != branch and resolve(repo.git, f"refs/heads/{landing.branch}")
+    if tip and landed_paths(repo, landing, tip):
+        raise HarnessError(
+            "other_branch",
+            f"session {session} landed on {landing.branch}, but your checkout is on {branch}",
+            f"git switch {landing.branch}",
+        )
+
+
+def undo(repo: Repository, plan: UndoPlan, *, message: str | None = None, verify: bool = True) -> UndoResult:
+    with landing_lock(repo) as lock:
+        current = preview_undo(repo, plan.session)
+        if current is None:
+            return UndoResult(session=plan.session, undone=False)
+        if (current.landing, current.branch) != (plan.landing, plan.branch):
+            raise HarnessError(
+                "head_moved", "your checkout has changed since the preview", "repeat the command"
+            )
+        plan, revert = current, None
+        if plan.method == "revert" and plan.files:
+            text = f"{message.strip()}\n" if message else _revert_message(repo, plan)
+            revert = user_commit(
+                repo.git, plan.new, [plan.head], verified_message(repo, text) if verify else text
+            )
+            set_refs(
+                repo.git, {ref_name(plan.session, f"landings/{plan.landing.holder[:12]}-revert"): revert}
+            )
+        move = Move(
+            action="undo",
+            branch=plan.branch,
+            head=plan.head,
+            target=plan.landing.before if plan.method == "reset" else revert or plan.head,
+            old=plan.old,
+            new=plan.new,
+            landings={plan.session: plan.landing.model_copy(update={"undone": True, "revert": revert})},
+        )
+        move_checkout(repo, move, lock)
+    files = [file.path for file in plan.files]
+    return UndoResult(session=plan.session, undone=True, method=plan.method, commit=revert, files=files)
+
+
+def _revert_message(repo: Repository, plan: UndoPlan) -> str:
+    if plan.landing.kind == "staged":
+        return f"Revert the work of session {plan.session}\n"
+    subject = repo.git.text("rev-list", "-1", "--no-commit-header", "--format=%s", plan.landing.commit)
+    return f'Revert "{subject}"\n\nThis reverts commit {plan.landing.commit}.\n'
