@@ -1,0 +1,154 @@
+"""Tidy up: remove what has landed, repair orphans, and forget what was removed long ago."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from harness.config import load_config
+from harness.errors import HarnessError
+from harness.files import locked
+from harness.model import Model
+from harness.review.check import remove_abandoned_checks
+from harness.sessions.ids import all_ids, is_valid_id
+from harness.sessions.layout import HOME, delete_folder, worktrees_folder
+from harness.sessions.lifecycle import forget
+from harness.sessions.orphans import (
+    is_unregistered,
+    move_aside,
+    rebuild_record,
+    register_again,
+    registered_worktrees,
+)
+from harness.sessions.records import load, load_all, work_lock
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record, seconds_since
+from harness.sessions.worktrees import linked_admin_dir
+from harness.workflows.create import free_port, stored_origin, stored_worktree
+from harness.workflows.recovery import recover
+from harness.workflows.remove import remove_sessions, require_removable
+
+
+class Action(Model):
+    action: Literal["remove", "repair", "expire"]
+    session: str
+    detail: str
+
+
+class Pruned(Model):
+    actions: list[Action]
+    dry_run: bool
+    warnings: list[str] = []
+
+
+@dataclass(frozen=True)
+class Chore:
+    action: Action
+    do: Callable[[], object]
+
+
+def plan_prune(repo: Repository) -> list[Chore]:
+    repo.require_human("prune sessions")
+    recover(repo, all_ids(repo))
+    records, problems = load_all(repo)
+    chores = list(_repairs(repo, records, problems))
+    limit = load_config(repo).keep_removed_seconds
+    for record in records:
+        if record.state == "removed" and record.removal and record.removal.done:
+            if (age := seconds_since(record.removal.ts)) > limit:
+                detail = f"removed {age // 86400:.0f} days ago; it can no longer be restored"
+                chores.append(_chore("expire", record.id, detail, partial(_expire, repo, record)))
+        elif _has_landed(repo, record):
+            remove = partial(remove_sessions, repo, [record.id])
+            chores.append(_chore("remove", record.id, "all of its work has landed", remove))
+    return chores
+
+
+def prune(repo: Repository, chores: list[Chore]) -> Pruned:
+    """Each step looks again before it acts, and one that fails does not stop the others."""
+    result = Pruned(actions=[], dry_run=False)
+    for chore in chores:
+        try:
+            chore.do()
+            result.actions.append(chore.action)
+        except HarnessError as error:
+            result.warnings.append(error.message)
+    if repo.state.is_dir():
+        _sweep(repo)
+    return result
+
+
+def _chore(
+    action: Literal["remove", "repair", "expire"], session: str, detail: str, do: Callable[[], object]
+) -> Chore:
+    return Chore(Action(action=action, session=session, detail=detail), do)
+
+
+def _has_landed(repo: Repository, record: Record) -> bool:
+    """A session with no work at all stays: someone may be about to start it."""
+    if record.state == "creating" or (not record.landings and not _has_commits(repo, record)):
+        return False
+    try:
+        require_removable(repo, record, staged_counts=False)
+    except HarnessError:
+        return False
+    return True
+
+
+def _has_commits(repo: Repository, record: Record) -> bool:
+    own = repo.git.maybe("rev-list", "-1", f"refs/heads/{record.branch}", f"^{record.base.commit}")
+    return bool(own)
+
+
+def _expire(repo: Repository, seen: Record) -> None:
+    with locked(work_lock(repo, seen.id)):
+        if load(repo, seen.id).removal == seen.removal:
+            forget(repo, seen.id)
+
+
+def _repairs(repo: Repository, records: list[Record], problems: dict[str, HarnessError]) -> Iterator[Chore]:
+    registered, ids = registered_worktrees(repo), set(all_ids(repo))
+    folder = worktrees_folder(repo)
+    damaged = {session for session, error in problems.items() if error.kind == "damaged_record"}
+    for session in sorted(damaged | (set(registered) - ids)):
+        rebuild = partial(_rebuild, repo, session, registered.get(session, folder / session))
+        yield _chore("repair", session, "rebuild its record from its worktree, branch and log", rebuild)
+    for record in records:
+        if record.state not in ("creating", "removed") and is_unregistered(repo, record):
+            again = partial(register_again, repo, record)
+            yield _chore("repair", record.id, "register its worktree with git again", again)
+    owned = {*registered, *problems, *(record.id for record in records if record.state != "removed")}
+    # Only in our own folder: one that the user chose may hold other things.
+    for path in (
+        sorted(folder.iterdir()) if folder.is_relative_to(repo.checkout / HOME) and folder.is_dir() else ()
+    ):
+        admin = linked_admin_dir(path)
+        if is_valid_id(path.name) and path.name not in owned and not (admin and admin.exists()):
+            detail = f"free the name by moving a folder that is no worktree to {path.name}.orphan"
+            yield _chore("repair", path.name, detail, partial(_free, repo, path))
+
+
+def _rebuild(repo: Repository, session: str, path: Path) -> None:
+    branch = load_config(repo).branch_prefix + session
+    where = stored_worktree(repo, path)
+    rebuild_record(
+        repo, session, origin=stored_origin(repo), worktree=where, branch=branch, port=free_port(repo)
+    )
+
+
+def _free(repo: Repository, path: Path) -> None:
+    if path.name not in registered_worktrees(repo):
+        move_aside(path, "orphan")
+
+
+def _sweep(repo: Repository) -> None:
+    """Delete scratch files that a crash left, and old check results."""
+    remove_abandoned_checks(repo)
+    for path in (*repo.state.glob(".*.tmp"), *repo.state.glob(".checks/*")):
+        lifetime = 86400 if path.suffix == ".tmp" else 30 * 86400
+        with suppress(FileNotFoundError):
+            if time.time() - path.lstat().st_ctime > lifetime:
+                delete_folder(path) if path.is_dir() else path.unlink()

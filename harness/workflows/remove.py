@@ -1,0 +1,179 @@
+"""Remove a session's worktree and branch, keeping a way back."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.config import load_config
+from harness.errors import HarnessError, listing
+from harness.files import locked
+from harness.git.refs import is_ancestor, resolve, set_refs
+from harness.git.status import read_status
+from harness.git.trees import internal_commit, is_under, tree_of
+from harness.model import Model
+from harness.review.pending import unlanded_paths
+from harness.sessions.commands import Progress, silent
+from harness.sessions.ignored import Ignored, save_ignored, sort_ignored
+from harness.sessions.layout import delete_folder, delete_worktree, trash_path
+from harness.sessions.lifecycle import delete_branch
+from harness.sessions.log import log_event
+from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
+from harness.sessions.repository import Repository
+from harness.sessions.salvage import salvage
+from harness.sessions.schema import Record, Removal, Snapshot, now
+from harness.sessions.snapshots import capture, explained, holder, ref_name
+from harness.sessions.survey import survey
+from harness.sessions.worktrees import find_admin_dir, open_worktree
+from harness.text import plural
+
+
+class Removed(Model):
+    session: str
+    removed: bool
+    """False if it was removed already."""
+    not_kept: list[str] = []
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a worktree holds, asked of git at the moment of removal."""
+
+    removal: Removal
+    ignored: Ignored
+    not_kept: dict[str, str]
+
+
+def remove_sessions(
+    repo: Repository, sessions: Sequence[str], *, force: bool = False, progress: Progress = silent
+) -> list[Removed]:
+    """If one of them is refused, none is removed."""
+    repo.require_human("remove a session")
+    if len(sessions) > 1 and not force:
+        for record in (load(repo, session) for session in sessions):
+            if record.state != "removed":
+                require_removable(repo, record)
+    return [_remove(repo, session, force, progress) for session in sessions]
+
+
+def _remove(repo: Repository, session: str, force: bool, progress: Progress) -> Removed:
+    if force and is_live(repo, session):
+        from harness.workflows.control import stop
+
+        stop(repo, [session])
+    with locked(work_lock(repo, session)):
+        record = load(repo, session)
+        if record.state == "removed":
+            return Removed(session=session, removed=False)
+        _require_idle(repo, record)
+        contents = take_stock(repo, record) if force else require_removable(repo, record)
+        contents.removal.all_got = not force
+        if contents.removal.not_kept:
+            progress(listing(f"session {session}: these cannot be kept:", contents.removal.not_kept))
+        _put_away(repo, record, contents)
+    return Removed(session=session, removed=True, not_kept=contents.removal.not_kept)
+
+
+def require_removable(repo: Repository, record: Record, *, staged_counts: bool = True) -> Contents:
+    _require_idle(repo, record)
+    session, contents = record.id, take_stock(repo, record)
+    snapshot, tip = contents.removal.snapshot, contents.removal.branch
+    unlanded = unlanded_paths(repo, record, snapshot, staged_counts=staged_counts)
+    if not any(is_ancestor(repo.git, tip, commit) for commit in (snapshot.parents[0], snapshot.fork)):
+        tree = tree_of(repo.git, tip)  # the agent has left its branch, and may have left work on it
+        left = Snapshot(ts=now(), tree=tree, raw=tree, parents=[tip], fork=record.base.commit)
+        unlanded = sorted({*unlanded, *unlanded_paths(repo, record, left, staged_counts=staged_counts)})
+    force = f"gz-ia session rm --force {session}"
+    lost = listing(f"session {session} holds what a removal cannot keep:", explained(contents.not_kept))
+    if unlanded:
+        heading = f"session {session} holds {plural(len(unlanded), 'changed file')} that you have not got:"
+        raise HarnessError(
+            "unlanded_work",
+            listing(heading, unlanded) + (f"\n{lost}" if contents.not_kept else ""),
+            f"land the work: gz-ia session get {session}",
+            f"or remove it anyway (restore brings the work back): {force}",
+            files=unlanded,
+        )
+    if contents.not_kept:
+        raise HarnessError(
+            "cannot_keep", lost, f"move them elsewhere, or lose them: {force}", files=list(contents.not_kept)
+        )
+    return contents
+
+
+def _require_idle(repo: Repository, record: Record) -> None:
+    if is_live(repo, record.id):
+        raise HarnessError(
+            "session_live",
+            f"session {record.id} is live: its agent is still running",
+            f"stop it first: gz-ia session stop {record.id}",
+            f"or stop and remove it: gz-ia session rm --force {record.id}",
+        )
+
+
+def take_stock(repo: Repository, record: Record) -> Contents:
+    unmerged: list[str] = []
+    if os.path.lexists(worktree_path(repo, record)):
+        git, captured = open_worktree(repo, record), capture(repo, record)
+        snapshot, not_kept = captured.snapshot, captured.refused | captured.left_out
+        with survey(git, repo.private(record.id)) as (copy, _):
+            status = read_status(copy, "--ignored=matching")
+            unmerged = copy.fields("ls-files", "--unmerged", "-z")
+            staged = snapshot.raw if unmerged else copy.text("write-tree")
+        copied = set(record.provisioned.copied)  # never in a snapshot, whether or not git ignores them
+        entries = status.ignored + [path for path in status.untracked if is_under(path.rstrip("/"), copied)]
+        since = record.provisioned.finished_at or 0
+        ignored = sort_ignored(git.cwd, entries, since, load_config(repo).keep_ignored_bytes)
+        not_kept |= ignored.not_kept
+    else:
+        (snapshot, staged), ignored, not_kept = salvage(repo, record), Ignored(), {}
+    removal = Removal(
+        ts=now(),
+        snapshot=snapshot,
+        branch=resolve(repo.git, f"refs/heads/{record.branch}") or snapshot.parents[0],
+        staged=staged,
+        unmerged=unmerged,
+        not_kept=explained(not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")),
+        previous_state="ready" if record.state == "creating" else record.state,
+    )
+    return Contents(removal, ignored, not_kept)
+
+
+def _put_away(repo: Repository, record: Record, contents: Contents) -> None:
+    removal, path = contents.removal, worktree_path(repo, record)
+    delete_folder(trash_path(path))
+    held = holder(repo.git, removal.snapshot, removal.staged)
+    kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch)
+    set_refs(repo.git, {ref_name(record.id, "removed"): kept})
+    save_ignored(path, contents.ignored.keep, repo.private(record.id) / "ignored")
+    with editing(repo, record.id) as record:
+        record.removal, record.state = removal, "removed"
+    try:
+        # One rename takes the whole worktree away, so no crash leaves half of one under its name.
+        if path.exists():
+            path.rename(trash_path(path))
+    finally:
+        settle_removal(repo, record)
+
+
+def settle_removal(repo: Repository, record: Record) -> str:
+    """Finish a removal, or call it off if the worktree is still in place and may hold newer work."""
+    assert record.removal
+    path = worktree_path(repo, record)
+    if os.path.lexists(path) and not trash_path(path).exists() and find_admin_dir(repo, record):
+        with editing(repo, record.id) as stored:
+            stored.state, stored.removal = record.removal.previous_state, None
+        return f"called off the interrupted removal of session {record.id}"
+    delete_worktree(repo, None, find_admin_dir(repo, record))
+    delete_branch(repo, record.branch, record.removal.branch)
+    try:
+        delete_folder(trash_path(path))
+    except OSError as error:
+        raise HarnessError(
+            "removal_failed",
+            f"session {record.id} is saved, but {error.filename} could not be deleted: {error.strerror}",
+            f"delete what is left yourself: {trash_path(path)}",
+        ) from error
+    with editing(repo, record.id) as stored:
+        stored.removal = record.removal.model_copy(update={"done": True})
+    log_event(repo, record.id, "session.removed", not_kept=record.removal.not_kept)
+    return f"finished the interrupted removal of session {record.id}"
