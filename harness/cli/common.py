@@ -1,13 +1,15 @@
 """What commands share: options, finding the session, and questions."""
 
+import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from harness.errors import HarnessError, InputError
 from harness.sessions.ids import all_ids, resolve_id
-from harness.sessions.repository import Repository, find_repository
+from harness.sessions.repository import Repository, find_repository, stored_paths
 from harness.text import one_line, printable
 
 
@@ -48,6 +50,16 @@ def open_sessions(typed: list[str] | None, *, exact: bool = False) -> tuple[Repo
     sessions = list(dict.fromkeys(sessions))
     report_repairs(recover(repo, sessions))
     return repo, sessions
+
+
+def from_root(repo: Repository, typed: str) -> str:
+    """A path as typed, relative to the current folder, as a path from the repository's root."""
+    paths = stored_paths(repo.common_dir, repo.inside) if repo.inside else None
+    root = paths[1] if paths else repo.checkout
+    path = Path(os.path.abspath(typed))
+    if not path.is_relative_to(root):
+        raise InputError("invalid_input", f"{typed} is outside the repository", f"give a path inside {root}")
+    return str(path.relative_to(root))
 
 
 def report_repairs(repairs: list[str]) -> None:

@@ -68,7 +68,7 @@ def build() -> Any:
 
 def run(args: list[str]) -> int:
     try:
-        code = build().main(args, prog_name="gz-ia", standalone_mode=False)
+        code = build().main(args, prog_name="gz-ia", standalone_mode=False, obj=args)
         sys.stdout.flush()
         return int(code or 0)
     except (KeyboardInterrupt, typer.Abort):

@@ -1,0 +1,32 @@
+"""`session check`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import Json, SessionIds, open_sessions
+
+
+def check(
+    sessions: SessionIds = None,
+    again: Annotated[bool, typer.Option("--again", help="Run even if this very result has passed.")] = False,
+    json: Json = False,
+) -> None:
+    """Run the configured `check` commands on what `get` would produce, in a scratch worktree.
+
+    Examples:
+      gz-ia session check fix-login
+      gz-ia session check api docs
+    """
+    from harness.review.check import check_sessions
+
+    result = check_sessions(*open_sessions(sessions), again=again, progress=output.tell)
+    if not result.ok:
+        raise result.error(
+            f'ask the agent: gz-ia session resume {result.sessions[0]} -p "Make the check pass"'
+        )
+    if json:
+        output.print_json(result)
+    else:
+        output.done(f"{', '.join(result.sessions)}: check passed" + (" earlier" if result.remembered else ""))

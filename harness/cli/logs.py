@@ -1,0 +1,38 @@
+"""`session logs`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import SessionId, open_session
+
+_STYLES = {"leak": "red bold", "approval.requested": "yellow", "run.started": "bold", "run.finished": "bold"}
+
+
+def logs(
+    session: SessionId = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print each event whole, as a line of JSON.")] = False,
+) -> None:
+    """Print a session's events.
+
+    Examples:
+      gz-ia session logs fix-login -f
+      gz-ia session logs fix-login --json | jq 'select(.type == "tool.started")'
+    """
+    from datetime import datetime
+    from json import dumps
+
+    from harness.workflows.events import session_events, summarise_event
+
+    for event in session_events(*open_session(session), follow=follow):
+        if json:
+            print(dumps(event))
+        else:
+            clock = datetime.fromisoformat(event["ts"]).astimezone().time().isoformat("seconds")
+            kind = (f"{event['type']:19}", _STYLES.get(event["type"], ""))
+            output.say((f"{clock} {event.get('stage') or '':8}", "dim"), kind, summarise_event(event))
+        if follow:
+            sys.stdout.flush()

@@ -1,0 +1,31 @@
+"""`session overlap`."""
+
+from harness.cli import output
+from harness.cli.common import Json, report_repairs
+from harness.sessions.ids import all_ids
+from harness.sessions.repository import find_repository
+
+
+def overlap(json: Json = False) -> None:
+    """Find pairs of sessions that change the same files, and which of those would conflict.
+
+    Examples:
+      gz-ia session overlap
+    """
+    from harness.review.overlap import find_overlap
+    from harness.workflows.recovery import recover
+
+    repo = find_repository()
+    report_repairs(recover(repo, all_ids(repo)))
+    found = find_overlap(repo)
+    if json:
+        output.print_json(found)
+        return
+    for pair in found.pairs:
+        output.say((" and ".join(pair.sessions), "bold"))
+        paths = sorted({*pair.files, *pair.conflicts})
+        output.table((), [("", p, ("conflict", "red") if p in pair.conflicts else "merges") for p in paths])
+    if not found.pairs:
+        output.say("No two sessions change the same file.")
+    for warning in found.warnings:
+        output.warn(warning)

@@ -1,0 +1,66 @@
+"""`session path` and `session exec`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import Json, SessionId, open_session
+from harness.errors import HarnessError, InputError
+from harness.sessions.ids import resolve_id
+from harness.sessions.repository import find_repository, intact_worktree
+
+
+def path(session: SessionId = None, json: Json = False) -> None:
+    """Print the path of a session's worktree.
+
+    Examples:
+      cd "$(gz-ia session path fix-login)"
+    """
+    repo = find_repository()
+    session = session and resolve_id(repo, session)
+    found = intact_worktree(repo, session) if session else None
+    if found is None:  # the slower way repairs the session, or explains
+        from harness.sessions.records import load_present
+        from harness.sessions.worktrees import open_worktree
+
+        repo, session = open_session(session)
+        found = open_worktree(repo, load_present(repo, session)).cwd
+    if json:
+        output.print_json({"id": session, "path": str(found)})
+    else:
+        from harness.cli.changes import print_exact
+
+        print_exact(os.fsencode(found) + b"\n")
+
+
+def exec_(
+    session: SessionId = None,
+    command: Annotated[list[str] | None, typer.Argument(metavar="-- CMD...", help="What to run.")] = None,
+) -> None:
+    """Run a command in a session's worktree, and exit with its code.
+
+    It gets GZ_IA_WORKTREE, and GZ_IA_PORT: the first of ten ports that no other session has.
+
+    Examples:
+      gz-ia session exec fix-login -- npm test
+      gz-ia session exec fix-login -- sh -c 'npm run dev -- --port $GZ_IA_PORT'
+    """
+    import signal
+
+    from harness.sessions.records import load_present
+    from harness.sessions.worktrees import open_worktree, session_environment
+
+    repo, session = open_session(session)
+    repo.require_human("run a command in a session")
+    if not command:
+        raise InputError("usage", "name a command to run", f"gz-ia session exec {session} -- git status")
+    record = load_present(repo, session)
+    os.chdir(open_worktree(repo, record).cwd)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    try:
+        os.execvpe(command[0], command, session_environment(repo, record))
+    except OSError as error:
+        hint = f"for a shell line, write: gz-ia session exec {session} -- sh -c '…'"
+        raise HarnessError("cannot_run", f"cannot run {command[0]}: {error.strerror}", hint) from error

@@ -1,0 +1,63 @@
+"""`session read`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.changes import print_exact, print_files, totals
+from harness.cli.common import Json, SessionId, from_root, open_session
+
+if TYPE_CHECKING:
+    from harness.review.read import Reading
+
+
+def read(
+    session: SessionId = None,
+    path: Annotated[str | None, typer.Argument(metavar="PATH", help="Print this file instead.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the task, the agent's last message, its commits, the changed files and any warnings.
+
+    Examples:
+      gz-ia session read fix-login
+      gz-ia session read fix-login src/auth.py
+    """
+    from harness.review.read import read_file, read_session
+
+    repo, session = open_session(session)
+    if path is not None:
+        path = from_root(repo, path)
+        content = read_file(repo, session, path)
+        if json:
+            output.print_json({"id": session, "path": path, **_as_json(content)})
+        else:
+            print_exact(content)
+    elif json:
+        output.print_json(read_session(repo, session))
+    else:
+        _print_reading(read_session(repo, session))
+
+
+def _as_json(content: bytes) -> dict[str, str]:
+    from base64 import b64encode
+
+    try:
+        return {"encoding": "utf-8", "content": content.decode()}
+    except UnicodeDecodeError:
+        return {"encoding": "base64", "content": b64encode(content).decode()}
+
+
+def _print_reading(reading: "Reading") -> None:
+    output.say((reading.id, "bold"), f"  {reading.state}")
+    commits = "\n".join(f"{commit.sha[:8]}  {commit.subject}" for commit in reading.commits)
+    for title, text in (("Task", reading.task), ("Last message", reading.last_message), ("Commits", commits)):
+        if text:
+            output.say((f"\n{title}", "bold"))
+            output.say("\n".join(f"  {line}" for line in text.strip().split("\n")))
+    output.say(("\nChanges", "bold"), f"  {totals(reading.files) if reading.files else 'none'}")
+    print_files(reading.files)
+    for warning in reading.warnings:
+        output.warn(warning)
+    if reading.files:
+        output.hint(f"review it: gz-ia session diff {reading.id}")

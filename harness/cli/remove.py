@@ -1,0 +1,102 @@
+"""`session rm`, `session restore` and `session prune`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import (
+    Json,
+    SessionId,
+    SessionIds,
+    Yes,
+    confirm,
+    open_session,
+    open_sessions,
+    pick_session,
+)
+from harness.sessions.repository import find_repository
+from harness.text import plural
+
+
+def rm(
+    sessions: SessionIds = None,
+    force: Annotated[
+        bool, typer.Option("--force", "-f", help="Stop a live session, and remove work that was not got.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Remove sessions' worktrees and branches. `restore` brings them back, even after --force.
+
+    Refuses a live session, work that you have not got, and files that cannot be kept.
+
+    Examples:
+      gz-ia session rm fix-login
+      gz-ia session rm --force dead-end
+    """
+    from harness.workflows.remove import remove_sessions
+
+    results = remove_sessions(*open_sessions(sessions, exact=force), force=force, progress=output.warn)
+    if json:
+        output.print_json({"results": results})
+        return
+    for result in results:
+        if result.removed:
+            output.done(
+                f"{result.session}: removed; to bring it back: gz-ia session restore {result.session}"
+            )
+        else:
+            output.say(f"{result.session}: already removed")
+
+
+def restore(session: SessionId = None, json: Json = False) -> None:
+    """Bring back a removed session, or rebuild a worktree that was deleted.
+
+    Examples:
+      gz-ia session restore dead-end
+    """
+    from harness.workflows.restore import restore_session
+
+    result = restore_session(
+        *open_session(session or pick_session(find_repository(), removed=True)), output.tell
+    )
+    if json:
+        output.print_json(result)
+        return
+    if result.restored:
+        output.done(f"{result.session}: restored at {result.path}")
+    else:
+        output.say(f"{result.session}: nothing to restore; it is at {result.path}")
+    for warning in result.warnings:
+        output.warn(warning)
+
+
+def prune(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
+    yes: Yes = False,
+    json: Json = False,
+) -> None:
+    """Remove sessions that have fully landed, repair orphans, and forget those removed over 30 days ago.
+
+    Examples:
+      gz-ia session prune --dry-run
+      gz-ia session prune --yes
+    """
+    from harness.workflows import prune as pruning
+
+    repo = find_repository()
+    chores = pruning.plan_prune(repo)
+    result = pruning.Pruned(actions=[chore.action for chore in chores], dry_run=True)
+    if not (json and (yes or dry_run)):
+        output.table((), [(a.action, (a.session, "bold"), a.detail) for a in result.actions], err=not dry_run)
+    if not dry_run:
+        confirm("Go ahead?", yes=yes or not chores)
+        result = pruning.prune(repo, chores)
+    if json:
+        output.print_json(result)
+    elif not chores:
+        output.say("Nothing to prune.")
+    elif not dry_run:
+        output.done(f"pruned: {plural(len(result.actions), 'step')}")
+        for warning in result.warnings:
+            output.warn(warning)

@@ -1,0 +1,36 @@
+"""`session sync`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli import output
+from harness.cli.common import Json, SessionId, open_session
+from harness.text import plural
+
+
+def sync(
+    session: SessionId = None,
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="REF", help="Merge this in place of the base branch.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Merge the base branch's new commits into a session.
+
+    Its uncommitted work is committed first. Conflicts stay in its worktree, and exit 3.
+
+    Examples:
+      gz-ia session sync fix-login
+    """
+    from harness.review.sync import sync_session
+
+    result = sync_session(*open_session(session), source)
+    if json:
+        output.print_json(result)
+    elif result.synced:
+        output.done(
+            f"{result.session}: merged {result.source}, which changed {plural(len(result.files), 'file')}"
+        )
+    else:
+        output.say(f"{result.session}: already up to date with {result.source}")

@@ -1,0 +1,126 @@
+"""Check the machine and the repository, and say how to mend what is wrong. It changes nothing."""
+
+import shutil
+from collections.abc import Iterator
+from typing import Literal
+
+from harness.config import TEAM_FILE, load_config
+from harness.errors import HarnessError
+from harness.git.refs import list_refs, resolve
+from harness.git.runner import require_version
+from harness.model import Model
+from harness.runs.containment import sandbox_problem
+from harness.sessions.layout import worktrees_folder
+from harness.sessions.records import load_all
+from harness.sessions.repository import Repository, find_repository
+from harness.sessions.worktrees import open_worktree
+from harness.text import plural
+from harness.workflows.agents import list_drivers
+
+
+class Finding(Model):
+    name: str
+    status: Literal["ok", "note", "error"]
+    """A note is about something optional."""
+    message: str
+    hints: list[str] = []
+
+
+class Diagnosis(Model):
+    ok: bool
+    checks: list[Finding]
+
+
+def diagnose() -> Diagnosis:
+    findings, repo, name = [], None, "git"
+    try:
+        findings.append(Finding(name=name, status="ok", message=require_version()))
+        name = "repository"
+        repo = find_repository()
+        findings += _repository(repo)
+    except HarnessError as error:
+        findings.append(_failed(name, error, "note" if error.kind == "no_repository" else "error"))
+    try:
+        findings += _configuration(repo)
+        findings += _agents(repo)
+    except HarnessError as error:
+        findings.append(_failed("config", error))
+    findings += _optional_programs()
+    return Diagnosis(ok=all(finding.status != "error" for finding in findings), checks=findings)
+
+
+def _failed(name: str, error: HarnessError, status: Literal["note", "error"] = "error") -> Finding:
+    return Finding(name=name, status=status, message=error.message, hints=error.hints)
+
+
+def _repository(repo: Repository) -> Iterator[Finding]:
+    if resolve(repo.git, "HEAD"):
+        yield Finding(name="repository", status="ok", message=str(repo.checkout))
+    else:
+        yield Finding(name="repository", status="error", message="it has no commit yet", hints=["git commit"])
+    if repo.git.maybe("var", "GIT_COMMITTER_IDENT") is None:
+        hints = ["set user.name and user.email with git config"]
+        yield Finding(name="identity", status="note", message="get needs to know who you are", hints=hints)
+    records, problems = load_all(repo)
+    present = [record for record in records if record.state not in ("creating", "removed")]
+    for record in present:
+        try:
+            open_worktree(repo, record)
+        except HarnessError as error:
+            problems[record.id] = error
+    yield from (_failed("sessions", error) for error in problems.values())
+    if not problems:
+        yield Finding(name="sessions", status="ok", message=plural(len(present), "session"))
+
+
+def _configuration(repo: Repository | None) -> Iterator[Finding]:
+    config = load_config(repo)
+    if config.untrusted:
+        message = f"{TEAM_FILE} waits for your trust: {', '.join(sorted(config.untrusted))}"
+        yield Finding(name="config", status="note", message=message, hints=["gz-ia trust"])
+    else:
+        yield Finding(name="config", status="ok", message="valid")
+    if repo is None:
+        return
+    branch = config.branch_prefix.rpartition("/")[0]
+    if branch and f"refs/heads/{branch}" in list_refs(repo.git, f"refs/heads/{branch}"):
+        hints = [f"rename it, or set branch_prefix in {TEAM_FILE}"]
+        yield Finding(
+            name="branches", status="error", message=f"the branch {branch} is in the way", hints=hints
+        )
+    if "worktrees" not in config.untrusted and worktrees_folder(repo).is_relative_to(repo.checkout):
+        yield Finding(
+            name="worktrees",
+            status="note",
+            message="inside the checkout, where watchers and test runners such as Jest may see them",
+            hints=['if that gets in the way, set: worktrees = "~/worktrees/{repo}"'],
+        )
+
+
+def _agents(repo: Repository | None) -> Iterator[Finding]:
+    for report in list_drivers(repo):
+        if report.installed and not report.problem:
+            words = (
+                report.version or "available",
+                report.default and "default",
+                not report.verified and "unverified",
+            )
+            yield Finding(name=report.name, status="ok", message=", ".join(word for word in words if word))
+        else:
+            status: Literal["note", "error"] = "error" if report.default else "note"
+            yield Finding(
+                name=report.name, status=status, message=report.problem or "not installed", hints=report.hints
+            )
+
+
+def _optional_programs() -> Iterator[Finding]:
+    if found := shutil.which("tmux"):
+        yield Finding(name="tmux", status="ok", message=found)
+    else:
+        message = "not installed, so only headless runs can be detached"
+        yield Finding(name="tmux", status="note", message=message, hints=["install the tmux package"])
+    if problem := sandbox_problem():
+        hints = ["on Linux, install the bubblewrap package and allow user namespaces"]
+        yield Finding(name="sandbox", status="note", message=problem, hints=hints)
+    else:
+        yield Finding(name="sandbox", status="ok", message="bubblewrap works")

@@ -1,0 +1,67 @@
+"""Read and follow a session's events."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from harness.sessions.log import Event, log_path, read_from
+from harness.sessions.records import is_live, load
+from harness.sessions.repository import Repository
+from harness.text import one_line
+from harness.workflows.recovery import recover
+
+
+def session_events(repo: Repository, session: str, *, follow: bool = False) -> Iterator[Event]:
+    """With `follow`, goes on until no run is live."""
+    offset = 0
+    while True:
+        # Asked before reading, so that the last events of a run are not missed.
+        more = follow and (is_live(repo, session) or load(repo, session).state == "creating")
+        if follow:
+            recover(repo, [session])  # closes the log of a run whose supervisor has died
+        for event, offset in read_from(log_path(repo, session), offset):  # noqa: B007, B020
+            yield event
+        if not more:
+            return
+        time.sleep(0.2)
+
+
+def summarise_event(event: Event) -> str:
+    """One line that says what matters about an event."""
+    data = event["data"]
+    match event["type"]:
+        case "session.created":
+            words = [data.get("branch")]
+        case "run.started":
+            words = [
+                data.get("driver"),
+                data.get("mode"),
+                "interactive" if data.get("interactive") else "headless",
+            ]
+        case "run.finished":
+            stage = data.get("failed_stage")
+            words = [data.get("status"), stage and f"in {stage}:", data.get("reason")]
+        case "message":
+            words = [f"{data.get('role')}:", data.get("text")]
+        case "tool.started" | "approval.requested":
+            words = [data.get("tool"), _gist(data.get("input"))]
+        case "tool.finished":
+            words = [data.get("tool"), "ok" if data.get("ok") else "failed", data.get("output")]
+        case "approval.decided":
+            words = [data.get("tool"), data.get("decision"), data.get("reason")]
+        case "note" | "leak":
+            words = [data.get("message")]
+        case "checkpoint":
+            words = [data.get("n"), data.get("reason")]
+        case "get" | "undo":
+            words = [data.get("branch"), (data.get("commit") or "")[:8], *data.get("files", ())[:20]]
+        case _:
+            words = [f"{key}={value}" for key, value in data.items() if value not in (None, [], "")]
+    return one_line(" ".join(str(word) for word in words if word), 200)
+
+
+def _gist(arguments: Any) -> Any:
+    if not isinstance(arguments, dict):
+        return arguments
+    keys = ("command", "file_path", "filePath", "path", "pattern")
+    return next((arguments[key] for key in keys if arguments.get(key)), arguments)
