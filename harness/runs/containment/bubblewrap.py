@@ -64,7 +64,7 @@ def sandbox_problem() -> str | None:
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
         return _MISSING
-    mounts = ["--dev-bind", "/", "/", "--perms", "0700", "--tmpfs", "/tmp"]
+    mounts = ["--dev-bind", "/", "/", "--dev", "/dev", "--perms", "0700", "--tmpfs", "/tmp"]
     try:
         tried = subprocess.run(
             confined(mounts, Path("/"), ["/bin/sh", "-c", ":"]),

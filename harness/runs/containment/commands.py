@@ -11,6 +11,7 @@ from harness.git.runner import Git
 from harness.runs.containment import gitconfig
 from harness.runs.containment.gitconfig import Entry
 from harness.runs.containment.leaks import Leak, differing, some_of
+from harness.runs.containment.lfs import sha256
 from harness.sessions.repository import Repository
 
 _RUNS_A_COMMAND = re.compile(
@@ -83,8 +84,7 @@ def changed_config(repo: Repository, before: dict[str, str], *checkouts: Git) ->
 
 def _digest(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return sha256(path)
     except PermissionError:
         return "unreadable"
 

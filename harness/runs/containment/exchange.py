@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from harness.runs.containment.gitdir import build_git_dir, empty_git_dir
 from harness.runs.containment.guards import guard_config
 from harness.runs.containment.journal import Journal, drop_journal, load_journal, save_journal
 from harness.runs.containment.leaks import Leak
+from harness.runs.containment.lfs import import_lfs_objects
 from harness.runs.containment.places import sandbox_git_dir
 from harness.runs.containment.receive import receive
 from harness.sessions.repository import Repository
@@ -44,7 +46,7 @@ def signature(repo: Repository, record: Record) -> list[tuple[int, int, int] | N
     names = ("HEAD", "index", "packed-refs", f"refs/heads/{record.branch}", "logs/refs/stash", *MERGE_FILES)
     paths = [sandbox_git_dir(repo, record.id) / name for name in names]
     if record.base.tracks:
-        paths += [repo.common_dir / name for name in (record.base.tracks, "packed-refs")]
+        paths += [repo.common_dir / name for name in (record.base.tracks, "packed-refs", "reftable")]
     return [_stamp(path) for path in paths]
 
 
@@ -68,25 +70,25 @@ def exchange(repo: Repository, record: Record, journal: Journal) -> None:
 
 def settle(repo: Repository, record: Record) -> list[Leak]:
     """The last import, once the agent is dead. If it fails, everything stays for another try."""
-    journal = load_journal(repo, record.id)
-    if not journal or not journal.active:
-        return []
     target = sandbox_git_dir(repo, record.id)
     try:
+        journal = load_journal(repo, record.id)
+        if not journal or not journal.active:
+            return []
         _exchange_patiently(repo, record, journal)
+        import_lfs_objects(repo, target)
         leaks = [*_keep_strays(repo, record, journal), *_left_unfinished(record, journal)]
         journal.active, journal.synced = False, replace(journal.synced, index=[], branches={})
         save_journal(repo, record.id, journal)
-        set_refs(repo.git, {_pins(record.id): None})
-        empty_git_dir(target)
     except (HarnessError, OSError) as error:
-        if not journal.active:  # only the tidying failed
-            return []
         message = (
             f"the sandbox's latest commits may be missing from {record.branch}: {error}. The worktree's "
             f"files are intact, the commits are still in {target}, and the next run tries again"
         )
         return [Leak("import_failed", message, (str(target),))]
+    with suppress(HarnessError, OSError):  # the next run tidies up too
+        set_refs(repo.git, {_pins(record.id): None})
+        empty_git_dir(target)
     return leaks
 
 

@@ -17,8 +17,8 @@ _NOT_COPIED = (
     *("core.bare", "core.worktree"),
     *("extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees"),
 )
-# Submodules that the agent added and its large files exist nowhere else, so they outlast the run.
-_LASTING = ("modules", "lfs")
+# Submodules that the agent added exist nowhere else, so they outlast the run.
+_LASTING = "modules"
 
 
 def build_git_dir(target: Path, git: Git, common_dir: Path, state: GitState, guards: Path) -> set[str]:
@@ -67,7 +67,7 @@ def empty_git_dir(target: Path) -> None:
     """Delete what the agent left there, following no link."""
     target.chmod(0o700)
     for path in target.iterdir():
-        if path.name in _LASTING:
+        if path.name == _LASTING:
             continue
         if stat.S_ISDIR(path.lstat().st_mode):
             delete_folder(path)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.files import write_atomically
 from harness.runs.containment.export import GitState
 from harness.runs.containment.places import own_files
@@ -31,10 +32,12 @@ class Journal:
 def load_journal(repo: Repository, session: str) -> Journal | None:
     try:
         data = json.loads(_path(repo, session).read_bytes())
+        states = {name: data[name] and GitState(**data[name]) for name in ("synced", "pending")}
+        return Journal(**{**data, **states})
     except FileNotFoundError:
         return None
-    states = {name: data[name] and GitState(**data[name]) for name in ("synced", "pending")}
-    return Journal(**{**data, **states})
+    except (ValueError, TypeError, KeyError) as error:
+        raise HarnessError("sandbox", f"{_path(repo, session)} is damaged") from error
 
 
 def save_journal(repo: Repository, session: str, journal: Journal) -> None:

@@ -1,23 +1,27 @@
 """What the sandbox sees: the machine as it is, with the repository read-only and the sockets hidden."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from harness.config import load_config
 from harness.errors import HarnessError
 from harness.files import private_dir, user_config_dir, user_state_dir
 from harness.runs.places import runtime_dir
+from harness.sessions.layout import worktrees_folder
 from harness.sessions.repository import Repository
+
+# What `--dev` provides afresh, and the consoles.
+_NOT_PASSED_ON = re.compile(r"null|zero|full|u?random|std(in|out|err)|fd|core|pts|ptmx|console|tty\d*|vcs.*")
 
 
 def agent_mounts(read_only: Iterable[Path], writable: Iterable[Path]) -> list[str]:
     """Where paths nest, the innermost decides. A path in both lists is writable."""
     protected = {_real(path) for path in read_only if os.path.exists(path)}
     options = dict.fromkeys(protected, "--ro-bind-try") | dict.fromkeys(map(_real, writable), "--bind")
-    mounts, made = ["--dev-bind", "/", "/"], dict[Path, str]()
+    mounts, made = ["--dev-bind", "/", "/", *_devices()], dict[Path, str]()
     for path in sorted(options):
         if options[path] != next((made[parent] for parent in path.parents if parent in made), None):
             made[path] = options[path]
@@ -36,6 +40,7 @@ def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
         with suppress(OSError):  # made now, or the agent could make it
             yield private_dir(folder)
     yield user_config_dir() / "config.toml"  # which may be a link to somewhere else
+    yield from _global_git_config()
 
 
 def hidden_sockets() -> list[str]:
@@ -52,6 +57,29 @@ def hidden_sockets() -> list[str]:
             if folders.isdisjoint(socket.parents) and socket.is_socket():
                 mounts += ["--ro-bind", os.devnull, str(socket)]
     return mounts
+
+
+def _devices() -> Iterator[str]:
+    """The machine's devices, such as a GPU, but not its disks and not the human's terminals."""
+    yield from ("--dev", "/dev")
+    for path in Path("/dev").iterdir():
+        with suppress(OSError):
+            if not (_NOT_PASSED_ON.fullmatch(path.name) or path.is_block_device()) and path.exists():
+                yield from ("--dev-bind-try", str(path), str(path))
+
+
+def _global_git_config() -> list[Path]:
+    """Git on the host would run a filter defined there. A file must exist to be protected, so it is made."""
+    paths = [Path.home() / ".gitconfig", user_config_dir().with_name("git") / "config"]
+    if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
+        paths = [Path(chosen)]
+    # Where only the second exists, an empty first would hide it from `git config --global`.
+    if not os.path.lexists(paths[-1]):
+        with suppress(OSError):
+            for path in (path for path in paths if not os.path.lexists(path)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch()
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _pin_parents(mounted: Iterable[Path]) -> list[str]:
@@ -71,7 +99,7 @@ def _pin_parents(mounted: Iterable[Path]) -> list[str]:
 def _session_folders(repo: Repository, worktree: Path) -> Iterator[Path]:
     yield worktree.parent
     with suppress(HarnessError, OSError):  # an untrusted or unusable folder gets no sessions
-        folder = _real(repo.checkout / str(load_config(repo).worktrees).replace("{repo}", repo.checkout.name))
+        folder = worktrees_folder(repo)
         if not folder.is_relative_to(repo.checkout):
             folder.mkdir(parents=True, exist_ok=True)
         yield folder

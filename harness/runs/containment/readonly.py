@@ -9,7 +9,7 @@ from harness.model import Model
 from harness.runs.containment.leaks import Leak, differing, some_of
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import take_snapshot
+from harness.sessions.snapshots import capture
 from harness.sessions.worktrees import open_worktree
 
 
@@ -18,22 +18,23 @@ class WorktreeState(Model):
     raw: str
     git: dict[str, str]
     """HEAD, its branch and the index."""
-    ignored: dict[str, str]
-    """The size and time of each ignored file."""
+    stamps: dict[str, str]
+    """The size and time of each file that a snapshot leaves out, such as an ignored one."""
 
 
 def worktree_state(repo: Repository, record: Record) -> WorktreeState:
-    snapshot, git = take_snapshot(repo, record), open_worktree(repo, record)
-    ignored = {}
-    for name in git.fields("ls-files", "--others", "--ignored", "--exclude-standard", "-z"):
+    captured, git = capture(repo, record), open_worktree(repo, record)
+    snapshot, stamps = captured.snapshot, {}
+    ignored = git.fields("ls-files", "--others", "--ignored", "--exclude-standard", "-z")
+    for name in (*ignored, *captured.refused, *captured.left_out):
         with suppress(OSError):
             found = os.lstat(git.cwd / name)
-            ignored[name] = f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
+            stamps[name] = f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
     parts = {
         "HEAD": " ".join([git.maybe("symbolic-ref", "--quiet", "HEAD") or "", *snapshot.parents]),
         "the index": hashlib.sha256(git.run("ls-files", "--stage", "-z").stdout).hexdigest(),
     }
-    return WorktreeState(tree=snapshot.tree, raw=snapshot.raw, git=parts, ignored=ignored)
+    return WorktreeState(tree=snapshot.tree, raw=snapshot.raw, git=parts, stamps=stamps)
 
 
 def changed_worktree(repo: Repository, record: Record, before: WorktreeState) -> list[Leak]:
@@ -43,7 +44,7 @@ def changed_worktree(repo: Repository, record: Record, before: WorktreeState) ->
     if after.raw != before.raw:
         paths += [change.path for change in changed_files(repo.git, before.tree, after.tree)]
     paths += [
-        name for name in differing(before.ignored, after.ignored) if not name.startswith(f".{record.driver}/")
+        name for name in differing(before.stamps, after.stamps) if not name.startswith(f".{record.driver}/")
     ]
     changed = [*paths, *differing(before.git, after.git)]
     message = f"the readonly run changed its worktree: {some_of(changed)}"

@@ -1,5 +1,6 @@
 """The sandbox has a git directory of its own. What the agent does there reaches the host, safely."""
 
+import hashlib
 import subprocess
 
 import pytest
@@ -238,6 +239,17 @@ def test_the_host_runs_nothing_that_the_agent_wrote_and_follows_none_of_its_link
     assert subjects(repo)[0] == "traps"
     assert not (repo / "escaped").exists()
     assert [(path.name, path.read_text()) for path in (home / "precious").iterdir()] == [("file", "mine")]
+
+
+def test_large_files_reach_the_shared_store_if_they_are_what_they_claim(repo, begin, home):
+    (home / "secret").write_text("secret")
+    real, forged, linked = (hashlib.sha256(text).hexdigest() for text in (b"large", b"other", b"secret"))
+    run = begin()
+    run.sh(f"""mkdir -p {run.git_dir}/lfs/objects/aa/bb; cd {run.git_dir}/lfs/objects/aa/bb
+        printf large | tee {real} > {forged}; ln -s ~/secret {linked}""")
+    assert run.finish() == []
+    [stored] = (repo / ".git/lfs/objects").glob("*/*/*")
+    assert (stored.parts[-3:], stored.read_text()) == ((real[:2], real[2:4], real), "large")
 
 
 def test_a_submodule_that_the_agent_added_outlasts_the_run(begin, tmp_path):

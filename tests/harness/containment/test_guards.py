@@ -115,7 +115,7 @@ def test_the_projects_hooks_still_run(repo, begin, sandbox, script, home, where)
     ]
     log = home / "log"
     script(folder / "helper.sh", f'say() {{ echo "$*" >> {log}; }}')
-    for name in ("post-commit", "post-index-change", "custom"):
+    for name in ("post-commit", "post-index-change", "p4-pre-submit"):
         script(folder / name, f'. "$(git rev-parse --git-path hooks)/helper.sh"; say {name}')
     script(folder / "reference-transaction", f'sed "s/.* /$1 /" >> {log}')
     script(folder / "commit-msg", '! grep -q wip "$1" || { echo no wip >&2; exit 1; }')
@@ -126,8 +126,8 @@ def test_the_projects_hooks_still_run(repo, begin, sandbox, script, home, where)
     run = begin(sandbox)
     log.write_text("")
     assert "no wip" in run.refused("git commit --allow-empty -m wip")
-    run.sh(f"{COMMIT}; git hook run custom")
-    expected = {"post-commit", "post-index-change", "custom", "committed refs/heads/harness/one"}
+    run.sh(f"{COMMIT}; git hook run p4-pre-submit")
+    expected = {"post-commit", "post-index-change", "p4-pre-submit", "committed refs/heads/harness/one"}
     assert expected <= set(log.read_text().splitlines())
     assert "may not move" in run.refused("git update-ref refs/heads/main HEAD")
 

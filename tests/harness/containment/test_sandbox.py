@@ -74,6 +74,7 @@ def test_what_is_read_only(repo, begin, home, tmp_path):
         home / ".config/gz-ia/config.toml",
         home / ".local/state/gz-ia/events.jsonl",
         home / ".gitconfig",
+        home / ".config/git/config",
         home / "hooks/pre-commit",
     ):
         assert READ_ONLY in run.refused(f"echo x >> {path}"), path
@@ -149,6 +150,15 @@ def test_signals_and_exit_codes_are_the_agents_own(begin):
 
 def test_no_process_outside_can_be_seen_or_signalled(begin):
     assert "No such process" in begin().refused(f"kill -0 {os.getpid()}")
+
+
+def test_the_humans_terminals_are_hidden_and_new_ones_can_be_made(begin):
+    ours, theirs = os.openpty()
+    try:
+        begin().sh(f"test ! -e {os.ttyname(theirs)}; {sys.executable} -c 'import os; os.openpty()'")
+    finally:
+        os.close(ours)
+        os.close(theirs)
 
 
 def test_the_sockets_of_other_runs_are_hidden(begin):
