@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import output
+from harness.cli.changes import print_files
 from harness.cli.common import Json, SessionId, Yes, open_session
 from harness.cli.github import agree
 from harness.errors import listing
@@ -85,11 +86,7 @@ def _show(plan: "Plan") -> None:
         )
     else:
         output.tell((f"{request.branch} is on {plan.remote} already", "bold"), ", with these changes:")
-    rows = [
-        (f"  {f.status}", " → ".join(f.paths), "binary" if f.added is None else f"+{f.added} -{f.deleted}")
-        for f in plan.files
-    ]
-    output.table((), rows, err=True)
+    print_files(plan.files, err=True)
     if request.url:
         output.tell(f"This updates {request.url}, whose title and text stay as they are.")
     else:

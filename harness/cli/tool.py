@@ -1,9 +1,10 @@
 """`tool list` and `tool call`: what an agent gets over MCP, from a shell."""
 
 import json
+import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, redirect_stdout
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -105,9 +106,22 @@ async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["K
     async def approve(tool: "Tool", shown: dict[str, Any]) -> "Decision":
         return await in_thread(_ask_here, scope, tool, shown, yes)
 
-    with redirect_stdout(sys.stderr):  # what a plugin prints is not the result
+    with _stdout_aside():
         async with connect(relay) if relay else load_plugins(local_kernel(scope, approve)) as server:
             yield server
+
+
+@contextmanager
+def _stdout_aside() -> Iterator[None]:
+    """What a plugin or its child prints is not the result."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _ask_here(scope: "Scope", tool: "Tool", shown: dict[str, Any], yes: bool) -> "Decision":

@@ -5,7 +5,7 @@ history may hold what the snapshot does not, such as a provisioned `.env`.
 """
 
 from harness.config import load_config
-from harness.errors import HarnessError, InputError, listing
+from harness.errors import HarnessError, InputError
 from harness.git.refs import is_ancestor, resolve, set_refs
 from harness.git.runner import Git, GitError
 from harness.git.trees import FileChange, changed_files, tree_of
@@ -14,6 +14,8 @@ from harness.github.client import WRITE_TOKEN, blocking
 from harness.github.names import parse_repository, remote_repository, without_credentials
 from harness.github.pulls import PullRequest
 from harness.model import Model
+from harness.review.commits import user_commit
+from harness.review.unresolved import require_resolved
 from harness.review.warnings import runs_later
 from harness.secrets import mask
 from harness.sessions.records import load_present
@@ -139,12 +141,7 @@ def _outward(repo: Repository) -> Git:
 
 def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
     captured = capture(repo, record)
-    if captured.unmerged:
-        raise HarnessError(
-            "unresolved",
-            listing(f"session {record.id} has unresolved conflicts:", captured.unmerged),
-            f"resolve them there: cd $(gz-ia session path {record.id})",
-        )
+    require_resolved(repo, record, captured)
     snapshot, warnings = captured.whole(record.id), [*record.leaks, *captured.warnings]
     if not record.reviewed or record.reviewed.tree != snapshot.tree:
         warnings.append(f"you have not reviewed the work as it is now: gz-ia session diff {record.id}")
@@ -205,13 +202,10 @@ def _unpublished(git: Git, commit: str, remote: str, heads: dict[str, str]) -> l
 
 def _push(repo: Repository, plan: Plan) -> str:
     git, request, fork = _outward(repo), plan.request, plan.snapshot.fork
-    parents = ["-p", plan.tip] if plan.tip else []
+    parents = [plan.tip] if plan.tip else []
     if not plan.tip or not is_ancestor(git, fork, plan.tip):
-        parents += ["-p", fork]
-    sign = ["-S"] if git.maybe("config", "--bool", "commit.gpgSign") == "true" else []
-    message = f"{request.title}\n".encode(errors="replace")
-    made = git.run("commit-tree", *sign, *parents, plan.snapshot.tree, stdin=message, patient=True)
-    commit = made.stdout.decode().strip()
+        parents.append(fork)
+    commit = user_commit(git, plan.snapshot.tree, parents, f"{request.title}\n")
     set_refs(git, {ref_name(plan.session, _PUSHED): commit})  # first, so that a crash leaves us knowing it
     journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
     journal.record("sending")
