@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli import output
-from harness.cli.common import Json, report_repairs
+from harness.cli.common import Json, can_ask, choose, confirm, report_repairs
 from harness.cli.output import Span
 from harness.durations import format_duration
-from harness.errors import HarnessError
+from harness.errors import HarnessError, InputError
 from harness.sessions.ids import all_ids
 from harness.sessions.repository import Repository, find_repository
+from harness.text import one_line
 
 if TYPE_CHECKING:
     from harness.sessions.approvals import Approval
@@ -29,7 +30,8 @@ def _complete(incomplete: str) -> list[str]:
 
 
 ApprovalId = Annotated[
-    str, typer.Argument(metavar="AID", help="A request's id, from `approval list`.", autocompletion=_complete)
+    str | None,
+    typer.Argument(metavar="AID", help="A request's id, from `approval list`.", autocompletion=_complete),
 ]
 
 
@@ -64,7 +66,7 @@ def list_(json: Json = False) -> None:
         output.tell("Nothing is waiting for an answer.")
 
 
-def allow(id: ApprovalId, json: Json = False) -> None:
+def allow(id: ApprovalId = None, json: Json = False) -> None:
     """Let one request through, once.
 
     Examples:
@@ -72,11 +74,12 @@ def allow(id: ApprovalId, json: Json = False) -> None:
     """
     from harness.workflows import approve
 
-    _report(approve.allow(find_repository(), id, progress=output.tell), json=json)
+    repo = find_repository()
+    _report(approve.allow(repo, _pick(repo, "Allow") if id is None else id, progress=output.tell), json=json)
 
 
 def deny(
-    id: ApprovalId,
+    id: ApprovalId = None,
     reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="Tell the agent why.")] = "",
     json: Json = False,
 ) -> None:
@@ -87,7 +90,23 @@ def deny(
     """
     from harness.workflows import approve
 
-    _report(approve.deny(find_repository(), id, reason), json=json)
+    repo = find_repository()
+    _report(approve.deny(repo, _pick(repo, "Deny") if id is None else id, reason), json=json)
+
+
+def _pick(repo: Repository, verb: str) -> str:
+    from harness.workflows.approve import pending
+
+    waiting = {approval.id: approval for approval in pending(repo) if approval.answerable}
+    if not waiting or not can_ask():
+        problem = f"name a request: {', '.join(waiting)}" if waiting else "there is no request to choose from"
+        raise InputError("usage", problem, "see what waits: gz-ia approval list")
+    titles = {id: f"{id}  {each.session}  {one_line(each.tool)}" for id, each in waiting.items()}
+    id = choose("Which request?", titles) if len(waiting) > 1 else next(iter(waiting))
+    for line in request_lines(repo, waiting[id]):
+        output.tell(*line)
+    confirm(f"{verb} it?", yes=False)
+    return id
 
 
 def request_lines(repo: Repository, approval: "Approval") -> list[list[Span]]:

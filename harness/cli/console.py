@@ -88,5 +88,6 @@ class Questions:
             else:
                 return _PROMPT
         except HarnessError as error:
-            return printable("\n".join([f"error: {error.message}", *error.hints, _PROMPT]))
+            elsewhere = f"you can also answer from another terminal: gz-ia approval allow {approval.id}"
+            return printable("\n".join([f"error: {error.message}", *error.hints, elsewhere, _PROMPT]))
         return ""

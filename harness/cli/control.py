@@ -65,7 +65,8 @@ def send(
       gz-ia session send fix-login "Now add a test"
       gz-ia session send fix-login - < review.md
     """
-    from harness.cli.start import read_text, report_state
+    from harness.cli.run_flags import read_text
+    from harness.cli.start import report_state
     from harness.workflows import control
     from harness.workflows.listing import describe
 

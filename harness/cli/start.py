@@ -1,58 +1,24 @@
 """`session new` and `session resume`."""
 
-import os
-import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli import output
+from harness.cli import run_flags as flags
 from harness.cli.common import Json, SessionId, open_session
-from harness.durations import parse_duration
 from harness.errors import InputError
-from harness.model import Mode, Sandbox
 from harness.sessions.repository import Repository, find_repository
-from harness.text import decode, plural
+from harness.text import plural
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session
-    from harness.workflows.start import Prepared, RunOptions
-
-DriverName = Annotated[
-    str | None, typer.Option("--driver", metavar="NAME", help="The agent to run. See: gz-ia driver list.")
-]
-ModeName = Annotated[Mode | None, typer.Option("--mode", help="What the agent may do without asking.")]
-ModelName = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="The model, as the agent names it.")
-]
-Prompt = Annotated[str | None, typer.Option("--prompt", "-p", metavar="TEXT", help="What to tell the agent.")]
-PromptFile = Annotated[
-    str | None,
-    typer.Option("--prompt-file", metavar="FILE", help="Read the prompt from FILE, or - for stdin."),
-]
-Headless = Annotated[
-    bool | None,
-    typer.Option(
-        "--headless/--interactive",
-        show_default=False,
-        help="Run without the agent's own screen, or with it. The default is interactive on a terminal.",
-    ),
-]
-Detach = Annotated[bool, typer.Option("--detach", "-d", help="Run in the background, and return at once.")]
-Timeout = Annotated[
-    str | None, typer.Option("--timeout", metavar="DUR", help="Fail the run after this long, such as 30m.")
-]
-SandboxName = Annotated[
-    Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
-]
-Args = Annotated[
-    list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the agent unchanged.")
-]
+    from harness.workflows.start import Prepared
 
 
 def new(
+    context: typer.Context,
     name: Annotated[
         str | None, typer.Option("--name", metavar="ID", help="The session's id. Generated if left out.")
     ] = None,
@@ -63,17 +29,17 @@ def new(
         int | None, typer.Option("--issue", metavar="N", help="Make this GitHub issue the task.")
     ] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
-    driver: DriverName = None,
-    mode: ModeName = None,
-    model: ModelName = None,
-    prompt: Prompt = None,
-    prompt_file: PromptFile = None,
-    headless: Headless = None,
-    detach: Detach = False,
-    timeout: Timeout = None,
-    sandbox: SandboxName = None,
+    driver: flags.DriverName = None,
+    mode: flags.ModeName = None,
+    model: flags.ModelName = None,
+    prompt: flags.Prompt = None,
+    prompt_file: flags.PromptFile = None,
+    headless: flags.Headless = None,
+    detach: flags.Detach = False,
+    timeout: flags.Timeout = None,
+    sandbox: flags.SandboxName = None,
     json: Json = False,
-    args: Args = None,
+    args: flags.Args = None,
 ) -> None:
     """Make a worktree on a new branch, and start an agent in it.
 
@@ -91,9 +57,7 @@ def new(
         raise InputError(
             "usage", "--no-start leaves nothing to detach or time", "pass those to resume instead"
         )
-    options = _options(
-        driver, mode, model, prompt, prompt_file, headless, detach, timeout, sandbox, args, json
-    )
+    options = flags.run_options(context)
     repo = find_repository()
     prepared = prepare_new(
         repo, options, name=name, base=base, issue=issue, start=not no_start, progress=output.tell
@@ -102,18 +66,22 @@ def new(
 
 
 def resume(
+    context: typer.Context,
     session: SessionId = None,
-    driver: DriverName = None,
-    mode: ModeName = None,
-    model: ModelName = None,
-    prompt: Prompt = None,
-    prompt_file: PromptFile = None,
-    headless: Headless = None,
-    detach: Detach = False,
-    timeout: Timeout = None,
-    sandbox: SandboxName = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Begin a new conversation, which is told the work so far.")
+    ] = False,
+    driver: flags.DriverName = None,
+    mode: flags.ModeName = None,
+    model: flags.ModelName = None,
+    prompt: flags.Prompt = None,
+    prompt_file: flags.PromptFile = None,
+    headless: flags.Headless = None,
+    detach: flags.Detach = False,
+    timeout: flags.Timeout = None,
+    sandbox: flags.SandboxName = None,
     json: Json = False,
-    args: Args = None,
+    args: flags.Args = None,
 ) -> None:
     """Start a session's agent, or continue its conversation.
 
@@ -127,66 +95,11 @@ def resume(
     """
     from harness.workflows.start import prepare_resume
 
-    options = _options(
-        driver, mode, model, prompt, prompt_file, headless, detach, timeout, sandbox, args, json
-    )
-    repo, session = open_session(session)
-    _proceed(repo, prepare_resume(repo, session, options, progress=output.tell), detach=detach, json=json)
-
-
-def _options(
-    driver: str | None,
-    mode: Mode | None,
-    model: str | None,
-    prompt: str | None,
-    prompt_file: str | None,
-    headless: bool | None,
-    detach: bool,
-    timeout: str | None,
-    sandbox: Sandbox | None,
-    args: list[str] | None,
-    json: bool,
-) -> "RunOptions":
-    from harness.workflows.start import RunOptions
-
-    if args and "--" not in sys.argv:
-        raise InputError(
-            "usage",
-            f"unexpected argument {args[0]!r}",
-            'a prompt goes after -p, in quotes: -p "…"',
-            "a name goes after --name, and arguments for the agent after --",
-        )
-    if prompt is not None and prompt_file is not None:
-        raise InputError("usage", "there are two prompts", "give either --prompt or --prompt-file")
-    if prompt_file is not None:
-        prompt = read_text(prompt_file)
-    if prompt is not None and not prompt.strip():
-        raise InputError("invalid_input", "the prompt is empty", "say what the agent is to do, or give none")
-    terminal = os.isatty(0) and os.isatty(2 if json else 1)
-    if headless is False and not (terminal or detach):
-        raise InputError("usage", "an interactive run needs a terminal", "add --detach, and attach later")
-    return RunOptions(
-        driver=driver,
-        mode=mode,
-        model=model,
-        prompt=prompt and decode(os.fsencode(prompt), "the prompt"),
-        interactive=terminal if headless is None else not headless,
-        detach=detach,
-        timeout=None if timeout is None else parse_duration(timeout),
-        sandbox=sandbox,
-        args=tuple(args or ()),
-    )
-
-
-def read_text(path: str) -> str:
-    if path == "-":
-        return decode(sys.stdin.buffer.read(), "standard input")
-    try:
-        return decode(Path(path).read_bytes(), path)
-    except OSError as error:
-        raise InputError(
-            "invalid_input", f"cannot read {path}: {error.strerror}", "name a text file, or - for stdin"
-        ) from error
+    options = flags.run_options(context)
+    named = len(options.args) == len(args or ())  # or else the parser took the first of ARGS for the id
+    repo, session = open_session(session if named else None)
+    prepared = prepare_resume(repo, session, options, fresh=fresh, progress=output.tell)
+    _proceed(repo, prepared, detach=detach, json=json)
 
 
 def _proceed(repo: Repository, prepared: "Prepared", *, detach: bool, json: bool) -> None:

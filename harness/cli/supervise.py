@@ -5,13 +5,14 @@ from pathlib import Path
 
 from harness.cli import output
 from harness.cli.console import Console, Questions
+from harness.cli.run_flags import has_keyboard
 from harness.errors import HarnessError
 from harness.runs.audience import Audience
 from harness.runs.detach import Handover
 from harness.runs.ending import INTERRUPTED
 from harness.runs.order import Order
+from harness.runs.places import remove_place
 from harness.runs.supervisor import supervise
-from harness.runs.terminal import has_keyboard
 from harness.sessions.repository import Repository
 from harness.tools.serving import serve_run
 
@@ -47,6 +48,8 @@ def run_detached(place: Path) -> None:
     except OSError as error:
         handover.reply(error=HarnessError("system", str(error), "fix that, then repeat the command"))
         raise
+    finally:
+        remove_place(place)
     audience.outlet.finish()
 
 

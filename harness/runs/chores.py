@@ -40,6 +40,8 @@ class Chores:
 
     async def _attempt(self, purpose: str, work: Callable[..., T], *arguments: object) -> T | None:
         """The agent may have broken its worktree, and may yet mend it: that ends no run."""
+        if not self._journal.is_in_place():
+            return None
         try:
             return await asyncio.to_thread(work, *arguments)
         except (HarnessError, OSError) as error:

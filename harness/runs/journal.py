@@ -9,11 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from harness.errors import HarnessError
 from harness.runs.lost import apply_closing, closing_data
 from harness.runs.order import Order
 from harness.secrets import mask
 from harness.sessions.log import append, log_path, make_event
-from harness.sessions.records import editing
+from harness.sessions.records import editing, run_lock
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Run, Stage, State, now
 from orchy import EventBus
@@ -58,6 +59,9 @@ class Journal:
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
             record.driver, record.mode, record.model = order.driver, order.mode, order.model
             record.sandbox = order.sandbox_asked
+            if order.fresh:
+                record.conversations.pop(order.driver, None)
+                record.driver_memory.pop(order.driver, None)
         self.record, self._run = record, run
         facts = run.model_dump(include={"interactive", "detached", "sandbox", "pid"})
         self.publish(
@@ -86,14 +90,20 @@ class Journal:
 
     def save(self) -> None:
         content = json.dumps(self.record.model_dump(include=set(_OURS)))
-        if content == self._saved or self._closed:
+        if self._closed or not self.is_in_place() or content == self._saved:
             return
         try:
             with editing(self.repo, self.record.id) as stored:
                 self._copy_to(stored)
             self._saved = content
-        except OSError as error:
+        except (OSError, HarnessError) as error:
             self._on_fault(error)
+
+    def is_in_place(self) -> bool:
+        """False once the repository has been moved or deleted. Writing would then make its folders anew."""
+        if not (found := run_lock(self.repo, self.record.id).exists()):
+            self._on_fault(FileNotFoundError(f"{self.repo.state} is gone"))
+        return found
 
     def close(self, state: State, reason: str | None, exit_code: int | None) -> None:
         """The log first: if we die in between, `close_lost_run` finishes the record from it."""
@@ -104,7 +114,11 @@ class Journal:
         self.stage = "FINISH"
         self.bus.publish("run.finished", data)
         if not self._closed:
-            raise OSError(f"the log of session {self.record.id} could not be closed")
+            raise HarnessError(
+                "system",
+                f"the run of session {self.record.id} has ended, but its log cannot be written",
+                "its work is in the worktree; free some disk space if need be, then: gz-ia session list",
+            )
         with editing(self.repo, self.record.id) as stored:
             self._copy_to(stored)
             apply_closing(stored, now(), data)
@@ -114,7 +128,7 @@ class Journal:
             setattr(stored, field, getattr(self.record, field))
 
     def _log(self, topic: str, data: dict[str, Any]) -> None:
-        if self._closed:
+        if self._closed or not self.is_in_place():
             return
         event = make_event(
             self.record.id, self.stage, topic, data

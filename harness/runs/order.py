@@ -27,6 +27,8 @@ class Order:
     prompt: str | None = None
     args: Sequence[str] = ()
     timeout: float | None = None
+    fresh: bool = False
+    """Forget the driver's conversation."""
 
     def intent(self, *, worktree: Path, private_dir: Path, env: Mapping[str, str], **rest: Any) -> Intent:
         return Intent(
@@ -45,7 +47,7 @@ class Order:
 
 
 def without_write_token(env: Mapping[str, str]) -> dict[str, str]:
-    """An agent can read the environment of the processes around it, so none of ours has the token."""
+    """For the agent and for the processes that we start around it, whose environment it could read."""
     return {name: value for name, value in env.items() if name != WRITE_TOKEN}
 
 

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import signal
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from harness.config import load_config
@@ -45,7 +46,7 @@ def supervise(
         async def run() -> Outcome:
             ending = Ending()
             _end_on_signals(ending)
-            journal = Journal(repo, record, lambda error: ending.fail(f"it could not be recorded: {error}"))
+            journal = Journal(repo, record, partial(_on_fault, asyncio.get_running_loop(), ending))
             audience.subscribe(journal.bus)
             journal.begin(order, place, detached=detached)
             starting.close()
@@ -67,6 +68,11 @@ async def _see_through(watch: Watch, serve_run: ServeRun, ending: Ending, timeou
         ending.crash(error)
         assert ending.verdict
         return Outcome(*ending.verdict)
+
+
+def _on_fault(loop: asyncio.AbstractEventLoop, ending: Ending, error: Exception) -> None:
+    """No agent works off the record. A tool may publish from a thread of its own."""
+    loop.call_soon_threadsafe(ending.fail, f"it could not be recorded: {error}")
 
 
 def _end_on_signals(ending: Ending) -> None:

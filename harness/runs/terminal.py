@@ -127,14 +127,6 @@ class Terminal:
                 termios.tcsetwinsize(self._master, (rows, columns - narrower))
 
 
-def has_keyboard() -> bool:
-    """Whether we may read the terminal. A job in the background would be stopped for trying."""
-    try:
-        return os.tcgetpgrp(KEYBOARD) == os.getpgrp()
-    except OSError:
-        return False
-
-
 def drop_typed_keys() -> None:
     with suppress(termios.error):
         termios.tcflush(KEYBOARD, termios.TCIFLUSH)

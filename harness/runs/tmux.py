@@ -23,7 +23,16 @@ set -gq status-left-length 80
 set -gq status-left " gz-ia: #S "
 set -gq status-right " {key} detaches "
 set -gq window-status-current-format ""
+if -F "#{{==:#{{default-terminal}},screen}}" "set -g default-terminal screen-256color"
 bind -n C-q detach-client
+# A second pane would keep the server alive after the run.
+unbind -a -T prefix
+unbind -n MouseDown3Pane
+unbind -n MouseDown3Status
+unbind -n MouseDown3StatusLeft
+bind C-b send-prefix
+bind d detach-client
+bind [ copy-mode
 """
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from drivers import Decision, Translator, events
@@ -40,23 +41,29 @@ class Tracker:
         self._journal, self._inbox, self._abort = journal, inbox, abort
         self._about_to_write: dict[str, tuple[str, ...]] = {}
         self._complaints = 0
+        self._aborted = False
 
     def line(self, line: str) -> None:
         self._translate(lambda: self.translator.line(line))
 
     def poll(self) -> None:
         self._translate(self.translator.poll)
-        self._translate(self._remember)
+        with self._forgiving():
+            self._remember()
 
     async def hook(self, payload: dict[str, Any]) -> str:
         """The reply to a hook. Whatever is raised here makes the hook command refuse."""
         meaning = self.translator.hook(payload)
         for event in meaning.events:
             self._handle(event)
-        if not (request := meaning.request):
+        if request := meaning.request:
+            self._require_handshake()
+        if self._aborted:
+            raise PermissionError(UNCONFIRMED)
+        if not request:
             return self.translator.reply(payload, None)
-        self._require_handshake()
         if self._journal.record.mode == "readonly":
+            self._journal.note(f"denied in readonly mode: {summarize_call(request.tool, request.input)}")
             decision = Decision(False, "this session is readonly")
         else:
             answer = await self._inbox.ask(request.tool, request.input)
@@ -66,20 +73,25 @@ class Tracker:
         return self.translator.reply(payload, decision)
 
     def _translate(self, source: Callable[[], Iterable[events.Event]]) -> None:
+        with self._forgiving():
+            for event in source():
+                with self._forgiving():
+                    self._handle(event)
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
         """Agents change their output without notice, and that is no reason to end their work."""
         try:
-            for event in source():
-                self._handle(event)
+            yield
         except Exception as error:
             self._complaints += 1
             if self._complaints <= _MOST_COMPLAINTS:
                 self._journal.note(f"skipped output that the driver could not read: {summary(repr(error))}")
 
-    def _remember(self) -> Iterable[events.Event]:
+    def _remember(self) -> None:
         record = self._journal.record
         if self.translator.memory or record.driver in record.driver_memory:
             record.driver_memory[record.driver] = mask(json.loads(json.dumps(self.translator.memory)))
-        return ()
 
     def _handle(self, event: events.Event) -> None:
         journal, record = self._journal, self._journal.record
@@ -126,6 +138,7 @@ class Tracker:
             self._journal.set_state(idle=True)
 
     def _tool_started(self, event: events.ToolStarted) -> None:
+        self._at_work()
         if event.mutates:
             self._journal.advance()
         self._journal.publish("tool.started", id=event.id, tool=event.tool, input=event.input)
@@ -133,7 +146,6 @@ class Tracker:
         self._add("tool_calls", 1)
         if event.writes and len(self._about_to_write) < _MOST_OPEN_TOOLS:
             self._about_to_write[event.id] = event.writes
-        self._at_work()
 
     def _turn_finished(self) -> None:
         self._inbox.dialog_closed(None)
@@ -153,6 +165,7 @@ class Tracker:
 
     def _require_handshake(self) -> None:
         if not self.confirmed:
+            self._aborted = True
             self._abort(UNCONFIRMED)
 
     def _add(self, name: str, amount: float | None) -> None:

@@ -14,8 +14,8 @@ from harness.runs.terminal import Terminal
 from harness.runs.tracker import Tracker
 from harness.text import printable
 
-STARTUP_PATIENCE = 20.0
-REACTION_PATIENCE = 10.0
+# Seconds that an agent is given for each step.
+_STARTUP, _REDRAW, _NEW_TURN = 20.0, 5.0, 15.0
 _QUIET = 0.2
 _LONGEST_TYPED_LINE = 4095 if sys.platform == "linux" else 1023
 
@@ -30,7 +30,8 @@ class Typist:
         self._typing = asyncio.Lock()
 
     async def send(self, text: str) -> Literal["typed", "queued"]:
-        if self._reports_turns and not await _until(lambda: self._tracker.heard, STARTUP_PATIENCE):
+        tracker = self._tracker
+        if self._reports_turns and not await _until(lambda: tracker.heard and tracker.confirmed, _STARTUP):
             raise self._refusal("the agent has reported nothing yet, and may be showing a dialog")
         async with self._typing:
             self._require_no_dialog()
@@ -64,12 +65,12 @@ class Typist:
         pasted, signs = time.monotonic(), tracker.signs_of_work
         self._paste(tracker.translator.typed(text))
         # Some dialogs fire no event. They ignore a paste, though, where an input line draws it.
-        if not await _until(lambda: terminal.last_output > pasted, REACTION_PATIENCE):
+        if not await _until(lambda: terminal.last_output > pasted, _REDRAW):
             raise self._refusal("the agent did not take the text, so Enter was not pressed")
         await _until(lambda: time.monotonic() - terminal.last_output > _QUIET, 5 * _QUIET)
         self._require_no_dialog()
         terminal.type(b"\r")
-        if not await _until(lambda: tracker.signs_of_work > signs, REACTION_PATIENCE):
+        if not await _until(lambda: tracker.signs_of_work > signs, _NEW_TURN):
             raise self._refusal("it was typed, but the agent began no turn")
         self._journal.set_state(idle=False)
 

@@ -179,10 +179,10 @@ class Watch:
             return Outcome(*verdict, code)
         if code is None:
             return Outcome("lost", "the supervisor's keeper process was killed")
-        if code == _SIGINT_EXIT and self._order.interactive:
-            return Outcome("stopped", INTERRUPTED, code)
         translator = self._tracker.translator
         if reason := translator.failure(code):
+            if code == _SIGINT_EXIT and self._order.interactive:
+                return Outcome("stopped", INTERRUPTED, code)
             vague = complaint and reason == Translator.failure(translator, code)
             return Outcome("failed", f"{reason}: {complaint}" if vague else reason, code)
         if not self._tracker.confirmed and not self._order.interactive:

@@ -7,20 +7,21 @@ from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 _MOST_FILES = 200
+_GO_ON = "Your last run was cut short. Carry on with the task."
 
 
 def prompt_for(
-    repo: Repository, record: Record, driver: Driver, prompt: str | None, *, interactive: bool
+    repo: Repository, record: Record, driver: Driver, prompt: str | None, *, interactive: bool, fresh: bool
 ) -> str | None:
     """The human's prompt, after whatever this agent has not yet been told."""
     if interactive and not driver.needs_prompt:  # a shell has no use for it
         return prompt
-    remembers = (
-        driver.plain_output or driver.name in record.conversations or driver.name in record.driver_memory
-    )
-    if record.run and driver.name == record.driver and remembers:
-        return prompt
-    if record.run and (driver.name != record.driver or record.last_message):
+    if record.run and (fresh or driver.name != record.driver):
+        return _handover(repo, record, prompt)
+    if record.run and (driver.name in record.conversations or driver.plain_output):
+        cut_short = record.state != "finished" and driver.needs_prompt and not interactive
+        return prompt or (None if not cut_short else record.task if driver.plain_output else _GO_ON)
+    if record.last_message:
         return _handover(repo, record, prompt)
     repeated = prompt and mask(prompt) == record.task
     return "\n\n".join(filter(None, (None if repeated else record.task, prompt))) or None

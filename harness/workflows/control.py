@@ -121,7 +121,8 @@ def _is_busy(repo: Repository, session: str) -> bool:
     record, live = load(repo, session), is_live(repo, session)
     if record.state == "creating" or (record.state in LIVE_STATES and not live):
         recover(repo, [session])
-        return load(repo, session).state in ("creating", "running")
+        state = load(repo, session).state
+        return state == "creating" or (state == "running" and is_live(repo, session))
     # A run that has just closed its record still holds its lock, and the next command would be refused.
     return record.state == "running" or (live and record.state not in LIVE_STATES)
 

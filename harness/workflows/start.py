@@ -16,7 +16,7 @@ from harness.runs.order import Order, refusals
 from harness.secrets import mask
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import validate_id
-from harness.sessions.records import editing, load, load_present, record_path
+from harness.sessions.records import load, load_present, record_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.workflows.create import create_session, finish_setup
@@ -81,6 +81,9 @@ def prepare_new(
         order = _order(repo, config, driver, name or "new", options, notices, mode=mode, prompt=task)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
+    storable = mask(list(options.args)) == list(options.args)
+    if not storable and not start:
+        notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
     created = create_session(
         repo,
         name=name,
@@ -90,18 +93,18 @@ def prepare_new(
         model=options.model,
         task=task,
         issue=issue,
+        args=list(options.args) if storable else [],
+        sandbox=options.sandbox,
         progress=progress,
     )
     session = created.record.id
     if created.existed:
         return Prepared(session, None, existed=True, notices=created.notices)
-    if not order:
-        notices += _keep_for_first_run(repo, session, options)
     return Prepared(session, order and replace(order, session=session), notices=notices + created.notices)
 
 
 def prepare_resume(
-    repo: Repository, session: str, options: RunOptions, *, progress: Progress = silent
+    repo: Repository, session: str, options: RunOptions, *, fresh: bool = False, progress: Progress = silent
 ) -> Prepared:
     from harness.workflows.briefing import prompt_for
 
@@ -112,12 +115,12 @@ def prepare_resume(
     driver, mode = find_driver(config, options.driver or record.driver), options.mode or record.mode
     _require_usable(driver, mode)
     options = _as_recorded(options, record, same_driver=driver.name == record.driver)
-    prompt = prompt_for(repo, record, driver, options.prompt, interactive=options.interactive)
+    prompt = prompt_for(repo, record, driver, options.prompt, interactive=options.interactive, fresh=fresh)
     order = _order(repo, config, driver, session, options, notices, mode=mode, prompt=prompt)
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
     finish_setup(repo, session, progress)
-    return Prepared(session, order, notices=notices)
+    return Prepared(session, replace(order, fresh=fresh), notices=notices)
 
 
 def start_detached(repo: Repository, order: Order) -> bool:
@@ -202,12 +205,3 @@ def _choose_sandbox(
     from harness.runs.containment import choose_sandbox
 
     return choose_sandbox(asked or config.sandbox, mode, required=mode in driver.sandbox_modes)
-
-
-def _keep_for_first_run(repo: Repository, session: str, options: RunOptions) -> list[str]:
-    args = list(options.args)
-    secret = mask(args) != args
-    if args or options.sandbox:
-        with editing(repo, session) as record:
-            record.args, record.sandbox = [] if secret else args, options.sandbox
-    return ["the arguments after -- hold a secret and were not stored: repeat them to resume"] * secret

@@ -12,8 +12,8 @@ from harness.runs.lost import close_lost_run
 from harness.sessions.records import editing, is_live
 from harness.workflows import control
 from harness.workflows.listing import list_sessions
-from tests.harness.runs.driving import alive
-from tests.support import GZ_IA, eventually
+from tests.harness.runs.driving import Runs, alive
+from tests.support import GZ_IA, Checkout, eventually
 
 # A child, an orphan in a session of its own, and another that has also dropped its environment.
 MARKED = "sleep 600 & (setsid sleep 600 &); "
@@ -196,6 +196,15 @@ def test_a_run_that_cannot_be_logged_does_not_go_on(runs, repo, home):
     log.rmdir()
     aside.rename(log)
     assert (runs.wait().state, runs.closing()["status"]) == ("lost", "FAILED")
+
+
+def test_moving_the_repository_ends_the_run_and_leaves_nothing_in_its_place(runs, repo, tmp_path):
+    runs.shell("sleep 600")
+    tree = [*runs.sleepers(1), runs.supervisor()]
+    moved = Runs(Checkout(repo.path.rename(tmp_path / "moved")))
+    eventually(lambda: not alive(tree))
+    assert not repo.path.exists()
+    assert (moved.wait().state, moved.closing()["status"]) == ("lost", "FAILED")
 
 
 def test_wait_gives_up_with_124_and_stops_nothing(runs, repo):

@@ -112,7 +112,6 @@ ask('Bash', command=key)
 
 @pytest.mark.parametrize("driver", ["shell", "scripted"])
 def test_a_flood_of_output_does_not_grow_the_supervisor(runs, repo, home, driver):
-    """One endless line of 1 GB. The agent then reads its supervisor's peak memory."""
     flood = "head -c 1000000000 /dev/zero; echo; echo the end; touch ~/done; sleep 600"
     runs.shell(flood) if driver == "shell" else runs.start(f"os.system({flood!r})")
     eventually((home / "done").exists, seconds=240)

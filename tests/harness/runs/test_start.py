@@ -164,6 +164,26 @@ def test_an_agent_that_never_heard_the_task_hears_it_on_resume(runs):
     assert prepare_resume(runs.repo, "s", RunOptions(prompt="Now")).order.prompt == "Fix the login\n\nNow"
 
 
+def test_resume_without_a_prompt_goes_on_only_with_what_was_cut_short(runs):
+    runs.run("repeat(); sys.exit(1)")
+    assert runs.resume().state == "finished"
+    assert "Carry on" in runs.said()["prompt"]
+    with pytest.raises(HarnessError, match="needs a prompt"):
+        runs.resume()
+
+
+def test_a_fresh_conversation_is_told_the_work_so_far(runs, repo):
+    runs.run("print(json.dumps({'remember': {'cost': 3}})); repeat()", prompt="Fix the login")
+    repo.gz("session", "resume", "s", "--fresh")
+    told = runs.said()
+    assert (told["conversation"], told["memory"], "Fix the login" in told["prompt"]) == (None, {}, True)
+
+
+def test_arguments_after_the_dashes_are_never_taken_for_the_session(runs):
+    prepare_new(runs.repo, RunOptions(driver="shell"), name="s", start=False)
+    assert runs.worktree().gz("session", "resume", "--", "echo", "--", "-p").stdout.startswith("-- -p\n")
+
+
 def test_a_session_has_one_run_at_a_time(runs):
     order = prepare_new(runs.repo, RunOptions(driver="shell", args=("sleep", "600")), name="s").order
 

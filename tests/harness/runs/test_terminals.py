@@ -106,6 +106,26 @@ def test_a_foreground_run_asks_in_place_and_another_terminal_may_answer_first(ru
     ]
 
 
+def test_a_piped_prompt_still_leaves_the_terminal_for_answers(runs, repo, terminal):
+    command = (*NEW, "--driver", "scripted", "--prompt-file", "-", "--", "say(json.dumps(ask(prompt)))")
+    terminal.start(repo.path, "sh", "-c", 'printf Bash | "$@"', "sh", *command)
+    terminal.expect("asks to use Bash\nAllow?")
+    terminal.press("y", "Enter")
+    terminal.expect("[exit 0]")
+    assert runs.said()["allowed"] and not runs.record().run.interactive
+
+
+def test_allow_without_an_id_shows_the_request_and_asks(runs, repo, terminal):
+    runs.run("say(json.dumps(ask('Bash', command='make')))")
+    terminal.start(repo.path, GZ_IA, "approval", "allow")
+    terminal.expect("Allow it?")
+    assert "command: make" in terminal.screen
+    terminal.press("y")
+    terminal.expect("[exit 0]")
+    runs.wait()
+    assert runs.said()["allowed"]
+
+
 def test_an_interactive_run_borrows_the_screen_to_ask(runs, repo, terminal):
     terminal.start(repo.path, *NEW, "--driver", "scripted")
     terminal.expect("chat ready")
