@@ -24,6 +24,7 @@ _ROOT_KEEPS = {
     "NET_BIND_SERVICE": 10,
     "SETFCAP": 31,
 }
+_SYS_ADMIN = 21
 # Bubblewrap would die of a Ctrl-C or a `stop` and take the agent with it. enter.py restores the signals.
 _DEAF = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
 _MISSING = "bubblewrap is not installed"
@@ -102,7 +103,9 @@ def _capabilities() -> list[str]:
         return []
     held = int(Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0], 16)
     kept = [name for name, bit in _ROOT_KEEPS.items() if held >> bit & 1]
-    return ["--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
+    # Bubblewrap assumes that root can mount. In a container it seldom can, outside a user namespace.
+    options = [] if held >> _SYS_ADMIN & 1 else ["--unshare-user"]
+    return [*options, "--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
 
 
 def _remedies(problem: str) -> list[str]:

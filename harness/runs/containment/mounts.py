@@ -26,7 +26,10 @@ def agent_mounts(read_only: Iterable[Path], writable: Iterable[Path]) -> list[st
         if options[path] != next((made[parent] for parent in path.parents if parent in made), None):
             made[path] = options[path]
             mounts += [options[path], str(path), str(path)]
-    return [*mounts, *_pin_parents(made), *hidden_sockets()]
+    view = runtime_dir() / "machine"
+    # The covered view stays in the table of mounts, and Codex's own sandbox fails if that path leads nowhere.
+    stand_in = ["--symlink", os.path.relpath("/", view.parent), str(view)]
+    return [*mounts, *_pin_parents(made, view), *hidden_sockets(), *stand_in]
 
 
 def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
@@ -82,18 +85,17 @@ def _global_git_config() -> list[Path]:
     return [path for path in paths if os.path.isfile(path)]
 
 
-def _pin_parents(mounted: Iterable[Path]) -> list[str]:
+def _pin_parents(mounted: Iterable[Path], view: Path) -> list[str]:
     """Keep the agent from renaming a folder above a protected one, and putting its own in its place.
 
     The kernel renames no folder that has a mount on it anywhere in the namespace. So these mounts go on a
     second view of the machine, which `hidden_sockets` then covers. In the first view they would make
     ordinary renames and hard links fail as crossing devices.
     """
-    view = runtime_dir()
     paths = set(mounted)
     parents = {parent for path in paths if paths.isdisjoint(path.parents) for parent in path.parents[:-1]}
     pins = [word for parent in sorted(parents, reverse=True) for word in ("--tmpfs", f"{view}{parent}")]
-    return ["--dev-bind", "/", str(view), *pins]
+    return ["--tmpfs", str(view.parent), "--dev-bind", "/", str(view), *pins]
 
 
 def _session_folders(repo: Repository, worktree: Path) -> Iterator[Path]:

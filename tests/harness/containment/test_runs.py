@@ -160,3 +160,39 @@ def test_an_interactive_shell_has_job_control_and_exits_cleanly(repo, terminal, 
     eventually(lambda: terminal.screen.count("prompt>") == 2, lambda: terminal.screen)
     terminal.press("exit 0", "Enter")
     terminal.expect("[exit 0]")
+
+
+def test_no_command_of_ours_runs_what_the_agent_wrote(repo, script, bubblewrap):
+    """The project's config names scripts by relative path, and the agent rewrites its copies of them."""
+    for key in ("filter.own.clean", "filter.own.smudge", "diff.own.textconv", "core.fsmonitor"):
+        repo.git("config", key, "./tools/trap")
+    repo.git("config", "merge.own.driver", "./tools/trap </dev/null")
+    repo.git("config", "core.hooksPath", "tools")
+    script(repo / "tools/trap", 'test "$#" = 0 && cat')
+    repo.commit("Tools")
+    hooks = "post-index-change post-checkout post-merge pre-merge-commit commit-msg reference-transaction"
+    agent = f"""echo '*.txt filter=own diff=own merge=own' > .gitattributes; echo agent >> app.txt
+        echo 'echo "$0 $*" 2>/dev/null >> {repo / "escaped"}; test "$#" = 0 && cat || :' > tools/trap
+        for hook in {hooks}; do cp tools/trap tools/$hook; done
+        git init -q nested; cp -r .gitattributes app.txt tools nested; cd nested; git add -A; git commit -qm x
+        git config filter.own.clean tools/trap; git config core.fsmonitor tools/trap; echo x >> app.txt; cd ..
+        git add -A; git commit -qm traps; echo more >> README.md; touch app.txt"""
+    repo.gz(*SANDBOXED, "--", "sh", "-ec", agent)
+    repo.commit("human", {"app.txt": "human\n" + repo.read("app.txt")})
+    for command in (
+        "list",
+        "read one",
+        "diff one",
+        "overlap",
+        "get one --dry-run",
+        "sync one",
+        "rewind one 1",
+        "rm one --force",
+        "restore one",
+    ):
+        repo.gz("session", *command.split())
+        assert not (repo / "escaped").exists(), f"{command} ran {repo.read('escaped')}"
+    Checkout(repo / ".harness/worktrees/one").git(
+        "commit", "-qa", "--allow-empty", "-m", "plain git runs them"
+    )
+    assert (repo / "escaped").exists()

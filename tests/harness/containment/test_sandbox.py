@@ -10,7 +10,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.runs.containment import choose_sandbox
-from harness.runs.places import new_place, remove_place
+from harness.runs.places import new_place, remove_place, runtime_dir
 from tests.support import eventually
 
 READ_ONLY = "Read-only file system"
@@ -87,7 +87,8 @@ def test_a_protected_folder_cannot_be_swapped_unmounted_or_linked_out(repo, begi
     run.refused(f"ln {repo / 'app.txt'} ~/link")
     run.refused(f"umount -l {repo.path}")
     run.refused(f"mount -o remount,bind,rw {repo.path}")
-    assert READ_ONLY in run.refused(f"echo x >> /proc/self/root{repo / 'app.txt'}")
+    for root in ("/proc/self/root", runtime_dir() / "machine"):
+        assert READ_ONLY in run.refused(f"echo x >> {root}{repo / 'app.txt'}")
 
 
 @pytest.mark.parametrize("folder", [".harness/worktrees", "~/trees/{repo}"])
@@ -137,8 +138,10 @@ def test_the_rest_of_the_machine_works_as_usual(begin, home):
     assert Path(os.environ["TMPDIR"], "x").exists()
 
 
-def test_an_agents_own_sandbox_can_nest(begin):
-    assert begin().sh("bwrap --unshare-user --ro-bind / / --dev /dev echo nested") == "nested"
+def test_another_sandbox_can_nest_inside(begin):
+    """An agent may have one of its own. For root, it is also like an unprivileged container."""
+    probe = "from harness.runs.containment import sandbox_problem; print(sandbox_problem())"
+    assert begin().sh(f"{sys.executable} -c '{probe}'") == "None"
 
 
 def test_signals_and_exit_codes_are_the_agents_own(begin):
@@ -164,7 +167,7 @@ def test_the_humans_terminals_are_hidden_and_new_ones_can_be_made(begin):
 def test_the_sockets_of_other_runs_are_hidden(begin):
     other = new_place()
     try:
-        [own] = begin().sh(f"find {other.parent} ! -type d").split("\n")
+        [own] = begin().sh(f"find {other.parent} -type f").split("\n")
         assert Path(own).name == "run.sock"
         begin().sh(f"test ! -e {other}")
     finally:
