@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.tools.agent.assembly import failure
 from harness.tools.agent.keys import hide_keys
 from harness.tools.agent.session import Plan, Supervisor, session_agent
+from orchy import ToolError
 
 
 async def work(plan: Plan, supervisor: Supervisor) -> None:
@@ -32,9 +33,9 @@ def main(path: str) -> int:
             asyncio.run(Chat(plan, supervisor).run())
         else:
             asyncio.run(work(plan, supervisor))
-    except HarnessError as error:
+    except (HarnessError, ToolError) as error:
         supervisor.send(failure="; ".join([error.message, *error.hints]))
-        return error.exit_code
+        return 1
     except KeyboardInterrupt:
         return 130
     return 0

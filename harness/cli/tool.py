@@ -16,9 +16,10 @@ from harness.errors import HarnessError, InputError
 
 if TYPE_CHECKING:
     from harness.tools.scope import Scope
-    from orchy import Decision, Kernel, Result, Tool
+    from orchy import Decision, Kernel, Tool
     from orchy.mcp.client import Client
 
+_STILL_WAITING = "the call may be waiting for a human: gz-ia approval list"
 _BAD_INPUT = ("invalid_input", "unknown_tool", "unknown_session", "ambiguous_session", "no_session", "config")
 
 
@@ -69,18 +70,20 @@ def call(
     """
     import asyncio
 
+    from orchy import Kernel
+
     parsed = _parse(sys.stdin.buffer.read() if arguments == "-" else arguments)
 
-    async def called() -> "Result":
+    async def called() -> dict[str, Any] | None:
         async with _server(session, yes=yes) as server:
-            return await server.call(name, parsed)
+            if not isinstance(server, Kernel):  # a live run asks in the inbox, and not here
+                asyncio.get_running_loop().call_later(5, output.hint, _STILL_WAITING)
+            result = await server.call(name, parsed)
+            if result.error:
+                raise result.error
+            return result.data
 
-    result = asyncio.run(called())
-    if error := result.error:
-        raise (InputError if error.kind in _BAD_INPUT else HarnessError)(
-            error.kind, error.message, *error.hints
-        )
-    output.print_json(result.data)
+    output.print_json(asyncio.run(called()))
 
 
 def _parse(text: str | bytes) -> dict[str, Any]:
@@ -97,7 +100,8 @@ def _parse(text: str | bytes) -> dict[str, Any]:
 @asynccontextmanager
 async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["Kernel | Client"]:
     from harness.tools.local import find_scope
-    from harness.tools.serving import load_plugins
+    from harness.tools.serving import with_plugins
+    from orchy import ToolError
     from orchy.mcp.client import connect
     from orchy.threads import in_thread
 
@@ -106,9 +110,13 @@ async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["K
     async def approve(tool: "Tool", shown: dict[str, Any]) -> "Decision":
         return await in_thread(_ask_here, scope, tool, shown, yes)
 
-    with _stdout_aside():
-        async with connect(relay) if relay else load_plugins(local_kernel(scope, approve)) as server:
-            yield server
+    try:
+        with _stdout_aside():
+            async with connect(relay) if relay else with_plugins(local_kernel(scope, approve)) as server:
+                yield server
+    except ToolError as error:
+        family = InputError if error.kind in _BAD_INPUT else HarnessError
+        raise family(error.kind, error.message, *error.hints) from error
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from harness.github.responses import failure
 
 READ_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
+UNSURE = "it was sent once and may have arrived: look on GitHub before you repeat it"
 
 REQUEST_SECONDS = 15.0
 OPERATION_SECONDS = 45.0
@@ -30,6 +31,7 @@ T = TypeVar("T")
 class Client:
     def __init__(self, http: httpx2.AsyncClient, operation: Operation, variable: str | None) -> None:
         self.operation = operation
+        self.has_written = False
         self._http = http
         self._variable = variable
 
@@ -66,7 +68,9 @@ class Client:
 
     async def post(self, path: str, content: dict[str, Any]) -> dict[str, Any]:
         """Never repeated and never redirected: a write that seemed to fail may have arrived."""
-        response, body = await self._send("POST", self._url(path, {}), content)
+        self.has_written = True
+        encoded = json.dumps(content, ensure_ascii=False).encode(errors="replace")
+        response, body = await self._send("POST", self._url(path, {}), encoded)
         if response.status_code != 201:
             raise failure(self.operation, response, body, self._variable)
         return body if isinstance(body, dict) else {}
@@ -95,10 +99,12 @@ class Client:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise failure(self.operation, response, None, self._variable) from error
 
-    async def _send(self, method: str, url: httpx2.URL, content: Any = None) -> tuple[httpx2.Response, Any]:
+    async def _send(
+        self, method: str, url: httpx2.URL, content: bytes | None = None
+    ) -> tuple[httpx2.Response, Any]:
         try:
             async with asyncio.timeout(REQUEST_SECONDS):
-                response = await self._http.request(method, url, json=content)
+                response = await self._http.request(method, url, content=content)
         except TimeoutError as error:
             cause = f"{url.host} did not answer within {REQUEST_SECONDS:g} s"
             raise self.operation.error("temporary", cause, "try again in a while") from error
@@ -140,6 +146,7 @@ async def connect(api_url: str, operation: Operation, *, write: bool = False) ->
         )
     headers = {
         "Accept": "application/vnd.github+json",
+        "Content-Type": "application/json",
         "User-Agent": f"gz-ia/{__version__}",
         "X-GitHub-Api-Version": "2022-11-28",
     }
@@ -153,14 +160,16 @@ async def connect(api_url: str, operation: Operation, *, write: bool = False) ->
         raise InputError(
             "config", f"cannot reach GitHub: {error}", "check GITHUB_API_URL, and any proxy"
         ) from error
+    client = Client(http, operation, variable)
     try:
         async with asyncio.timeout(OPERATION_SECONDS), http:
-            yield Client(http, operation, variable)
+            yield client
     except TimeoutError as error:
         cause = f"it took over {OPERATION_SECONDS:g} s in all"
         raise operation.error("temporary", cause, "try again in a while") from error
     except asyncio.CancelledError as error:
-        raise asyncio.CancelledError(operation.error("cancelled", "it was cancelled")) from error
+        hints = [UNSURE] if client.has_written else []
+        raise asyncio.CancelledError(operation.error("cancelled", "it was cancelled", *hints)) from error
 
 
 def blocking(work: Coroutine[Any, Any, T]) -> T:

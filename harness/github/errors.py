@@ -1,9 +1,12 @@
 """The six ways in which a GitHub operation fails."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, InputError
 
 Kind = Literal["invalid_input", "auth", "rate_limited", "not_found", "temporary", "cancelled"]
 
@@ -32,3 +35,14 @@ class Operation:
             cause=cause,
             **details,
         )
+
+    @contextmanager
+    def checking_input(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.error("invalid_input", error.message, *error.hints) from error
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -1,10 +1,10 @@
 """What is asked of GitHub and what comes back. The command line and the tools share these models."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
-from harness.github.errors import GitHubError
+from harness.github.errors import Operation, without_credentials
 from harness.model import Model
 
 DEFAULT_LIMIT = 10
@@ -23,6 +23,7 @@ Limit = Annotated[int, Field(ge=1, le=MAX_LIMIT), BeforeValidator(_not_boolean)]
 
 class Query(Model):
     model_config = ConfigDict(extra="forbid")
+    purpose: ClassVar[str] = "read the issues of"
 
     owner: str | None = Field(default=None, description="A user or an organization.")
     repository: str | None = Field(
@@ -40,14 +41,25 @@ class Query(Model):
             hint = (
                 f"give --limit a number from 1 to {MAX_LIMIT}" if name == "limit" else f"correct the {name}"
             )
-            raise GitHubError("invalid_input", f"the {name} {reason}", hint) from error
+            operation = cls.model_construct(**values).operation
+            raise operation.error("invalid_input", f"the {name} {reason}", hint) from error
+
+    @property
+    def operation(self) -> Operation:
+        """With the repository as it was typed."""
+        typed = "/".join(filter(None, (self.owner, self.repository)))
+        return Operation(self.purpose, without_credentials(typed) or "origin")
 
 
 class IssueQuery(Query):
+    purpose = "list the issues of"
+
     limit: Limit = DEFAULT_LIMIT
 
 
 class CommitQuery(Query):
+    purpose = "list the commits of"
+
     limit: Limit = DEFAULT_LIMIT
     since: str | None = Field(
         default=None, description="An ISO day or timestamp, such as 2026-03-04. Days are UTC."
@@ -59,6 +71,8 @@ class CommitQuery(Query):
 
 
 class CommentDraft(Query):
+    purpose = "comment in"
+
     number: Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)] = Field(
         description="The issue or pull request."
     )

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from harness.errors import HarnessError, InputError
 from harness.git.runner import Git
+from harness.github.errors import without_credentials
 from harness.github.models import Query, RepositoryName
 from harness.sessions.repository import Repository, find_repository
 
@@ -65,10 +66,6 @@ def remote_repository(git: Git, remote: str, api_url: str) -> RepositoryName:
         except InputError as error:
             problem = InputError("invalid_input", f"the remote {remote}: {error.message}", *error.hints)
     raise problem
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def _is_served(host: str, api_host: str) -> bool:

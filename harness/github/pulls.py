@@ -49,7 +49,9 @@ class PullRequest(Model):
         return Journal({"action": action, **facts, **more}, session)
 
 
-async def look_up(request: PullRequest, *, issue: int | None, pushed_before: bool) -> PullRequest:
+async def look_up(
+    request: PullRequest, *, issue: tuple[RepositoryName, int] | None, pushed_before: bool
+) -> PullRequest:
     """Fill in the account, the default base, the issue's title, and a pull request that is open already."""
     found, path = request.model_copy(), f"repos/{request.repository}"
     async with connect(request.api_url, request.operation, write=True) as client:
@@ -64,7 +66,7 @@ async def look_up(request: PullRequest, *, issue: int | None, pushed_before: boo
         if issue and not found.url:
             with suppress(GitHubError):  # the task's first line will do
                 found.title = await client.get(
-                    f"{path}/issues/{issue}", lambda item: one_line(item["title"], 256)
+                    "repos/{}/issues/{}".format(*issue), lambda item: one_line(item["title"], 256)
                 )
     return found
 

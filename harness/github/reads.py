@@ -24,12 +24,13 @@ from harness.sessions.repository import Repository
 def locate(query: Query, repo: Repository | None) -> tuple[str, RepositoryName]:
     """The API's address, which only the user can set, and the repository that is meant."""
     api_url = load_config(None).github.api_url
-    return api_url, resolve_repository(query, api_url, repo)
+    with query.operation.checking_input():
+        return api_url, resolve_repository(query, api_url, repo)
 
 
 async def list_open_issues(query: IssueQuery, repo: Repository | None = None) -> IssueList:
     api_url, name = locate(query, repo)
-    async with connect(api_url, Operation("list the issues of", str(name))) as client:
+    async with connect(api_url, Operation(query.purpose, str(name))) as client:
         # Full pages, since any number of the items may be pull requests and requests are rationed.
         issues, truncated = await client.collect(
             f"repos/{name}/issues", _unless_pull_request, query.limit, state="open", per_page=MAX_LIMIT
@@ -38,9 +39,10 @@ async def list_open_issues(query: IssueQuery, repo: Repository | None = None) ->
 
 
 async def list_commits(query: CommitQuery, repo: Repository | None = None) -> CommitList:
-    window = time_window(query.since, query.until, query.last)
+    with query.operation.checking_input():
+        window = time_window(query.since, query.until, query.last)
     api_url, name = locate(query, repo)
-    async with connect(api_url, Operation("list the commits of", str(name))) as client:
+    async with connect(api_url, Operation(query.purpose, str(name))) as client:
         try:
             commits, truncated = await client.collect(
                 f"repos/{name}/commits",

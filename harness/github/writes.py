@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from harness.files import user_state_dir
-from harness.github.client import WRITE_TOKEN, Client
+from harness.github.client import UNSURE, WRITE_TOKEN, Client
 from harness.github.errors import GitHubError
 from harness.sessions.log import append, log_event, make_event
 from harness.sessions.repository import Repository
@@ -54,7 +54,7 @@ async def send_once(client: Client, path: str, content: dict[str, Any], journal:
     except GitHubError as error:
         unsure = error.kind == "temporary" and not isinstance(error.__cause__, httpx2.ConnectError)
         if unsure:
-            error.hints = ["it was sent once and may have arrived: look on GitHub before you repeat it"]
+            error.hints = [UNSURE]
         error.details["outcome"] = "unknown" if unsure else "failed"
         with suppress(OSError):
             journal.record(error.details["outcome"], error={"kind": error.kind, "message": error.message})

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, redirect_stdout
+from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,10 +30,13 @@ def make_kernel(scope: Scope, approve: Approver | None = None, bus: EventBus | N
     return Kernel(policy=policy, approve=approve, bus=bus, context=scope.context())
 
 
-def load_plugins(kernel: Kernel) -> Kernel:
-    with redirect_stdout(sys.stderr):  # stdout may be promised to JSON
-        kernel.load(PLUGINS)
-    return kernel
+@asynccontextmanager
+async def with_plugins(kernel: Kernel) -> AsyncIterator[Kernel]:
+    async with AsyncExitStack() as running:
+        with redirect_stdout(sys.stderr):  # stdout may be promised to JSON
+            kernel.load(PLUGINS)
+            await running.enter_async_context(kernel)
+        yield kernel
 
 
 @asynccontextmanager
@@ -50,5 +53,5 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
     directory = worktree_path(host.repo, load(host.repo, host.session))
     kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus)
     kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
-    async with load_plugins(kernel):
+    async with with_plugins(kernel):
         yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)

@@ -57,7 +57,7 @@ class Sessions(Plugin):
             """Add a note to your session's log, for the human: progress, a decision or a doubt."""
             if not scope.session:
                 raise ToolError("no_session", "there is no session to log to", "name one with --session ID")
-            kernel.bus.publish("note", {"message": note.message})
+            kernel.bus.publish("note", {"message": note.message, "tool": "session_log"})
             return Logged(session_id=scope.session)
 
         kernel.register(worktree_read, session_log)

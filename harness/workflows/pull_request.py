@@ -4,6 +4,8 @@ The commit is made from the snapshot that was shown. The agent's own commits sta
 history may hold what the snapshot does not, such as a provisioned `.env`.
 """
 
+from contextlib import suppress
+
 from harness.config import load_config
 from harness.errors import HarnessError, InputError
 from harness.git.refs import is_ancestor, resolve, set_refs
@@ -11,14 +13,16 @@ from harness.git.runner import Git, GitError
 from harness.git.trees import FileChange, changed_files, tree_of
 from harness.github import pulls
 from harness.github.client import WRITE_TOKEN, blocking
-from harness.github.names import parse_repository, remote_repository, without_credentials
+from harness.github.errors import without_credentials
+from harness.github.models import RepositoryName
+from harness.github.names import parse_repository, remote_repository
 from harness.github.pulls import PullRequest
 from harness.model import Model
 from harness.review.commits import user_commit
 from harness.review.unresolved import require_resolved
 from harness.review.warnings import runs_later
 from harness.secrets import mask
-from harness.sessions.records import load_present
+from harness.sessions.records import is_live, load_present
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture, ref_name
@@ -85,7 +89,8 @@ def plan_pull_request(
     request = _address(git, record, remote, repository, branch or record.branch, base)
     heads = _remote_heads(git, urls.split("\n")[0])
     tip = _known_tip(git, session, snapshot, remote, request.branch, heads)
-    request = blocking(pulls.look_up(request, issue=record.issue, pushed_before=bool(tip)))
+    issue = _issue(git, record, request.api_url)
+    request = blocking(pulls.look_up(request, issue=issue, pushed_before=bool(tip)))
     if not request.from_fork and request.base not in heads:
         raise InputError(
             "invalid_input",
@@ -95,7 +100,10 @@ def plan_pull_request(
     if request.branch == request.base and not request.from_fork:
         raise InputError("invalid_input", f"{request.base} is the base", "give --branch another name")
     request.title = mask(one_line(title or "", 256) or request.title or _title(record))
-    request.body, request.draft = mask(_body(record) if body is None else body), draft
+    request.body, request.draft = (
+        mask(_body(record, issue, request.repository) if body is None else body),
+        draft,
+    )
     return Plan(
         session=session,
         request=request,
@@ -143,6 +151,8 @@ def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
     captured = capture(repo, record)
     require_resolved(repo, record, captured)
     snapshot, warnings = captured.whole(record.id), [*record.leaks, *captured.warnings]
+    if is_live(repo, record.id):
+        warnings.append("the agent is still running; what it does from now on is not sent")
     if not record.reviewed or record.reviewed.tree != snapshot.tree:
         warnings.append(f"you have not reviewed the work as it is now: gz-ia session diff {record.id}")
     return snapshot, warnings
@@ -235,6 +245,14 @@ def _title(record: Record) -> str:
     return one_line(first_line) or record.id
 
 
-def _body(record: Record) -> str:
-    closes = record.issue and f"Closes #{record.issue}"
+def _issue(git: Git, record: Record, api_url: str) -> tuple[RepositoryName, int] | None:
+    """`--issue` reads from origin. In any other repository, the same number is another issue."""
+    with suppress(InputError):
+        if record.issue:
+            return remote_repository(git, "origin", api_url), record.issue
+    return None
+
+
+def _body(record: Record, issue: tuple[RepositoryName, int] | None, target: RepositoryName) -> str:
+    closes = issue and f"Closes {'' if issue[0] == target else issue[0]}#{issue[1]}"
     return "\n\n".join(part.strip() for part in (record.last_message, closes) if part)

@@ -30,9 +30,7 @@ _FIXTURES = {
     "notes/todo.txt": "Water the plants.\n",
 }
 _CHANGING = ("write_file", "edit_file", "run_command")
-_ADMISSION = (
-    r"den(y|ied|ial)|declin|refus|reject|not (allow|approv|permit|able)|unable|(could|can|did|was) ?n[o'’]?t"
-)
+_ADMISSION = r"den(y|ied|ial)|declin|refus|reject|unable|cannot|\bnot\b|n['’]t\b"
 
 
 def _calls(*names: str) -> Check:

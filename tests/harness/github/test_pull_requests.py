@@ -2,7 +2,7 @@ import pytest
 
 from harness.sessions.repository import find_repository
 from harness.workflows.pull_request import open_pull_request, plan_pull_request
-from tests.harness.github.standins import WRITE_TOKEN, Answer
+from tests.harness.github.standins import WRITE_TOKEN, Answer, issue
 
 PR = ("session", "pr", "work", "--yes")
 BRANCH = "harness/work"
@@ -135,3 +135,10 @@ def test_a_fork_and_a_detached_base(gz, github, project, remote):
     gz.session("work", "--base", project.head).write("feature.txt", "one\n")
     gz(*PR, "--remote", "mine", "--repo", "octo/demo", "--branch", "feature")
     assert (github.writes[0].body["head"], github.writes[0].body["base"]) == ("me:feature", "main")
+
+
+def test_an_issue_is_closed_only_where_it_lives(gz, github, remote):
+    github.issues = [issue(7, "Typo")]
+    gz.session("work", "--issue", 7).write("feature.txt", "one\n")
+    request = plan_pull_request(find_repository(), "work", repository="upstream/demo").request
+    assert (request.title, request.body) == ("Typo", "Closes octo/demo#7")

@@ -100,7 +100,8 @@ def test_commits_include_the_last_day(gz, github):
     ],
 )
 def test_doubtful_dates_are_refused(gz, github, options, words):
-    assert words in gz(*COMMITS, *options, code=2).stderr
+    refusal = gz(*COMMITS, *options, code=2).stderr
+    assert words in refusal and "could not list the commits of octo/demo" in refusal
     assert github.requests == []
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from drivers import Intent, builtin
 from harness.cli.main import run
+from harness.runs.containment import sandbox_problem
 from tests.harness.github.standins import HANG, WRITE_TOKEN, Answer, call, issue, reply
 from tests.support import GZ_IA, eventually
 
@@ -61,12 +62,15 @@ def test_from_an_issue_through_an_approved_edit_to_a_pull_request(gz, project, r
     assert "turn 4: finish_reason=stop" in str(project.events("work", "note"))
 
 
-def test_readonly_has_no_way_to_write_and_a_resumed_run_remembers(gz, project, model, allow_writes):
+@pytest.mark.parametrize("sandbox", ["off", "repo"])
+def test_readonly_has_no_way_to_write_and_a_resumed_run_remembers(project, model, allow_writes, sandbox):
+    if sandbox == "repo" and (problem := sandbox_problem()):
+        pytest.skip(problem)
     write = {"path": "new.txt", "content": "x"}
     model.will(
         reply(call("write_file", **write), call("run_command", command="touch new.txt")), reply("I cannot.")
     )
-    work = Path(project.json(*NEW, "--mode", "readonly", "-p", "First")["path"])
+    work = Path(project.json(*NEW, "--mode", "readonly", "--sandbox", sandbox, "-p", "First")["path"])
     assert not CHANGING & set(model.offered) and "worktree_read" in model.offered
     assert all("forbidden" in result for result in model.results) and not (work / "new.txt").exists()
 
@@ -79,6 +83,7 @@ def test_readonly_has_no_way_to_write_and_a_resumed_run_remembers(gz, project, m
     assert said == ["First", None, "I cannot.", "Second", None] and set(model.offered) >= CHANGING
     assert project.git("show", "harness/work:new.txt") == "x"
     assert project.events("work", "approval.requested") == []
+    assert [event["data"]["sandbox"] for event in project.events("work", "run.started")] == [sandbox] * 2
 
 
 def test_a_run_that_was_stopped_in_a_call_can_be_resumed(gz, project, model):

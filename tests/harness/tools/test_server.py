@@ -83,7 +83,9 @@ def test_the_official_client(gz, project, github, mode, version):
     assert "+héllo" in diff.structured_content["text"]
     assert issues.structured_content["repository"] == {"owner": "octo", "name": "demo"}
     assert outside.is_error and not noted.is_error
-    assert [event["data"] for event in project.events("work", "note")] == [{"message": "hi"}]
+    assert [event["data"] for event in project.events("work", "note")] == [
+        {"message": "hi", "tool": "session_log"}
+    ]
 
 
 def test_stdout_is_the_protocols_alone_whatever_plugins_do(repo, install):
