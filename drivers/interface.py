@@ -29,6 +29,8 @@ class Intent:
     mode: Mode
     interactive: bool
     worktree: Path
+    checkout: Path | None = None
+    """The human's checkout, for which the agent may hold settings of the user's."""
     private_dir: Path
     """A folder for this run's files. The agent can read it, but may be unable to write there."""
     hook: tuple[str, ...]

@@ -5,6 +5,7 @@ from pathlib import Path
 from drivers.interface import Intent
 
 PROMPT_FILE = "prompt.md"
+LEAD = "Request: "
 LONGEST_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB in one argument
 
 
@@ -26,7 +27,7 @@ def prompt_argument(intent: Intent, prompt: str) -> tuple[str, dict[str, str]]:
 
 def literal(prompt: str) -> str:
     """For an agent's terminal, which trims spaces and then obeys a leading `/`, `!` or `@` itself."""
-    lead = "Request: " if prompt.lstrip().startswith(("/", "!", "@")) else ""
+    lead = LEAD if prompt.lstrip().startswith(("/", "!", "@")) else ""
     # A last word that starts with @ or $ would open a menu, which then takes the Enter key.
     return f"{lead}{prompt} "
 
@@ -39,7 +40,8 @@ def opening_prompt(intent: Intent) -> tuple[list[str], dict[str, str]]:
     return [literal(argument)], files
 
 
-def piped_prompt(intent: Intent) -> str | None:
-    """For a headless agent's stdin. A space is enough to keep `/name` from being run as a command."""
+def piped_prompt(intent: Intent, *, before_slash: str = "") -> str | None:
+    """For a headless agent's stdin, with whatever keeps that agent from running `/name` as a command."""
     prompt = intent.prompt or ""
-    return None if intent.interactive else f" {prompt}" if prompt.startswith("/") else prompt
+    lead = before_slash if prompt.lstrip().startswith("/") else ""
+    return None if intent.interactive else lead + prompt

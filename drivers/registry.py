@@ -33,7 +33,7 @@ def load_driver(name: str) -> Driver:
     hint = f"upgrade or uninstall the package {entry.dist.name if entry.dist else entry.module}"
     try:
         driver = entry.load()()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise Unsupported(f"the driver {name} failed to load: {cause}", hint) from error
     if not isinstance(driver, Driver):

@@ -75,10 +75,11 @@ class Tracker(Translator):
             return super().failure(exit_code)
         if self._gate_failed:
             return "a tool call was refused because the gate that asks gz-ia failed"
-        unfinished = (
-            None if self._turns and not self.working else "the agent exited without finishing its turn"
-        )
-        return self.error or super().failure(exit_code) or unfinished
+        if reason := self.error or super().failure(exit_code):
+            return reason
+        if self.working:
+            return "the agent exited without finishing its turn"
+        return "the agent never began to work on the prompt" if self.ready and not self._turns else None
 
     def emit(self, event: Event) -> None:
         self._events.append(event)
@@ -162,7 +163,7 @@ class Tracker(Translator):
         elif decision.allowed:
             verdict, reason = "allow", "The user allowed this."
         else:
-            verdict, reason = "deny", f"The user denied this. {decision.reason}".strip()
+            verdict, reason = "deny", f"This was denied: {decision.reason or 'the user said no'}"
         if verdict == "deny":
             self.finish_call(id, ok=False, output=reason)
         return verdict, reason

@@ -1,6 +1,7 @@
 """How Claude Code is started in each mode."""
 
 import json
+import re
 from pathlib import Path
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
@@ -50,7 +51,7 @@ class Claude(Driver):
 
     def plan(self, intent: Intent) -> Launch:
         prompt, files = opening_prompt(intent)
-        servers = {"mcpServers": {"gz": {"command": intent.mcp[0], "args": intent.mcp[1:]}}}
+        servers = {"mcpServers": _servers(intent)}
         files |= {"settings.json": json.dumps(_settings(intent)), "mcp.json": json.dumps(servers)}
         argv = [
             "claude",
@@ -67,7 +68,8 @@ class Claude(Driver):
             argv += ["--setting-sources=user", f"--add-dir={intent.worktree}"]
             env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
-        return Launch(argv=tuple(argv), env=env, stdin=piped_prompt(intent), files=files, handshake=True)
+        stdin = piped_prompt(intent, before_slash=" ")
+        return Launch(argv=tuple(argv), env=env, stdin=stdin, files=files, handshake=True)
 
     def translator(self, intent: Intent) -> Translator:
         bypassed = intent.mode == "supervised" and _has_own_permission_hook(intent)
@@ -90,23 +92,36 @@ def _settings(intent: Intent) -> Json:
     if intent.mode == "supervised":
         permissions["ask"] = _ALWAYS_ASK  # these hold even where a managed policy turns hooks off
         settings["sandbox"] = {"autoAllowBashIfSandboxed": False}
-    if intent.mode == "readonly":  # what the repository forbids stays forbidden
-        for found in _settings_in(intent.worktree):
-            permissions["deny"] += [rule for rule in items(found, "permissions", "deny") if type(rule) is str]
+    # Readonly skips these files and the sandbox hides one, but what they forbid stays forbidden.
+    if intent.mode == "readonly" or intent.sandboxed:
+        for found in _project_settings(intent):
+            rules = [rule for rule in items(found, "permissions", "deny") if isinstance(rule, str)]
+            # `/path` starts at the file that holds the rule.
+            permissions["deny"] += [re.sub(r"^(Read|Edit)\(/(?!/)", r"\1(./", rule) for rule in rules]
     return settings
+
+
+def _servers(intent: Intent) -> Json:
+    ours = {"gz": {"command": intent.mcp[0], "args": intent.mcp[1:]}}
+    if intent.mode == "readonly" or not intent.sandboxed:
+        return ours
+    # In the sandbox, Claude Code takes the worktree for a project of its own, and would miss these.
+    home = intent.env.get("CLAUDE_CONFIG_DIR") or intent.env.get("HOME", "")
+    return (
+        table(parse_file(Path(home, ".claude.json")), "projects", str(intent.checkout), "mcpServers") | ours
+    )
 
 
 def _has_own_permission_hook(intent: Intent) -> bool:
     """Such a hook can answer Claude Code's dialog in the human's place."""
     home = intent.env.get("CLAUDE_CONFIG_DIR") or Path(intent.env.get("HOME", ""), ".claude")
-    found = [parse_file(Path(home, "settings.json"))]
-    found += [
-        settings
-        for folder in (intent.worktree, *intent.worktree.parents)
-        for settings in _settings_in(folder)
+    found = [parse_file(Path(home, "settings.json")), *_project_settings(intent)]
+    return any(items(settings, "hooks", "PermissionRequest") for settings in found)
+
+
+def _project_settings(intent: Intent) -> list[Json]:
+    paths = [intent.worktree / ".claude/settings.json"]
+    paths += [
+        folder / ".claude/settings.local.json" for folder in (intent.worktree, intent.checkout) if folder
     ]
-    return any(table(settings, "hooks").get("PermissionRequest") for settings in found)
-
-
-def _settings_in(folder: Path) -> list[Json]:
-    return [parse_file(folder / ".claude" / name) for name in ("settings.json", "settings.local.json")]
+    return [parse_file(path) for path in paths]

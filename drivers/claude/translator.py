@@ -34,6 +34,8 @@ class ClaudeTranslator(HookTracker):
 
     def read_line(self, native: Json) -> None:
         match text(native, "type"), text(native, "subtype"):
+            case "system", "init" if not self.ready:
+                self.start_turn()  # fails the handshake before the model can ask for anything
             case "system", "api_retry":
                 cause = f"HTTP {native['error_status']}" if native.get("error_status") else "no answer"
                 self.note(f"the model failed ({cause}); retry {at(native, 'attempt')} follows")

@@ -87,11 +87,16 @@ def _permissions(intent: Intent) -> list[str]:
     if intent.mode == "readonly":
         rules = [] if intent.interactive else ["--ignore-rules"]
         return ["--sandbox=read-only", _config("approval_policy", "never"), *rules]
-    # Under `never`, the user's own MCP tools would be refused. Our hook answers what `on-request` asks.
-    options = [_config("approval_policy", "on-request"), _config("approvals_reviewer", "user")]
-    if not any(values_of(intent.args, "-s", "--sandbox")):
-        options += ["--sandbox=workspace-write", *(f"--add-dir={folder}" for folder in intent.git_dirs)]
-    return options
+    # Our hook answers what `on-request` asks. Headless, that policy would start with a false warning.
+    policy = "on-request" if intent.interactive else "never"
+    options = [_config("approval_policy", policy), _config("approvals_reviewer", "user")]
+    chosen = next(iter(values_of(intent.args, "-s", "--sandbox")), None)
+    # Inside our sandbox, caches and installs work as they do for the other agents.
+    sandbox = chosen or ("danger-full-access" if intent.sandboxed else "workspace-write")
+    if sandbox == "workspace-write":
+        options += [_config("sandbox_workspace_write.network_access", True)]
+        options += [f"--add-dir={folder}" for folder in intent.git_dirs]
+    return options if chosen else [*options, f"--sandbox={sandbox}"]
 
 
 def _project(intent: Intent) -> list[str]:

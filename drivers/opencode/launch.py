@@ -8,7 +8,7 @@ from drivers.gate import bridge_files
 from drivers.interface import Driver, Insertion, Intent, Launch, Translator, Unsupported
 from drivers.native import Json, items, parse, table
 from drivers.opencode.translator import OpencodeTranslator
-from drivers.prompts import opening_prompt, piped_prompt, prompt_path
+from drivers.prompts import opening_prompt, piped_prompt
 
 _PLUGIN = Path(__file__).with_name("plugin.mjs")
 _SCHEMA = '\n  "$schema": "https://opencode.ai/config.json",'
@@ -39,7 +39,9 @@ class Opencode(Driver):
 
     def plan(self, intent: Intent) -> Launch:
         agent = f"gz-{intent.session}"  # configs merge, so it must be a name that no one else uses
-        prompt, files = opening_prompt(intent)
+        resume = _resuming_prompt(intent, agent)
+        prompt, files = ([], {}) if resume else opening_prompt(intent)
+        files |= bridge_files(intent, _PLUGIN, agent=agent, resume=resume, folder=str(intent.private_dir))
         if intent.interactive:
             argv = ["opencode", str(intent.worktree), *(f"--prompt={text}" for text in prompt)]
         else:
@@ -63,13 +65,23 @@ class Opencode(Driver):
             argv=(*argv, *intent.args),
             env=env,
             stdin=piped_prompt(intent),
-            files=files | bridge_files(intent, _PLUGIN, agent=agent, promptFile=str(prompt_path(intent))),
+            files=files,
             handshake=True,
             insertions=() if intent.mode == "readonly" else _insertions(intent.worktree),
         )
 
     def translator(self, intent: Intent) -> Translator:
         return OpencodeTranslator(intent)
+
+
+def _resuming_prompt(intent: Intent, agent: str) -> Json | None:
+    """The terminal ignores --prompt when it opens an earlier conversation, so our plugin sends it."""
+    if not (intent.interactive and intent.conversation and intent.prompt):
+        return None
+    provider, _, model = (intent.model or "").partition("/")
+    chosen = {"model": {"providerID": provider, "modelID": model}} if model else {}
+    parts = [{"type": "text", "text": intent.prompt}]
+    return {"id": intent.conversation, "agent": agent, "parts": parts, **chosen}
 
 
 def _config(intent: Intent, agent: str) -> Json:

@@ -1,5 +1,4 @@
 // Runs inside opencode: puts the run's mode in force, gates each tool call and reports what happens.
-import { dirname } from "node:path"
 import { gate, report } from "./bridge.mjs"
 import run from "./run.mjs"
 
@@ -12,7 +11,7 @@ const DIALOGS = {
   websearch: ["websearch"],
 }
 
-export const GzIa = async () => {
+export const GzIa = async ({ client }) => {
   let servers = []
   const waiting = new Map()
   const hasDialog = (tool) =>
@@ -33,7 +32,7 @@ export const GzIa = async () => {
       }
       agent.permission.external_directory = {
         ...(run.mode === "readonly" && { "*": "deny" }),
-        [`${dirname(run.promptFile)}/*`]: "allow",
+        [`${run.folder}/*`]: "allow", // a long prompt is there
       }
       if (run.mode === "supervised" && run.interactive) {
         // Subagents inherit no rules.
@@ -41,6 +40,11 @@ export const GzIa = async () => {
         config.agent.explore ??= { permission: { edit: "deny" } }
         const names = [...Object.keys(DIALOGS), ...servers.map((server) => `${server}*`)]
         for (const each of Object.values(config.agent)) each.permission = asking(names, global, rulesOf(each))
+      }
+      if (run.resume) {
+        const { id, ...body } = run.resume
+        run.resume = null // this hook runs again when the settings are reloaded
+        client.session.promptAsync({ path: { id }, body }) // not awaited: it waits for this hook to end
       }
     },
 
@@ -79,7 +83,8 @@ function asking(names, global, own) {
   for (const name of names) {
     const merged = { ...patterns(global[name] ?? global["*"]), ...patterns(own[name] ?? own["*"]) }
     const strict = Object.entries(merged).map(([key, action]) => [key, action === "deny" ? "deny" : "ask"])
-    rules.push([name, { "*": "ask", ...Object.fromEntries(strict) }])
+    const rule = { "*": "ask", ...Object.fromEntries(strict) }
+    rules.push([name, Object.keys(rule).length > 1 ? rule : rule["*"]]) // some take no patterns
   }
   return Object.fromEntries(rules)
 }

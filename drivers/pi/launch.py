@@ -6,7 +6,7 @@ from drivers.arguments import refuse_arguments
 from drivers.gate import bridge_files
 from drivers.interface import Driver, Intent, Launch, Translator
 from drivers.pi.translator import READ_TOOLS, PiTranslator
-from drivers.prompts import opening_prompt, piped_prompt
+from drivers.prompts import LEAD, opening_prompt, piped_prompt
 
 _EXTENSION = Path(__file__).with_name("extension.mjs")
 
@@ -41,7 +41,7 @@ class Pi(Driver):
             argv += ["--tools", ",".join([*READ_TOOLS, "mcp__gz__*"]), "--no-approve"]
         return Launch(
             argv=(*argv, *intent.args, *(["--", *prompt] if prompt else [])),
-            stdin=piped_prompt(intent),
+            stdin=piped_prompt(intent, before_slash=LEAD),
             files=files | bridge_files(intent, _EXTENSION, mcp=intent.mcp),
             handshake=True,
         )
