@@ -100,10 +100,8 @@ def plan_pull_request(
     if request.branch == request.base and not request.from_fork:
         raise InputError("invalid_input", f"{request.base} is the base", "give --branch another name")
     request.title = mask(one_line(title or "", 256) or request.title or _title(record))
-    request.body, request.draft = (
-        mask(_body(record, issue, request.repository) if body is None else body),
-        draft,
-    )
+    request.body = mask(_body(record, issue, request.repository) if body is None else body)
+    request.draft = draft
     return Plan(
         session=session,
         request=request,
@@ -128,7 +126,7 @@ def open_pull_request(repo: Repository, plan: Plan) -> Opened:
         try:
             request = blocking(pulls.create(request, (repo, plan.session)))
         except HarnessError as error:
-            error.hints.append(f"{request.branch} is pushed; to finish: gz-ia session pr {plan.session}")
+            error.hints.append(f"{request.branch} is pushed; to finish, repeat the command")
             raise
     return Opened(
         session=plan.session,
@@ -197,7 +195,7 @@ def _known_tip(
     raise HarnessError(
         "diverged",
         f"{branch} on {remote} holds commits that session {session} does not; nothing was sent",
-        f"merge them into it: gz-ia session exec {session} -- git pull --no-rebase {remote} {branch}",
+        f"commit its work, then: gz-ia session exec {session} -- git pull --no-rebase {remote} {branch}",
         f"or push under another name: gz-ia session pr {session} --branch NAME",
     )
 
