@@ -22,6 +22,7 @@ _HOOKS = (
 )
 # `push --no-verify` skips the hook, so pushes are also sent to a transport that only refuses.
 _TRANSPORT = "agents-may-not-push"
+_HELPER = f"git-remote-{_TRANSPORT}"
 
 
 def guard_config(repo: Repository, session: str) -> Path:
@@ -55,7 +56,7 @@ def install_guards(repo: Repository, record: Record, worktree: Path, config: lis
             write_script(hooks / path.name, path.name)
         else:  # a helper, which a hook may look for in the hooks folder
             (hooks / path.name).symlink_to(path)
-    write_script(private_dir(folder / "bin") / f"git-remote-{_TRANSPORT}", "pre-push")
+    write_script(private_dir(folder / "bin") / _HELPER, "pre-push")
 
     settings = [("core.hooksPath", str(hooks)), ("gc.auto", "0"), ("maintenance.auto", "false")]
     guard_config(repo, record.id).write_bytes(gitconfig.render([*settings, *_push_rewrites(config)]))
@@ -84,18 +85,17 @@ def guarded_environment(repo: Repository, session: str, env: Mapping[str, str]) 
 
 
 def _push_rewrites(config: list[Entry]) -> list[Entry]:
-    def remote_values(name: str) -> list[str]:
-        return [value for key, value in config if key.startswith("remote.") and key.endswith(f".{name}")]
-
-    urls = remote_values("url")
+    remotes = [(*key.rsplit(".", 1), value) for key, value in config if key.startswith("remote.")]
+    urls = [value for _, name, value in remotes if name == "url"]
     # The longest prefix wins, so each remote is named in case the user has a rewrite for it.
     rewrites = [(f"url.{_TRANSPORT}::{url}.pushInsteadOf", url) for url in ("", *urls)]
-    # A pushurl answers only to insteadOf, which must not catch a fetch.
-    return rewrites + [
-        (f"url.{_TRANSPORT}::{pushed}.insteadOf", pushed)
-        for pushed in remote_values("pushurl")
-        if not any(url.startswith(pushed) for url in urls)
-    ]
+    for remote, pushed in ((remote, value) for remote, name, value in remotes if name == "pushurl"):
+        # A pushurl answers only to insteadOf, which must not catch a fetch.
+        if any(url.startswith(pushed) for url in urls):
+            rewrites.append((f"{remote}.receivepack", _HELPER))
+        else:
+            rewrites.append((f"url.{_TRANSPORT}::{pushed}.insteadOf", pushed))
+    return list(dict.fromkeys(rewrites))
 
 
 def _quoted(text: str) -> str:

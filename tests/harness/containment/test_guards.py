@@ -48,12 +48,14 @@ def test_they_hold_in_the_humans_checkout_too(repo, begin, remote):
 def test_no_spelling_of_push_gets_through(repo, begin, remote, sandbox):
     repo.git("remote", "add", "split", "/nowhere")
     repo.git("config", "remote.split.pushurl", f"file://{remote.path}")
+    repo.git("remote", "add", "same", remote.path)
+    repo.git("config", "remote.same.pushurl", remote.path)
     repo.git("remote", "add", "short", "short:remote.git")
     repo.git("config", "--global", f"url.{remote.path.parent}/.pushInsteadOf", "short:")
     before = refs(remote)
     run = begin(sandbox)
-    run.sh(COMMIT)
-    for target in ("origin", remote.path, "split", "short"):
+    run.sh(f"{COMMIT}; git fetch -q same")
+    for target in ("origin", remote.path, "split", "same", "short"):
         for options in ("", "--no-verify --force"):
             assert "an agent may not push" in run.refused(f"git push {options} {target} HEAD:main")
     assert refs(remote) == before
