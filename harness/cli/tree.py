@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,23 @@ COMMANDS: dict[str, str | Group] = {
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
+class Command(TyperCommand):
+    """Shows arguments as we spell them, without Python's names for their types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(name for name, _ in self.help_rows(ctx, "argument"))]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for title, kind in (("Arguments", "argument"), ("Options", "option")):
+            if rows := self.help_rows(ctx, kind):
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    def help_rows(self, ctx: Any, kind: str) -> list[tuple[str, str]]:
+        found = ((p, p.get_help_record(ctx)) for p in self.get_params(ctx) if p.param_type_name == kind)
+        return [(row[0] if kind == "option" else str(p.metavar or p.name), row[1]) for p, row in found if row]
+
+
 class LazyCommands(MutableMapping[str, Any]):
     def __init__(self, entries: dict[str, str | Group]) -> None:
         self._entries: dict[str, Any] = dict(entries)
@@ -99,7 +116,7 @@ def _build(name: str, entry: str | Group) -> Any:
     text, examples = split_help(function.__doc__)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     # \b keeps the formatter from rewrapping the examples.
-    app.command(name, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(function)
+    app.command(name, cls=Command, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(function)
     return typer.main.get_command(app)
 
 

@@ -42,7 +42,8 @@ def read_status(git: Git, *options: str) -> Status:
     fixed = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
     result = git.run("status", *fixed, "--ignore-submodules=dirty", *options)
     status = parse_status(split_nul(result.stdout))
-    status.unreadable = re.findall(r"could not open directory '(.*)'", os.fsdecode(result.stderr))
+    skipped = re.findall(r"could not open directory '(.*)': (.*)", os.fsdecode(result.stderr))
+    status.unreadable = [path for path, why in skipped if not why.startswith(("No such file", "Not a dir"))]
     return status
 
 

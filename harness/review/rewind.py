@@ -59,10 +59,12 @@ def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
                 f"see them: gz-ia session checkpoints {session}",
             )
         current = take_snapshot(repo, record)
-        if (current.raw, current.parents) == (target.raw, target.parents):
+        if current.same_as(target):
             return RewindResult(session=session, n=n, rewound=False)
         require_room(git, current.raw, target.raw)
-        saved = add_checkpoint(repo, session, "before rewind", current) or record.checkpoints[-1]
+        known = (checkpoint for checkpoint in record.checkpoints if current.same_as(checkpoint.snapshot))
+        saved = next(known, None) or add_checkpoint(repo, session, "before rewind", current)
+        assert saved
         replace_files(git, current.raw, target.raw, index=target.tree)
         git.run("update-ref", "-m", f"gz-ia rewind {n}", "HEAD", target.parents[0])
         set_merge_state(git, target.parents[1:])

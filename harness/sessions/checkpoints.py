@@ -16,7 +16,7 @@ def add_checkpoint(
         record = load(repo, session)
         snapshot = snapshot or capture(repo, record).snapshot
         last = record.checkpoints[-1] if record.checkpoints else None
-        if last and (last.snapshot.raw, last.snapshot.parents) == (snapshot.raw, snapshot.parents):
+        if last and snapshot.same_as(last.snapshot):
             return None
         checkpoint = Checkpoint(n=last.n + 1 if last else 1, reason=reason, snapshot=snapshot)
         keep(repo, session, f"checkpoints/{checkpoint.n}", snapshot)

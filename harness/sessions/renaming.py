@@ -25,7 +25,11 @@ def rename_removed(repo: Repository, session: str) -> str:
     refs = list_refs(repo.git, ref_name(session))
     set_refs(repo.git, {ref.replace(ref_name(session), ref_name(new), 1): oid for ref, oid in refs.items()})
     save(repo, record)
-    if log_path(repo, session).exists():
-        log_path(repo, session).replace(log_path(repo, new))
+    for source, target in (
+        (log_path(repo, session), log_path(repo, new)),
+        (repo.private(session), repo.private(new)),
+    ):
+        if source.exists():
+            source.replace(target)
     forget(repo, session)
     return new

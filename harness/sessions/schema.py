@@ -60,6 +60,9 @@ class Snapshot(Stored):
     fork: str
     """The newest commit of the base that the session contains."""
 
+    def same_as(self, other: "Snapshot") -> bool:
+        return (self.raw, self.parents) == (other.raw, other.parents)
+
 
 class Checkpoint(Stored):
     n: int

@@ -3,10 +3,12 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from harness.config import load_config
 from harness.errors import HarnessError, listing
@@ -22,7 +24,9 @@ from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import survey
 from harness.sessions.worktrees import open_worktree
 
-_ATTEMPTS = 5
+_RETRIES = 8
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,17 @@ def take_snapshot(repo: Repository, record: Record) -> Snapshot:
 
 
 def capture(repo: Repository, record: Record) -> Capture:
+    return surveyed(repo, record, partial(capture_surveyed, repo, record))
+
+
+def surveyed(repo: Repository, record: Record, use: Callable[[Git, Status], T]) -> T:
+    """Call `use` on a survey, and on a fresh one if a busy agent deleted a file while git was reading it."""
     git = open_worktree(repo, record)
-    for _ in range(_ATTEMPTS - 1):
-        try:
-            with survey(git, repo.private(record.id)) as (copy, status):
-                return capture_surveyed(repo, record, copy, status)
-        except GitError:
-            continue  # a busy agent deleted or truncated a file while git was reading it
+    for _ in range(_RETRIES):
+        with suppress(GitError), survey(git, repo.private(record.id)) as (copy, status):
+            return use(copy, status)
     with survey(git, repo.private(record.id)) as (copy, status):
-        return capture_surveyed(repo, record, copy, status)
+        return use(copy, status)
 
 
 def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
@@ -112,7 +118,7 @@ def why_refused(path: Path, limit: int | None) -> str | None:
         return "not a regular file"
     if limit is not None and found.st_size > limit:
         return f"{found.st_size / 2**20:.1f} MB, over the limit of {limit / 2**20:.3g} MB"
-    return None if os.access(path, os.R_OK) else "not readable"
+    return "not readable" if not os.access(path, os.R_OK) and not found.st_mode & stat.S_IRUSR else None
 
 
 def merge_heads(git: Git) -> list[str]:

@@ -5,6 +5,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +15,7 @@ from harness.git.status import Status
 from harness.git.trees import changed_files
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import capture_surveyed, merge_heads, scratch_objects
-from harness.sessions.survey import survey
-from harness.sessions.worktrees import open_worktree
+from harness.sessions.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
 
 # File systems round timestamps, so a file this new could change again without its time changing.
 _SETTLED_NS = 2_000_000_000
@@ -34,15 +33,18 @@ class Summary(NamedTuple):
 
 def summarise(repo: Repository, record: Record, tip: str | None) -> Summary:
     """`tip` is where the base branch is now. git is always asked; only the counting is remembered."""
+    return surveyed(repo, record, partial(_summarise, repo, record, tip))
+
+
+def _summarise(repo: Repository, record: Record, tip: str | None, git: Git, status: Status) -> Summary:
     cache = repo.private(record.id) / "summary.json"
-    with survey(open_worktree(repo, record), repo.private(record.id)) as (git, status):
-        key = _fingerprint(git, status, record, tip)
-        with suppress(OSError, ValueError, TypeError):
-            stored_key, *fields = json.loads(cache.read_bytes())
-            if key and key == stored_key:
-                return Summary(*fields)
-        with scratch_objects(repo) as scratch:
-            summary = _count(scratch, record, git.with_env(**scratch.git.env), status, tip)
+    key = _fingerprint(git, status, record, tip)
+    with suppress(OSError, ValueError, TypeError):
+        stored_key, *fields = json.loads(cache.read_bytes())
+        if key and key == stored_key:
+            return Summary(*fields)
+    with scratch_objects(repo) as scratch:
+        summary = _count(scratch, record, git.with_env(**scratch.git.env), status, tip)
     if key and not summary.warnings:
         with suppress(OSError):
             write_atomically(cache, json.dumps([key, *summary]), durable=False)
