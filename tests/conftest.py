@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import Terminal, make_repository
+from tests.support import InProcess, Terminal, make_repository
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -85,6 +85,18 @@ def repo(tmp_path, home):
 
 
 @pytest.fixture
+def human(tmp_path, home):
+    """The same checkout, with gz-ia's commands run in this process."""
+    return make_repository(tmp_path / "repo", InProcess)
+
+
+@pytest.fixture
+def agent(human):
+    """The worktree of a session called `s`, for the test to work in as its agent would."""
+    return human.session("s")
+
+
+@pytest.fixture
 def terminal(home):
     if not shutil.which("tmux"):
         pytest.skip("needs tmux: install it with your package manager")
@@ -101,3 +113,7 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr[2]}"
     return report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--histories", type=int, default=12, help="how many random histories to try")

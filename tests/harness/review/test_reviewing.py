@@ -1,0 +1,76 @@
+"""What lands is what was reviewed."""
+
+import pytest
+
+
+@pytest.fixture
+def changed_after_review(human, agent):
+    agent.write("seen.txt", "seen\n")
+    human.gz("session", "diff", "s")
+    agent.write("unseen.txt", "unseen\n")
+
+
+def test_get_refuses_and_offers_three_ways_on(human, changed_after_review):
+    error = human.get("s", code=1)["error"]
+    assert [hint.split()[-1] for hint in error["hints"]] == ["--since-review", "--reviewed", "--latest"]
+    assert human.status == "" and not (human / "seen.txt").exists()
+
+
+def test_since_review_shows_what_is_new_and_completes_the_review(human, changed_after_review):
+    patch = human.gz("session", "diff", "s", "--since-review").stdout
+    assert "+unseen" in patch and "+seen" not in patch
+    assert human.get("s")["results"][0]["files"] == ["seen.txt", "unseen.txt"]
+
+
+def test_reviewed_lands_the_old_snapshot_even_after_gc(human, changed_after_review):
+    human.git("gc", "-q", "--prune=now")
+    assert human.get("s", "--reviewed")["results"][0]["files"] == ["seen.txt"]
+    assert human.get("s", "--latest")["results"][0]["files"] == ["unseen.txt"]
+
+
+@pytest.mark.parametrize(
+    "look", ["diff s --stat", "diff s --name-only", "diff s -- unseen.txt", "read s", "list"]
+)
+def test_a_partial_look_is_no_review(human, changed_after_review, look):
+    human.gz("session", *look.split())
+    assert human.get("s", code=1)["error"]["kind"] == "changed_since_review"
+
+
+def test_an_agents_own_diff_is_no_review(human, agent, changed_after_review):
+    assert "+unseen" in agent.gz("session", "diff", "s", env={"GZ_IA_SESSION": "s"}).stdout
+    assert human.get("s", code=1)["error"]["kind"] == "changed_since_review"
+
+
+def test_committing_or_a_clean_sync_does_not_void_a_review(human, agent):
+    agent.edit(1, "agent")
+    human.gz("session", "diff", "s")
+    agent.commit()
+    human.edit(20, "human")
+    human.commit()
+    human.gz("session", "sync", "s")
+    assert human.changed("s", "--since-review") == {}
+    assert human.get("s")["landed"]
+
+
+def test_with_no_review_there_is_nothing_to_refer_to(human, agent):
+    assert human.error("session", "diff", "s", "--since-review")["kind"] == "not_reviewed"
+    assert human.get("s", "--reviewed", code=1)["error"]["kind"] == "not_reviewed"
+
+
+def test_read_reports_the_task_commits_and_files(human):
+    agent = human.session("s", "-p", "Fix it")
+    sha = agent.commit("Fix", {"a.txt": "1\n2\n"})
+    agent.write("image.bin", b"\0\xff")
+    reading = human.json("session", "read", "s")
+    assert (reading["task"], reading["commits"]) == ("Fix it", [{"sha": sha, "subject": "Fix"}])
+    assert [(file["path"], file["added"]) for file in reading["files"]] == [("a.txt", 2), ("image.bin", None)]
+    assert human.gz("session", "read", "s", "a.txt").stdout == "1\n2\n"
+    assert human.json("session", "read", "s", "image.bin")["content"] == "AP8="
+
+
+def test_read_serves_nothing_ignored_or_outside(human, agent, home):
+    agent.write(".env", "secret")
+    (agent / "out").symlink_to(home)
+    for path in (".env", "out/.gitconfig", "../x", "/etc/hostname", ".git", "."):
+        assert human.error("session", "read", "s", path, code=2)["hints"]
+    assert human.gz("session", "read", "s", "out").stdout == str(home)

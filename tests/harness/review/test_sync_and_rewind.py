@@ -1,0 +1,151 @@
+import pytest
+
+from harness.files import locked
+from harness.sessions.checkpoints import add_checkpoint
+from harness.sessions.records import run_lock
+from harness.sessions.repository import find_repository
+
+
+def checkpoint(human):
+    return add_checkpoint(find_repository(human.path), "s", "turn")
+
+
+def test_after_a_sync_the_diff_is_still_only_the_sessions_work(human, agent):
+    agent.edit(1, "agent")
+    agent.write("untracked.txt", "u\n")
+    agent.write(".env", "ignored\n")
+    human.edit(20, "human")
+    human.write("mine.txt", "m\n")
+    human.commit()
+    before = human.everything()
+    assert human.json("session", "show", "s")["behind"] == 1
+    assert human.json("session", "sync", "s")["synced"]
+    assert (agent.line(1), agent.line(20), agent.read(".env"), agent.status) == (
+        "agent",
+        "human",
+        "ignored\n",
+        "",
+    )
+    assert human.changed("s") == {"app.txt": "modified", "untracked.txt": "added"}
+    assert human.json("session", "show", "s")["behind"] == 0
+    assert not human.json("session", "sync", "s")["synced"]
+    assert human.everything() == before
+
+
+def test_a_session_without_work_moves_forward(human, agent):
+    head = human.commit(files={"mine.txt": "m\n"})
+    human.gz("session", "sync", "s")
+    assert agent.head == head
+
+
+@pytest.fixture
+def conflicted(human, agent):
+    agent.edit(1, "agent")
+    human.edit(1, "human")
+    human.write("mine.txt", "m\n")
+    human.commit()
+    assert human.error("session", "sync", "s", code=3)["files"] == ["app.txt"]
+
+
+def test_a_conflict_stays_in_the_session_until_it_is_resolved(human, agent, conflicted):
+    assert agent.line(1) == "<<<<<<< harness/s/session" and "UU app.txt" in agent.status
+    assert human.changed("s") == {"app.txt": "modified"}
+    assert human.error("session", "sync", "s", code=3)["files"] == ["app.txt"]
+    assert "unresolved" in human.get("s", code=3)["error"]["message"]
+    agent.git("add", "app.txt")
+    assert "unresolved" in human.get("s", code=3)["error"]["message"]  # the markers are still there
+    agent.write("app.txt", human.read("app.txt").replace("human", "both"))
+    agent.git("commit", "-qa", "--no-edit")
+    human.get("s")
+    assert human.files() == agent.files() and human.line(1) == "both"
+
+
+def test_aborting_the_merge_loses_no_uncommitted_work(human, agent, conflicted):
+    agent.git("merge", "--abort")
+    assert agent.line(1) == "agent" and human.changed("s") == {"app.txt": "modified"}
+
+
+def test_work_that_has_landed_does_not_conflict_with_itself(human, agent):
+    agent.edit(1, "first")
+    human.get("s")
+    agent.edit(1, "second")
+    human.gz("session", "sync", "s")
+    assert agent.line(1) == "second"
+
+
+def test_sync_never_overwrites_an_ignored_file(human, agent):
+    agent.write(".env", "the agent's\n")
+    human.write(".env", "tracked now\n")
+    human.git("add", "-f", ".env")
+    human.commit()
+    before = agent.everything()
+    assert human.error("session", "sync", "s")["files"] == [".env"]
+    assert agent.everything() == before
+
+
+def test_sync_from_another_branch(human, agent):
+    human.git("switch", "-qc", "release")
+    human.commit(files={"release.txt": "r\n"})
+    human.git("branch", "-qD", "main")
+    assert "--from" in human.error("session", "sync", "s", code=2)["hints"][0]
+    human.gz("session", "sync", "s", "--from", "release")
+    assert (agent / "release.txt").exists() and human.changed("s") == {}
+
+
+def test_a_rewind_can_itself_be_rewound(human, agent):
+    agent.write("one.txt", "1\n")
+    first = (agent.head, agent.files())
+    assert checkpoint(human).n == 1 and checkpoint(human) is None
+    agent.commit("Two", {"two.txt": "2\n"})
+    agent.write("uncommitted.txt", "u\n")
+    second = (agent.head, agent.files())
+    assert human.json("session", "rewind", "s", 1)["saved_as"] == 2
+    assert (agent.head, agent.files()) == first
+    assert not human.json("session", "rewind", "s", 1)["rewound"]
+    human.git("reflog", "expire", "--expire=now", "--all")
+    human.git("gc", "-q", "--prune=now")
+    human.gz("session", "rewind", "s", 2)
+    assert (agent.head, agent.files()) == second
+    assert [c["n"] for c in human.json("session", "checkpoints", "s")["checkpoints"]] == [1, 2]
+    assert "1 to 2" in human.error("session", "rewind", "s", 7, code=2)["message"]
+
+
+def test_a_rewind_takes_back_a_conflicted_sync(human, agent, conflicted):
+    human.gz("session", "rewind", "s", 1)
+    assert agent.line(1) == "agent" and not (agent / "mine.txt").exists()
+    assert agent.git("rev-parse", "-q", "--verify", "MERGE_HEAD", check=False) == ""
+
+
+@pytest.mark.parametrize("command", ["sync s", "rewind s 1", "rm s"])
+def test_a_live_run_is_not_disturbed(human, agent, command):
+    checkpoint(human)
+    with locked(run_lock(find_repository(human.path), "s")):
+        assert human.error("session", *command.split())["kind"] == "session_live"
+
+
+def test_overlap_includes_uncommitted_work_and_says_what_would_conflict(human):
+    a, b = human.session("a"), human.session("b")
+    human.commit(files={"later.txt": "l\n"})
+    c, d = human.session("c"), human.session("d")
+    a.edit(1, "a")
+    b.edit(10, "b")
+    b.commit()
+    c.edit(1, "c")
+    d.write("alone.txt", "d\n")
+
+    def pairs():
+        return {
+            "".join(p["sessions"]): (p["files"], p["conflicts"])
+            for p in human.json("session", "overlap")["pairs"]
+        }
+
+    merges, clashes = (["app.txt"], []), (["app.txt"], ["app.txt"])
+    assert pairs() == {"ab": merges, "ac": clashes, "bc": merges}
+    assert [s["overlaps"] for s in human.json("session", "list")["sessions"]] == [
+        ["b", "c"],
+        ["a", "c"],
+        ["a", "b"],
+        [],
+    ]
+    human.get("b")
+    assert pairs() == {"ac": clashes}
