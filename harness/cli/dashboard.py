@@ -1,0 +1,29 @@
+"""`gz-ia` with no command."""
+
+import gc
+import os
+
+from harness.errors import InputError
+from harness.sessions.repository import find_repository
+
+
+def dashboard() -> None:
+    if not all(map(os.isatty, (0, 1, 2))) or os.environ.get("TERM") == "dumb":
+        raise InputError(
+            "no_terminal",
+            "the dashboard needs a terminal",
+            "list the sessions instead: gz-ia session list",
+            "see every command: gz-ia --help",
+        )
+    repo = find_repository()
+    repo.require_human("use the dashboard")
+    # What is imported lives for ever. Left to the collector, it slows the start and then stalls keys.
+    gc.disable()
+    from harness.tui.app import Dashboard
+
+    app = Dashboard(repo)
+    gc.freeze()
+    gc.enable()
+    app.run()
+    if app.return_code:
+        raise SystemExit(app.return_code)

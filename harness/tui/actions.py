@@ -1,0 +1,78 @@
+"""The table of actions. The keys, the footer, the help and the palette are all made from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.tui.rows import Row
+
+
+@dataclass(frozen=True)
+class Action:
+    key: str
+    label: str
+    help: str
+    command: str
+    """What follows `gz-ia` to do the same. With `ID` in it, the action needs a selected session."""
+    flow: str
+    """`module:function`, below `flows`."""
+    suits: Callable[[Row], object] = lambda row: False
+    """Whether the footer offers it. The key works regardless, and the use case explains any refusal."""
+
+    @property
+    def needs_session(self) -> bool:
+        return "ID" in self.command.split()
+
+
+def _at_rest(row: Row) -> bool:
+    return row.present and not row.live
+
+
+def _listens(row: Row) -> bool:
+    return bool(row.present and row.session.run and (row.session.run.interactive or not row.live))
+
+
+# fmt: off
+ACTIONS = (
+    Action("n", "new", "Start an agent in a new session", "session new", "start:new", lambda row: True),
+    Action("a", "answer", "Allow or deny a request", "approval allow|deny AID", "answer:answer",
+           lambda row: row.requests),
+    Action("t", "attach", "Attach; Ctrl-Q comes back", "session attach ID", "control:attach",
+           lambda row: row.has_screen),
+    Action("d", "diff", "Review the diff", "session diff ID", "review:diff",
+           lambda row: row.session.changes.files),
+    Action("D", "what is new", "Review what is new", "session diff ID --since-review", "review:diff_since"),
+    Action("S", "send notes", "Send your review notes", "session send ID TEXT", "review:send_notes"),
+    Action("g", "get", "Land all, or the ticked files", "session get ID", "land:get",
+           lambda row: row.has_work),
+    Action("u", "undo", "Take back the latest get", "session undo ID", "land:undo",
+           lambda row: row.session.landed),
+    Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message", _listens),
+    Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.live),
+    Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _at_rest),
+    Action("x", "remove", "Remove the session", "session rm ID", "upkeep:remove", _at_rest),
+    Action("R", "restore", "Bring back a removed session", "session restore ID", "upkeep:restore",
+           lambda row: row.session.state == "removed"),
+    Action("b", "sync", "Merge in the base's commits", "session sync ID", "upkeep:sync",
+           lambda row: _at_rest(row) and row.session.behind),
+    Action("c", "check", "Run the configured check", "session check ID", "upkeep:check",
+           lambda row: row.has_work),
+    Action("w", "rewind", "Rewind to a checkpoint", "session rewind ID N", "upkeep:rewind",
+           lambda row: _at_rest(row) and row.session.run),
+    Action("o", "overlap", "See which sessions conflict", "session overlap", "upkeep:overlap",
+           lambda row: row.session.overlaps),
+)
+# fmt: on
+
+# The panes, in the order of their number keys, and the command that prints the same.
+TABS = {
+    "summary": "session read ID",
+    "diff": "session diff ID",
+    "events": "session logs ID",
+    "screen": "session attach ID",
+    "metrics": "session metrics ID",
+    "checkpoints": "session checkpoints ID",
+}
+
+
+def command_for(command: str, row: Row | None) -> str:
+    return " ".join(row.id if row and word == "ID" else word for word in ["gz-ia", *command.split()])

@@ -1,0 +1,169 @@
+"""Each thing that the dashboard can do: the command line that does it, beside the use case that both call."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from harness.review import check, diff, overlap, rewind, sync, undo
+from harness.review import get as landing
+from harness.review.plan import GetOptions, Plan
+from harness.sessions.commands import Progress
+from harness.sessions.repository import Repository
+from harness.workflows import approve, control, remove, restore, start
+from harness.workflows.recovery import recover
+from harness.workflows.start import Prepared, RunOptions
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    words: Sequence[str]
+    """What follows `gz-ia`, when it is typed at the root of the checkout."""
+    run: Callable[[Progress], T]
+    """Blocks."""
+
+    @property
+    def line(self) -> str:
+        return shlex.join(["gz-ia", *self.words])
+
+
+def _on(
+    repo: Repository, command: str, session: str, flags: Sequence[str], run: Callable[[Progress], T]
+) -> Call[T]:
+    def repair_and_run(progress: Progress) -> T:
+        for repair in recover(repo, [session]):
+            progress(repair)
+        return run(progress)
+
+    return Call(["session", command, session, *flags], repair_and_run)
+
+
+def _flags(**values: str | bool | None) -> list[str]:
+    named = {f"--{name.replace('_', '-')}": value for name, value in values.items() if value}
+    return [
+        word for flag, value in named.items() for word in ([flag] if value is True else [flag, str(value)])
+    ]
+
+
+def run_flags(options: RunOptions) -> list[str]:
+    return [
+        *_flags(driver=options.driver, mode=options.mode, model=options.model),
+        *_flags(interactive=options.interactive, headless=not options.interactive, detach=options.detach),
+        *(["-p", options.prompt] if options.prompt else []),
+        *(["--", *options.args] if options.args else []),
+    ]
+
+
+def new_session(repo: Repository, options: RunOptions, name: str | None, base: str | None) -> Call[Prepared]:
+    """Unless it is detached, the agent is left for the caller to start, on the terminal."""
+
+    def run(progress: Progress) -> Prepared:
+        prepared = start.prepare_new(
+            repo, options, name=name, base=base, start=options.detach, progress=progress
+        )
+        return _detached(repo, prepared)
+
+    return Call(["session", "new", *_flags(name=name, base=base), *run_flags(options)], run)
+
+
+def resume_session(repo: Repository, session: str, options: RunOptions) -> Call[Prepared]:
+    def run(progress: Progress) -> Prepared:
+        prepared = start.prepare_resume(repo, session, options, progress=progress)
+        return _detached(repo, prepared) if options.detach else prepared
+
+    return _on(repo, "resume", session, run_flags(options), run)
+
+
+def _detached(repo: Repository, prepared: Prepared) -> Prepared:
+    if prepared.order:
+        start.start_detached(repo, prepared.order)  # if the run fails, its row says why
+    return prepared
+
+
+def attach(repo: Repository, session: str) -> Call[list[str]]:
+    return _on(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
+
+
+def send(repo: Repository, session: str, text: str) -> Call[control.Sent]:
+    words = ["--", text] if text.startswith("-") else [text]
+    return _on(repo, "send", session, words, lambda _: control.send(repo, session, text))
+
+
+def stop(repo: Repository, session: str) -> Call[list[str]]:
+    return _on(repo, "stop", session, [], lambda _: control.stop(repo, [session]))
+
+
+def allow(repo: Repository, id: str) -> Call[approve.Decided]:
+    return Call(["approval", "allow", id], lambda progress: approve.allow(repo, id, progress))
+
+
+def deny(repo: Repository, id: str, reason: str = "") -> Call[approve.Decided]:
+    return Call(["approval", "deny", id, *_flags(reason=reason)], lambda _: approve.deny(repo, id, reason))
+
+
+def review(repo: Repository, session: str, *, since_review: bool) -> Call[diff.Diff]:
+    """The only call that records a review."""
+
+    def run(_: Progress) -> diff.Diff:
+        return diff.diff_session(repo, session, since_review=since_review, remember=True)
+
+    return _on(repo, "diff", session, _flags(since_review=since_review), run)
+
+
+def _get_flags(options: GetOptions) -> list[str]:
+    return [
+        *_flags(merge=options.kind == "merge", no_commit=options.kind == "staged"),
+        *(word for path in options.paths for word in ("--path", path)),
+        *_flags(reviewed=options.version == "reviewed", latest=options.version == "latest"),
+        *_flags(no_check=not options.check, no_verify=not options.verify, message=options.message),
+    ]
+
+
+def preview_get(repo: Repository, session: str, options: GetOptions) -> Call[Plan]:
+    flags = [*_get_flags(options), "--dry-run"]
+    return _on(repo, "get", session, flags, lambda _: landing.preview_get(repo, [session], options))
+
+
+def get(repo: Repository, session: str, plan: Plan) -> Call[landing.GetResult]:
+    return _on(repo, "get", session, _get_flags(plan.options), lambda tell: landing.get(repo, plan, tell))
+
+
+def preview_undo(repo: Repository, session: str) -> Call[undo.UndoPlan | None]:
+    return _on(repo, "undo", session, [], lambda _: undo.preview_undo(repo, session))
+
+
+def undo_get(repo: Repository, plan: undo.UndoPlan) -> Call[undo.UndoResult]:
+    return _on(repo, "undo", plan.session, [], lambda _: undo.undo(repo, plan))
+
+
+def sync_session(repo: Repository, session: str) -> Call[sync.SyncResult]:
+    return _on(repo, "sync", session, [], lambda _: sync.sync_session(repo, session))
+
+
+def check_session(repo: Repository, session: str) -> Call[check.CheckResult]:
+    return _on(repo, "check", session, [], lambda tell: check.check_sessions(repo, [session], progress=tell))
+
+
+def find_overlap(repo: Repository) -> Call[overlap.Overlap]:
+    return Call(["session", "overlap"], lambda _: overlap.find_overlap(repo))
+
+
+def checkpoints(repo: Repository, session: str) -> Call[rewind.Checkpoints]:
+    return _on(repo, "checkpoints", session, [], lambda _: rewind.list_checkpoints(repo, session))
+
+
+def rewind_session(repo: Repository, session: str, n: int) -> Call[rewind.RewindResult]:
+    return _on(repo, "rewind", session, [str(n)], lambda _: rewind.rewind_session(repo, session, n))
+
+
+def remove_session(repo: Repository, session: str, *, force: bool) -> Call[list[remove.Removed]]:
+    def run(progress: Progress) -> list[remove.Removed]:
+        return remove.remove_sessions(repo, [session], force=force, progress=progress)
+
+    return _on(repo, "rm", session, _flags(force=force), run)
+
+
+def restore_session(repo: Repository, session: str) -> Call[restore.Restored]:
+    return _on(repo, "restore", session, [], lambda tell: restore.restore_session(repo, session, tell))

@@ -1,0 +1,52 @@
+"""The lines at the top and the bottom of the screen."""
+
+from collections.abc import Sequence
+
+from harness.text import plural
+from harness.tui import words
+from harness.tui.actions import ACTIONS
+from harness.tui.rows import Overview, Row
+from harness.tui.spans import Line, joined, key_hint, width_of
+
+_GAP = "  "
+_IN_DIFF = {"i": "note", "v": "mark", "space": "tick", "g": "get", "|": "split", "]": "next file"}
+
+
+def header(name: str, overview: Overview, words_sought: str, with_removed: bool) -> tuple[Line, Line]:
+    rows = [row for row in overview.rows if row.session.state != "removed"]
+    waiting = sum(row.needs_human for row in rows)
+    running = sum(row.session.state == "running" for row in rows)
+    costs = [row.session.cost_usd for row in rows if row.session.cost_usd is not None]
+    place: list[Line] = [
+        [(name, "bold")],
+        [(overview.branch, "")] if overview.branch else [],
+        [(f"/{words_sought}", "accent")] if words_sought else [],
+        [("with removed", "accent")] if with_removed else [],
+    ]
+    totals: list[Line] = [
+        [(f"◆ {waiting} need{'s' * (waiting == 1)} you", "warn bold")] if waiting else [],
+        [(f"{running} running", "accent")] if running else [],
+        [(plural(len(rows), "session"), "dim")],
+        [(words.money(sum(costs)), "dim")] if costs else [],
+    ]
+    return [("gz-ia  ", "accent bold"), *joined(place)], joined(totals)
+
+
+def footer(row: Row | None, width: int, *, reviewing: bool, notes: int, removed: bool) -> tuple[Line, Line]:
+    """The keys that suit the moment, as many as fit."""
+    keys = {"S": f"send {plural(notes, 'note')}"} if notes else {}
+    if reviewing:
+        keys |= {"escape": "back", **_IN_DIFF}
+    elif row:
+        keys |= {action.key: action.label for action in ACTIONS if action.suits(row)}
+        keys |= {"/": "filter", ":": "palette"}
+    else:
+        keys |= {"n": "new"} | ({".": "show removed"} if removed else {})
+    always = hints({"?": "help", "q": "quit"})
+    while keys and width_of([*hints(keys), *always]) + len(_GAP) > width:
+        keys.popitem()
+    return hints(keys), always
+
+
+def hints(keys: dict[str, str]) -> Sequence[tuple[str, str]]:
+    return joined([key_hint(key, label) for key, label in keys.items()], _GAP)

@@ -1,0 +1,135 @@
+"""What an action's flow works with: asking the user, running a call, and saying how it went."""
+
+import asyncio
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual.app import SuspendNotSupported
+
+from harness.errors import HarnessError
+from harness.text import printable
+from harness.tui import words
+from harness.tui.calls import Call
+from harness.tui.dialogs.base import Dialog
+from harness.tui.diff.notes import Markings
+from harness.tui.rows import Row
+from harness.tui.spans import Line, Span
+from harness.tui.threads import explained, in_thread, off_thread
+
+if TYPE_CHECKING:
+    from harness.tui.home import Home
+
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self, home: "Home") -> None:
+        self.home, self.repo = home, home.repo
+        self.jobs: list[Call[Any]] = []
+        self.drafts: dict[tuple[str, str], Any] = {}
+        """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
+        self.markings: dict[str, Markings] = {}
+        self.command = ""
+        """The latest command line."""
+        self._turn = asyncio.Lock()
+
+    async def perform(self, flow: str, row: Row | None) -> None:
+        """No failure of a flow gets past here."""
+        module, _, name = flow.partition(":")
+        try:
+            await getattr(import_module(f"harness.tui.flows.{module}"), name)(self, row)
+        except Exception as error:
+            await self.refused(explained(error))
+
+    def marked(self, session: str) -> Markings:
+        return self.markings.setdefault(session, Markings())
+
+    async def ask(self, dialog: Dialog) -> str | None:
+        """Dialogs take turns, so a late result never lands on top of what the user is writing."""
+        async with self._turn:
+            return await self.home.app.push_screen_wait(dialog)
+
+    async def confirm(self, title: str, lines: Sequence[Line], verb: str, call: Call[Any]) -> bool:
+        return await self.ask(Dialog(title, lines, {"y": verb}, command=call.line)) == "y"
+
+    async def refused(self, error: HarnessError, ways_out: Mapping[str, str] | None = None) -> str | None:
+        self.say(error.message.partition("\n")[0], ("✗ ", "bad"))
+        title = error.kind.replace("_", " ").capitalize()
+        return await self.ask(
+            Dialog(title, words.error_lines(error), ways_out, command=self.command, tone="error")
+        )
+
+    async def run(self, call: Call[T], *, commits: bool = False) -> T:
+        """A call that `commits` gets the terminal if git signs, since that may ask for a passphrase."""
+        self.jobs.append(call)
+        loop = asyncio.get_running_loop()
+
+        def progress(message: str) -> None:
+            with suppress(RuntimeError):  # the dashboard has closed
+                loop.call_soon_threadsafe(self._show_job, call, message)
+
+        self._show_job(call)
+        try:
+            if commits and await off_thread(self._signs):
+                with self._terminal():
+                    print(printable(f"$ {call.line}"))
+                    return in_thread(lambda: call.run(lambda message: print(printable(message)))).result()
+            return await off_thread(lambda: call.run(progress))
+        finally:
+            self.jobs.remove(call)
+            self.command = call.line
+            self.home.watcher.poke()
+            if self.jobs:
+                self._show_job(self.jobs[-1])
+            else:
+                self.home.status.show([(f"$ {call.line}", "dim")])
+
+    def _show_job(self, call: Call[Any], message: str = "") -> None:
+        if call in self.jobs:
+            latest = message.strip().rpartition("\n")[2]
+            self.home.status.show([("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")])
+
+    def _signs(self) -> bool:
+        return self.repo.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+
+    def say(self, message: str, mark: Span = ("· ", "dim")) -> None:
+        self.home.status.show([mark, (message, "")], [(f"$ {self.command}", "dim")] if self.command else ())
+
+    def done(self, message: str) -> None:
+        """Report that something changed."""
+        self.say(message, ("✓ ", "good"))
+
+    def mention(self, notices: Sequence[str]) -> None:
+        if notices:
+            self.home.app.notify(printable("\n".join(notices)), markup=False, timeout=10)
+
+    def take_over(self, argv: Sequence[str]) -> None:
+        """Lend the terminal to a program. The dashboard draws nothing until that has ended."""
+        with self._terminal():
+            if subprocess.run(argv).returncode not in (0, 130):
+                with suppress(EOFError):
+                    input("Press Enter to go back to the dashboard.")  # it would cover the program's error
+        self.home.watcher.poke()
+
+    @contextmanager
+    def _terminal(self) -> Iterator[None]:
+        failure = None
+        previous: Callable[..., object] | int | None = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            with self.home.app.suspend():
+                try:
+                    yield
+                except Exception as error:  # `suspend` would not give the screen back
+                    failure = error
+        except SuspendNotSupported as error:
+            raise HarnessError(
+                "no_terminal", "there is no terminal to hand over", "run the command in a terminal"
+            ) from error
+        finally:
+            signal.signal(signal.SIGINT, previous)
+        if failure:
+            raise failure

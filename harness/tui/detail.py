@@ -1,0 +1,93 @@
+"""The lower part of the screen: the tabs, and the chosen pane of the selected session."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widget import Widget
+
+from harness.sessions.repository import Repository
+from harness.tui.actions import TABS, command_for
+from harness.tui.panes.feed import Feed
+from harness.tui.rows import Row
+from harness.tui.spans import Line, Span
+from harness.tui.widgets import Bar
+
+if TYPE_CHECKING:
+    from harness.tui.diff.pane import DiffPane
+
+_ROOM_FOR_TWO = 150
+
+
+class Detail(Widget):
+    def __init__(self, repo: Repository) -> None:
+        super().__init__(id="detail")
+        self.tab = "summary"
+        self.row: Row | None = None
+        self.tabs = Bar(id="tabs")
+        self.feed, self.beside = Feed(repo, "feed"), Feed(repo, "beside")
+        self.diff: DiffPane | None = None
+        """Made when it is first wanted, which spares the first frame."""
+        self.visit: object = None
+        """Stands for one opening of the diff, so that a result which comes after it is over is dropped."""
+        self._panes = Horizontal(self.feed, self.beside, id="panes")
+        self._instead: list[Line] = []
+
+    def compose(self) -> ComposeResult:
+        yield self.tabs
+        yield self._panes
+
+    def follow(self, row: Row | None, instead: list[Line]) -> None:
+        """`instead` is what to show with no session."""
+        # Opening a diff is a review, so it does not follow the cursor to another session.
+        if self.tab == "diff" and not (row and self.row and row.id == self.row.id and row.present):
+            self.tab = "summary"
+        self.row, self._instead = row, instead
+        self.update()
+
+    async def open_diff(self) -> object:
+        assert self.diff
+        self.tab = "diff"
+        self.visit = visit = object()
+        if not self.diff.is_attached:
+            await self._panes.mount(self.diff)
+        self.diff.clear()
+        self.update()
+        return visit
+
+    def snapshot_shown(self, session: str) -> str | None:
+        opened = self.tab == "diff" and self.row and self.row.id == session and self.diff and self.diff.opened
+        return opened.diff.snapshot if opened else None
+
+    def update(self) -> None:
+        row, reviewing = self.row, self.tab == "diff"
+        two = bool(row) and self.tab == "summary" and self.app.size.width >= _ROOM_FOR_TWO
+        self.tabs.display, self.feed.display, self.beside.display = bool(row), not reviewing, two
+        if row and not reviewing:
+            self.feed.follow(self.tab, row)
+        else:
+            self.feed.rest(self._instead)
+        if row and two:
+            self.beside.follow("events", row)
+        else:
+            self.beside.rest([])
+        if not reviewing:
+            self.visit = None
+        if self.diff and self.diff.is_attached:
+            self.diff.display = reviewing
+            if row and reviewing:
+                self.diff.follow(row)
+        self.show_tabs()
+
+    def show_tabs(self) -> None:
+        focused = self.screen.focused
+        rule: Span = ("━", "accent") if focused and self in focused.ancestors else ("─", "rule")
+        tabs: list[Span] = []
+        for n, name in enumerate(TABS, 1):
+            before, after, roles = ("[", "]", "bold") if name == self.tab else (" ", " ", "dim")
+            tabs += [rule, (before, "accent"), (f"{n} ", f"accent @{n}")]
+            tabs += [(name.capitalize(), f"{roles} @{n}"), (after, "accent")]
+        self.tabs.show(tabs, [(f" $ {command_for(TABS[self.tab], self.row)} ", "dim"), rule], rule)
+
+    def on_resize(self) -> None:
+        self.update()

@@ -1,0 +1,1 @@
+"""Questions, forms and the help."""

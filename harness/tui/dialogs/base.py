@@ -1,0 +1,120 @@
+"""A dialog: a title, a body, the command line that it stands for, and its keys."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from harness.tui.spans import HANG, Line, clean, joined, key_hint
+from harness.tui.widgets import Bar, Lines, Page
+
+GRACE = 0.4
+"""Seconds for which a dialog must be in view, with no key pressed, before a key can decide it."""
+
+
+class Dialog(ModalScreen[str | None], inherit_bindings=False):
+    """Its result is the key that was chosen, or None for Escape."""
+
+    AUTO_FOCUS = "Lines, Field, TextArea"
+
+    def __init__(
+        self,
+        title: str,
+        lines: Sequence[Line] = (),
+        choices: Mapping[str, str] | None = None,
+        *,
+        command: str = "",
+        tone: str = "plain",
+    ) -> None:
+        super().__init__(classes=tone)
+        self.heading, self.choices = title, dict(choices or {})
+        self.page = Page(lines, id="body", paper="panel")
+        self.command = Page(id="command", paper="panel")
+        self.command.can_focus = False
+        self.keys = Bar(id="choices", paper="panel")
+        self._quiet_since: float | None = None
+        self.show_command(command)
+
+    def body(self) -> Iterable[Widget]:
+        yield self.page
+
+    def compose(self) -> ComposeResult:
+        box = Container(*self.body(), Container(self.command, self.keys, id="foot"), id="box")
+        box.border_title = Content(clean(self.heading))
+        yield box
+
+    def on_mount(self) -> None:
+        self.show_keys()
+        self.call_after_refresh(self._seen)
+
+    def _seen(self) -> None:
+        self._quiet_since = time.monotonic()
+
+    @property
+    def armed(self) -> bool:
+        return self._quiet_since is not None and time.monotonic() - self._quiet_since >= GRACE
+
+    def show_command(self, line: str) -> None:
+        self.command.show([[("$ ", "dim"), HANG, (line, "dim")]] if line else [])
+        self.command.display = bool(line)
+
+    def show_keys(self) -> None:
+        keys = {**self.choices, "escape": "cancel" if self.choices else "close"}
+        self.keys.show(joined([key_hint(key, label) for key, label in keys.items()], "   "))
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in ("escape", "ctrl+c"):
+            self.close(event, None)
+        else:
+            self.pressed(event)
+
+    def pressed(self, event: events.Key) -> None:
+        """A dialog may open under someone who is typing, or holding a key down. Those keys are not for it."""
+        if self._quiet_since is None or event.time - self._quiet_since < GRACE:
+            if event.is_printable and self._quiet_since is not None:
+                self._quiet_since = max(self._quiet_since, event.time)
+        elif event.key in self.choices:
+            self.close(event, event.key)
+        elif event.key in ("enter", "q") and not self.choices:
+            self.close(event, None)
+
+    def close(self, event: events.Key, result: str | None) -> None:
+        event.stop()
+        if self.is_active:
+            self.dismiss(result)
+
+
+class _Items(Lines):
+    paper = "panel"
+
+    def __init__(self, items: Sequence[Line]) -> None:
+        super().__init__(id="items")
+        self._items = items
+        self.recount(len(items))
+
+    def draw(self, index: int) -> tuple[Line, str]:
+        pointer, paper = self.pointer(index)
+        return [pointer, *self._items[index]], paper
+
+
+class Picker(Dialog):
+    """Choose one of several lines, each of which has its own command line."""
+
+    def __init__(
+        self, title: str, lines: Sequence[Line], items: Mapping[str, Line], choices: Mapping[str, str]
+    ) -> None:
+        self._commands = list(items)
+        super().__init__(title, lines, choices, command=self._commands[0])
+        self.items = _Items(list(items.values()))
+        self.page.can_focus = False
+
+    def body(self) -> Iterable[Widget]:
+        return self.page, self.items
+
+    def on_lines_moved(self) -> None:
+        self.show_command(self._commands[self.items.cursor])

@@ -1,0 +1,47 @@
+"""Every key, and what the marks mean."""
+
+from harness.tui.actions import ACTIONS
+from harness.tui.dialogs.base import Dialog
+from harness.tui.spans import HANG, Line
+
+_SECTIONS = {
+    "Around the screen": {
+        "↑↓ jk": "Move; also PageUp, PageDown, Home and End",
+        "enter": "Answer the session's request, or else review its diff",
+        "1-6": "Choose a pane",
+        "tab": "Go between the list and the pane",
+        "/": "Filter by name, state, driver, mode or task",
+        ".": "Show or hide removed sessions",
+        "T": "Light or dark",
+        ": ^p": "The command palette",
+        "q": "Quit. Every agent goes on",
+    },
+    "In the diff": {
+        "[ ]": "Previous or next file",
+        "←→ hl": "Scroll sideways",
+        "|": "Unified or side by side",
+        "space": "Tick this file, for g",
+        "v": "Mark lines; or drag over them",
+        "i": "Write, change or delete a note",
+        "esc": "Back to the list",
+    },
+    "In the list": {
+        "↑2 ↓1": "Commits ahead of its base, and behind it",
+        "✓ ✗": "Its check passed, or failed",
+        "▲": "A leak or another warning; the summary has it",
+        "≈": "Another session changes the same file",
+        "ask": "Supervised; read is readonly, and auto is autonomous",
+    },
+}
+
+
+def help_dialog() -> Dialog:
+    lines: list[Line] = [[("Actions, and the commands that do the same", "bold")]]
+    lines += [
+        [(f"{action.key:3}", "accent bold"), HANG, (f"{action.help:32}", ""), (action.command, "dim")]
+        for action in ACTIONS
+    ]
+    for title, keys in _SECTIONS.items():
+        lines += [(), [(title, "bold")]]
+        lines += [[(f"{key:7}", "accent bold"), HANG, (text, "")] for key, text in keys.items()]
+    return Dialog("Help", lines)

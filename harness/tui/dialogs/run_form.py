@@ -1,0 +1,161 @@
+"""The form for `new` and for `resume`."""
+
+import shlex
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import cast
+
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+
+from harness.config import load_config
+from harness.errors import HarnessError
+from harness.model import Mode
+from harness.sessions.ids import validate_id
+from harness.sessions.repository import Repository
+from harness.tui.dialogs.fields import Choice, Field, Form, Writing, labelled
+from harness.tui.spans import Line, paragraph
+from harness.tui.threads import off_thread
+from harness.workflows.agents import DriverReport, list_drivers
+from harness.workflows.start import RunOptions
+
+
+@dataclass(frozen=True)
+class Filled:
+    """What the form holds. Left empty, a driver or a mode is the configured one."""
+
+    options: RunOptions = field(default_factory=RunOptions)
+    name: str | None = None
+    base: str | None = None
+    run_chosen: bool = False
+    """Until the user chooses, a run is headless if there is something to work on unattended."""
+
+
+class RunForm(Form):
+    def __init__(
+        self, repo: Repository, session: str | None, filled: Filled, command: Callable[[Filled], str]
+    ) -> None:
+        keys = {"enter": "start", "tab": "next field", "ctrl+j": "new line"}
+        super().__init__(f"Resume {session}" if session else "New session", choices=keys)
+        self.page.can_focus = False
+        self._repo, self._session, self._command = repo, session, command
+        self._drivers: dict[str, DriverReport] = {}
+        self._has_tmux = False
+        options = filled.options
+        self.prompt = Writing(
+            options.prompt or "", "What should the agent do" + (" next?" if session else "?")
+        )
+        self.driver, self.mode, self.how = Choice(), Choice(), Choice()
+        self.driver.value, self.mode.value = options.driver or "", options.mode or ""
+        self.how.value = "interactive" if options.interactive else "headless"
+        self.how.touched = filled.run_chosen
+        self.session_name = Field(filled.name or "", "generated")
+        self.base = Field(filled.base or "", "HEAD")
+        self.model = Field(options.model or "", "as before" if session else "the agent's own choice")
+        self.args = Field(shlex.join(options.args), "for the agent; for shell, the command to run")
+
+    def body(self) -> Iterable[Widget]:
+        fields: dict[str, Widget] = {
+            "Prompt" if self._session else "Task": self.prompt,
+            "Driver": self.driver,
+            "Mode": self.mode,
+            "Run": self.how,
+            **({} if self._session else {"Name": self.session_name, "Base": self.base}),
+            "Model": self.model,
+            "Args": self.args,
+        }
+        rows = (labelled(label, field) for label, field in fields.items())
+        yield VerticalScroll(*rows, self.page, id="fields", can_focus=False)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._find_drivers())
+
+    async def _find_drivers(self) -> None:
+        def find() -> tuple[list[DriverReport], Mode, bool]:
+            mode = self.filled.options.mode or load_config(self._repo).mode
+            return list_drivers(self._repo, versions=False), mode, bool(shutil.which("tmux"))
+
+        try:
+            reports, self.mode.value, self._has_tmux = await off_thread(find)
+        except HarnessError as error:
+            self._complain(error)
+            return
+        # What was asked for is offered even if it is missing: another agent must never stand in silently.
+        wanted = self.driver.value or next((report.name for report in reports if report.default), "")
+        self._drivers = {r.name: r for r in reports if (r.installed and not r.problem) or r.name == wanted}
+        self._drivers.setdefault(wanted or "shell", DriverReport(name=wanted))
+        self.driver.offer(list(self._drivers), wanted or "shell")
+        self._update()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._drivers)
+
+    @property
+    def filled(self) -> Filled:
+        interactive = self.how.value == "interactive"
+        options = RunOptions(
+            driver=self.driver.value or None,
+            mode=cast(Mode | None, self.mode.value or None),
+            model=self.model.value.strip() or None,
+            prompt=self.prompt.text.strip() or None,
+            interactive=interactive,
+            detach=self._has_tmux or not interactive,
+            args=self._arguments() or (),
+        )
+        name, base = self.session_name.value.strip(), self.base.value.strip()
+        return Filled(options, name or None, base or None, self.how.touched)
+
+    def _arguments(self) -> tuple[str, ...] | None:
+        try:
+            return tuple(shlex.split(self.args.value))
+        except ValueError:
+            return None
+
+    def _update(self) -> None:
+        if not self.ready:
+            return
+        report, how = self._drivers[self.driver.value], self.how.value
+        if not self.how.touched:
+            work = self.args.value if report.name == "shell" else self.prompt.text
+            how = "headless" if work.strip() else "interactive"
+        self.how.offer(("headless", "interactive"), how)
+        self.mode.offer(list(report.modes), self.mode.value)
+        self.page.show([(), *self._explanation(report)])
+        self.show_command(self._command(self.filled))
+
+    on_choice_changed = on_input_changed = on_text_area_changed = _update
+
+    def _explanation(self, report: DriverReport) -> list[Line]:
+        mode = cast(Mode, self.mode.value)
+        if report.problem or not report.installed:
+            return paragraph(
+                "; ".join([report.problem or f"{report.name} is not installed", *report.hints]), "bad"
+            )
+        if not (enforced := report.modes[mode]):
+            return paragraph(f"{report.name} cannot enforce {mode} mode", "bad")
+        if self.how.value == "headless":
+            how = "works in the background, and any request comes to this screen"
+        elif self._has_tmux:
+            how = "the agent's own screen, in the background; t attaches to it"
+        else:
+            how = "without tmux, the agent takes over this terminal until it exits"
+        return [
+            *paragraph(enforced, "dim", [(f"{mode}: ", "dim")]),
+            *paragraph(how, "dim", [(f"{self.how.value}: ", "dim")]),
+        ]
+
+    def complete(self) -> bool:
+        try:
+            if name := self.filled.name:
+                validate_id(name)
+            if self._arguments() is None:
+                raise HarnessError("usage", "the arguments have a quotation that is never closed")
+        except HarnessError as error:
+            self._complain(error)
+            return False
+        return self.ready
+
+    def _complain(self, error: HarnessError) -> None:
+        self.page.show([(), *paragraph("; ".join([error.message, *error.hints]), "bad", [("✗ ", "bad")])])

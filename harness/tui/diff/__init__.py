@@ -1,0 +1,1 @@
+"""The diff pane, where work is reviewed."""

@@ -1,0 +1,130 @@
+"""The list of files beside the patch. What it shows is fixed until the user opens the diff again."""
+
+from typing import NamedTuple
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.widget import Widget
+
+from harness.review.diff import Diff
+from harness.tui import words
+from harness.tui.diff.notes import Markings
+from harness.tui.diff.patch import Patch
+from harness.tui.diff.view import NOTHING, PatchView
+from harness.tui.rows import Row
+from harness.tui.spans import Line, clean, fit, key_hint, width_of
+from harness.tui.widgets import Lines, Page
+
+
+class Opened(NamedTuple):
+    diff: Diff
+    patch: Patch
+    since_review: bool
+
+
+class FileList(Lines):
+    def __init__(self, view: PatchView) -> None:
+        super().__init__(id="files")
+        self._view = view
+
+    def draw(self, index: int) -> tuple[Line, str]:
+        file, (pointer, paper) = self._view.patch.files[index], self.pointer(index)
+        tick = ("[x] ", "accent bold") if file.path in self._view.markings.ticked else ("[ ] ", "dim")
+        counts = [(" ", ""), *words.counts(file.added, file.deleted), (" ", "")]
+        room, path = self.room - 7 - width_of(counts), clean(file.path)
+        name = path if len(path) <= room else "…" + path[len(path) - room + 1 :]
+        return [pointer, tick, *words.file_line(file)[:2], *fit([(name, "")], room), *counts], paper
+
+    def on_click(self, event: events.Click) -> None:
+        if event.x < 5 and event.y + self.scroll_offset.y < self.count:
+            self.call_later(self.app.simulate_key, "space")
+
+
+class DiffPane(Widget):
+    BINDINGS = [
+        Binding("right_square_bracket", "step(1)"),
+        Binding("left_square_bracket", "step(-1)"),
+        Binding("space", "tick"),
+        Binding("v", "mark"),
+        Binding("vertical_line", "split"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__(id="diff")
+        self.view = PatchView()
+        self.files = FileList(self.view)
+        self.banner = Page(id="banner")
+        self.banner.can_focus = False
+        self.opened: Opened | None = None
+        self._lagging: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield Container(self.files, self.view, id="review")
+
+    def clear(self) -> None:
+        self.opened = None
+        self._show(NOTHING, Markings())
+        self._announce([[("Reading the diff…", "dim")]])
+
+    def open(self, opened: Opened, markings: Markings, row: Row) -> None:
+        # The list may not yet have counted what this diff shows, and that is no change since.
+        self.opened, self._lagging = opened, row.session.snapshot
+        if not opened.since_review:
+            markings.ticked &= {file.path for file in opened.diff.files}
+        self._show(opened.patch, markings)
+        self.follow(row)
+
+    def follow(self, row: Row) -> None:
+        """Say so if the session has moved on from what is shown."""
+        if not self.opened:
+            return
+        diff, snapshot = self.opened.diff, row.session.snapshot
+        if snapshot == diff.snapshot:
+            self._lagging = None
+        lines = words.warnings(diff.warnings)
+        if snapshot not in (None, diff.snapshot, self._lagging):
+            stale = ("▲ The session has changed since this diff.  ", "warn bold")
+            lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])
+        if self.opened.since_review:
+            what = "Only what has changed" if diff.files else "Nothing has changed"
+            lines.append([(f"{what} since your last review.  ", "accent"), *key_hint("d", "shows all")])
+        elif not diff.files:
+            lines.append([("No changes.", "dim")])
+        self._announce(lines)
+
+    def _announce(self, lines: list[Line]) -> None:
+        self.banner.show(lines)
+        self.banner.display = bool(lines)
+
+    def _show(self, patch: Patch, markings: Markings) -> None:
+        self.view.show(patch, markings)
+        self.files.recount(len(patch.files))
+        self.files.move_to(0)
+        self.files.display = bool(patch.files)
+
+    def on_lines_moved(self, event: Lines.Moved) -> None:
+        event.stop()
+        if event.lines is self.files:
+            self.view.go_to_file(self.files.cursor)
+        elif self.view.file != self.files.cursor:
+            self.files.move_to(self.view.file)
+
+    def action_step(self, by: int) -> None:
+        self.files.action_move(by)
+
+    def action_tick(self) -> None:
+        if files := self.view.patch.files:
+            self.view.markings.ticked ^= {files[self.files.cursor].path}
+            self.files.refresh()
+            self.view.refresh()
+
+    def action_mark(self) -> None:
+        self.view.mark = self.view.cursor if self.view.mark is None else None
+        self.view.focus().refresh()
+
+    def action_split(self) -> None:
+        self.view.split = not self.view.split
+        self.view.lay_out()

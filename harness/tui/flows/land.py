@@ -1,0 +1,127 @@
+"""Get and undo."""
+
+from dataclasses import replace
+from typing import Literal
+
+from harness.errors import HarnessError
+from harness.review.get import default_message
+from harness.review.plan import GetOptions, Plan
+from harness.text import plural
+from harness.tui import calls, words
+from harness.tui.desk import Desk
+from harness.tui.dialogs.base import Dialog
+from harness.tui.dialogs.fields import TextForm
+from harness.tui.flows import review, upkeep
+from harness.tui.rows import Row
+from harness.tui.spans import Line, paragraph
+from harness.tui.threads import off_thread
+
+Kind = Literal["squash", "merge", "staged"]
+
+_KINDS: dict[Kind, str] = {
+    "squash": "as one commit",
+    "merge": "as a merge of the agent's commits",
+    "staged": "staged, with no commit",
+}
+_WAYS_OUT = {
+    "changed_since_review": {"D": "see what is new", "r": "get reviewed", "l": "get latest"},
+    "check_failed": {"f": "land it anyway"},
+    "hook_refused": {"e": "edit the message", "h": "skip the hook"},
+    "conflict": {"b": "sync the session"},
+}
+
+
+async def get(desk: Desk, row: Row) -> None:
+    options: GetOptions | None = GetOptions(paths=sorted(desk.marked(row.id).ticked))
+    while options:
+        try:
+            options = await _attempt(desk, row, options)
+        except HarnessError as error:
+            assert options
+            options = await _way_out(desk, row, options, error)
+
+
+async def _attempt(desk: Desk, row: Row, options: GetOptions) -> GetOptions | None:
+    """Preview, ask and land. Returns the options to preview next, if the user changed them."""
+    plan = await desk.run(calls.preview_get(desk.repo, row.id, options))
+    if not plan.lands:
+        where = "; its work is staged, waiting for your commit" if plan.staged else ""
+        desk.say(f"{row.id}: nothing to get{' in the ticked files' * bool(options.paths)}{where}")
+        return None
+    message = options.message or await off_thread(lambda: default_message(desk.repo, plan, plan.steps[0]))
+    call, commits = calls.get(desk.repo, row.id, plan), options.kind != "staged"
+    choices = {"y": "land" if commits else "stage", "h": "how", **({"e": "message"} if commits else {})}
+    lines = _preview(desk, plan, message if commits else None)
+    match await desk.ask(Dialog(f"Get {row.id} into {plan.branch}?", lines, choices, command=call.line)):
+        case "h":
+            kinds = [kind for kind in _KINDS if kind != "merge" or not options.paths]
+            return replace(options, kind=kinds[(kinds.index(options.kind) + 1) % len(kinds)])
+        case "e":
+            return await _with_message(desk, options, message)
+        case "y":
+            result = await desk.run(call, commits=commits)
+            (got,) = result.results
+            where = f"landed on {result.branch} as {got.commit[:8]}" if got.commit else "staged"
+            desk.marked(row.id).ticked.clear()
+            desk.home.leave_diff(row.id)
+            desk.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
+    return None
+
+
+def _preview(desk: Desk, plan: Plan, message: str | None) -> list[Line]:
+    (step,), options = plan.steps, plan.options
+    cautions, shown = list(plan.warnings), desk.home.detail.snapshot_shown(step.record.id)
+    if options.version == "latest":
+        cautions.append("this includes changes that you have not reviewed")
+    elif not step.record.reviewed:
+        cautions.append("you have not opened its diff, so this list is your review")
+    elif shown not in (None, step.snapshot.tree):
+        cautions.append("this is not the version in the diff on your screen")
+    added, deleted = sum(f.added or 0 for f in step.files), sum(f.deleted or 0 for f in step.files)
+    count = plural(len(step.files), "ticked file" if options.paths else "file")
+    return [
+        [(f"{count} ", "bold"), *words.counts(added, deleted), (f", {_KINDS[options.kind]}", "")],
+        *(paragraph(message.strip().partition("\n")[0], "", [("Message: ", "dim")]) if message else ()),
+        *words.warnings(cautions),
+        (),
+        *map(words.file_line, step.files),
+    ]
+
+
+async def _with_message(desk: Desk, options: GetOptions, message: str) -> GetOptions:
+    form = TextForm("Commit message", message.strip(), "keep")
+    return replace(options, message=form.text) if await desk.ask(form) else options
+
+
+async def _way_out(desk: Desk, row: Row, options: GetOptions, error: HarnessError) -> GetOptions | None:
+    ways = _WAYS_OUT.get(error.kind)
+    # Where the hint names another branch to sync from, a plain sync would not bring the conflict in.
+    if error.kind == "conflict" and not any(hint.endswith(f"sync {row.id}") for hint in error.hints):
+        ways = None
+    match await desk.refused(error, ways):
+        case "r":
+            return replace(options, version="reviewed")
+        case "l":
+            return replace(options, version="latest")
+        case "f":
+            return replace(options, check=False)
+        case "h":
+            return replace(options, verify=False)
+        case "e":
+            return await _with_message(desk, options, options.message or "")
+        case "D":
+            await review.diff_since(desk, row)
+        case "b":
+            await upkeep.sync(desk, row)
+    return None
+
+
+async def undo(desk: Desk, row: Row) -> None:
+    if not (plan := await desk.run(calls.preview_undo(desk.repo, row.id))):
+        return desk.say(f"{row.id}: nothing to undo")
+    call = calls.undo_get(desk.repo, plan)
+    lines = [*paragraph(f"This will {plan.summary}."), (), *map(words.file_line, plan.files)]
+    if await desk.confirm(f"Undo the get of {row.id}?", lines, "undo", call):
+        result = await desk.run(call, commits=plan.method == "revert")
+        desk.done(f"{row.id}: get undone" + (f", by the revert {result.commit[:8]}" if result.commit else ""))
+    return None

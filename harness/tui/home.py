@@ -1,0 +1,257 @@
+"""The main screen: the list, the panes beneath it, and the keys."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.message import Message
+from textual.screen import Screen
+
+from harness.tui import chrome, words
+from harness.tui.actions import ACTIONS, TABS
+from harness.tui.detail import Detail
+from harness.tui.panes.welcome import WELCOME
+from harness.tui.rows import Herald, Row
+from harness.tui.spans import Line, key_hint
+from harness.tui.table import SessionTable
+from harness.tui.watcher import Watcher
+from harness.tui.widgets import Bar, Lines, Page
+
+if TYPE_CHECKING:
+    from textual.widgets import Input
+
+    from harness.tui.desk import Desk
+
+_BY_KEY = {action.key: action for action in ACTIONS}
+
+
+class Home(Screen[None]):
+    AUTO_FOCUS = None
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]
+    BINDINGS = [
+        *(Binding(action.key, f"perform('{action.key}')") for action in ACTIONS),
+        *(Binding(str(n), f"tab('{name}')") for n, name in enumerate(TABS, 1)),
+        Binding("enter", "open"),
+        Binding("escape", "back"),
+        Binding("i", "note"),
+        Binding("slash", "filter"),
+        Binding("full_stop", "toggle_removed"),
+        Binding("question_mark", "begin('leave:show_help')"),
+        Binding("q,ctrl+c", "begin('leave:leave')"),
+        Binding("T", "app.switch_theme"),
+        Binding("colon,ctrl+p", "app.command_palette"),
+    ]
+
+    class Changed(Message):
+        """The watcher has a new overview."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__()
+        self.watcher, self.repo = watcher, watcher.repo
+        self.header, self.footer = Bar(id="header", paper="panel"), Bar(id="footer", paper="panel")
+        self.status, self.heading, self.problems = Bar(id="status"), Bar(id="heading"), Page(id="problems")
+        self.problems.can_focus = False
+        self.table = SessionTable(self.heading)
+        self.detail = Detail(self.repo)
+        self.sought, self.with_removed = "", False
+        self._filter: Input | None = None
+        self._herald = Herald(watcher.overview.rows)
+        self._awaited: str | None = None
+        self._beginning = False
+        self._underway: set[tuple[str, str]] = set()
+
+    @cached_property
+    def desk(self) -> "Desk":
+        from harness.tui.desk import Desk
+
+        return Desk(self)
+
+    @property
+    def selected(self) -> Row | None:
+        return self.table.selected
+
+    def compose(self) -> ComposeResult:
+        yield from (
+            self.header,
+            self.problems,
+            self.heading,
+            self.table,
+            self.detail,
+            self.status,
+            self.footer,
+        )
+
+    def on_mount(self) -> None:
+        self.update()
+        self.set_focus(self.table)
+        self.set_interval(10, self.update)  # ages
+
+    def on_home_changed(self) -> None:
+        self.update()
+        if news := self._herald.news(self.watcher.overview.rows):
+            self.app.bell()
+            self.app.notify("\n".join(news), markup=False, timeout=4)
+
+    def update(self) -> None:
+        overview = self.watcher.overview
+        rows = [row for row in overview.rows if self.with_removed or row.session.state != "removed"]
+        self.table.show([row for row in rows if row.matches(self.sought)], self._awaited)
+        if self.selected and self.selected.id == self._awaited:
+            self._awaited = None
+        self.header.show(*chrome.header(self.repo.checkout.name, overview, self.sought, self.with_removed))
+        self.problems.show(words.warnings(overview.problems))
+        self.problems.display, self.heading.display = bool(overview.problems), bool(self.table.rows)
+        self._follow()
+
+    def _follow(self) -> None:
+        row, before = self.selected, self.detail.row
+        if (row and row.id) != (before and before.id):
+            self.watcher.surveyor.select(row.id if row else None)
+        no_match: list[Line] = [(), [("No session matches.  ", ""), *key_hint("escape", "clears the filter")]]
+        was_reviewing = self.detail.tab == "diff"
+        self.detail.follow(row, no_match if self.sought else WELCOME)
+        if was_reviewing and self.detail.tab != "diff":
+            self.set_focus(self.table)
+        self._share_height()
+        self.show_keys()
+
+    def _share_height(self) -> None:
+        """The diff and an agent's screen need the room more than the list does."""
+        height = self.app.size.height
+        most = max(1, (height - 22) // 5) if self.detail.tab in ("diff", "screen") else (height - 5) * 2 // 5
+        self.table.styles.height = min(len(self.table.rows), max(1, most))
+
+    def show_keys(self) -> None:
+        if self._filter and self.focused is self._filter:
+            self.footer.show(chrome.hints({"enter": "keep the filter", "escape": "clear it"}))
+            return
+        row, markings = self.selected, self.desk.markings if "desk" in vars(self) else {}
+        keys = chrome.footer(
+            row,
+            self.app.size.width - 2,
+            reviewing=self.detail.tab == "diff",
+            notes=len(markings[row.id].notes) if row and row.id in markings else 0,
+            removed=any(row.session.state == "removed" for row in self.watcher.overview.rows),
+        )
+        self.footer.show(*keys)
+
+    def select(self, session: str, *, unless_busy: bool = False) -> None:
+        """Go to a session, now or as soon as it is listed. `unless_busy` spares a review in progress."""
+        if not (unless_busy and self.detail.tab == "diff"):
+            self._awaited = session
+            if not any(row.id == session for row in self.table.rows):
+                self._clear_filter()
+            self.update()
+
+    async def open_diff(self, session: str) -> object:
+        self.select(session)
+        visit = await self.detail.open_diff()
+        self._follow()
+        if self.detail.diff and self.detail.visit is visit:
+            self.set_focus(self.detail.diff.view)
+        return visit
+
+    def leave_diff(self, session: str) -> None:
+        if self.detail.snapshot_shown(session):
+            self.action_tab("summary")
+
+    def on_lines_moved(self, event: Lines.Moved) -> None:
+        self._awaited = None
+        self._follow()
+
+    def on_resize(self) -> None:
+        self._follow()
+
+    def on_descendant_focus(self) -> None:
+        if self._filter:
+            self._filter.display = self.focused is self._filter
+            self.status.display = not self._filter.display
+        self.detail.show_tabs()
+        self.show_keys()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self._filter and self.focused is self._filter and event.widget is self.detail.tabs:
+            self.set_focus(self.table)
+
+    def action_perform(self, key: str) -> None:
+        action = _BY_KEY[key]
+        if self.selected or not action.needs_session:
+            self.action_begin(action.flow, once=action.needs_session)
+        else:
+            self.status.show([("There is no session to act on.  ", "dim"), *key_hint("n", "starts one")])
+
+    def action_begin(self, flow: str, once: bool = False) -> None:
+        """Until a flow has put up its form, the keys typed ahead for that must not start other actions."""
+        row = self.selected
+        name = (flow, row.id if row else "")
+        if self._beginning or not self.is_active or (once and name in self._underway):
+            return
+
+        async def perform() -> None:
+            self._beginning = False
+            try:
+                await self.desk.perform(flow, row)
+            finally:
+                self._underway.discard(name)
+
+        self._beginning = True
+        self._underway.add(name)
+        self.run_worker(perform(), group="flows")
+
+    def action_tab(self, name: str) -> None:
+        if name == "diff":
+            self.action_perform("d")
+            return
+        if self.detail.tab == "diff" or self.focused is self.detail.beside:
+            self.set_focus(self.table)
+        self.detail.tab = name
+        self._follow()
+
+    def action_open(self) -> None:
+        if self.selected and self.detail.tab != "diff":
+            self.action_perform("a" if self.selected.requests else "d")
+
+    def action_note(self) -> None:
+        if self.detail.tab == "diff":
+            self.action_begin("review:write_note")
+
+    def action_back(self) -> None:
+        diff = self.detail.diff if self.detail.tab == "diff" else None
+        if self.focused is self._filter or (self.focused is self.table and self.sought and not diff):
+            self._clear_filter()
+            self.update()
+        elif diff and diff.view.mark is not None:
+            diff.action_mark()
+            return
+        elif diff or self.focused is self.table:
+            self.action_tab("summary")
+        self.set_focus(self.table)
+
+    def action_toggle_removed(self) -> None:
+        self.with_removed = not self.with_removed
+        self.update()
+
+    async def action_filter(self) -> None:
+        from harness.tui.dialogs.fields import Field
+
+        if self.detail.tab == "diff":
+            self.action_tab("summary")
+        if not self._filter:
+            self._filter = Field(placeholder="name, state, driver, mode or task")
+            await self.mount(self._filter, before=self.status)
+        self._filter.display = True
+        self.set_focus(self._filter)
+
+    def _clear_filter(self) -> None:
+        self.sought = ""
+        if self._filter:
+            self._filter.clear()
+
+    def on_input_changed(self, event: "Input.Changed") -> None:
+        self.sought = event.value.strip()
+        self.update()
+
+    def on_input_submitted(self) -> None:
+        self.set_focus(self.table)

@@ -1,0 +1,99 @@
+"""A page that keeps itself current: one read at a time, off the thread that draws."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from harness.errors import HarnessError
+from harness.sessions.repository import Repository
+from harness.tui import words
+from harness.tui.panes.summary import summary
+from harness.tui.rows import Row
+from harness.tui.spans import Line
+from harness.tui.threads import off_thread
+from harness.tui.widgets import Page
+
+_SETTLE = 0.06
+"""Nothing is read for a session that the cursor only passes over."""
+
+
+@dataclass(frozen=True)
+class Pane:
+    reader: str
+    """`module:function` in this package. It is imported on first use, by the thread that reads."""
+    tail: bool = False
+    """Lines are cut, not wrapped, and the end stays in view."""
+    every: float | None = None
+    """How often to read a live session again, if the pane can change while its record does not."""
+
+    def read(self, repo: Repository, row: Row) -> list[Line]:
+        module, _, name = self.reader.partition(":")
+        reader: Callable[[Repository, Row], list[Line]] = getattr(
+            import_module(f"{__package__}.{module}"), name
+        )
+        return reader(repo, row)
+
+
+PANES = {
+    "summary": Pane("summary:read_summary"),
+    "events": Pane("timeline:read_timeline", tail=True),
+    "screen": Pane("reports:read_screen", tail=True, every=0.5),
+    "metrics": Pane("reports:read_metrics", every=2),
+    "checkpoints": Pane("reports:read_checkpoints"),
+}
+
+
+class Feed(Page):
+    def __init__(self, repo: Repository, id: str) -> None:
+        super().__init__(id=id)
+        self.reading = False
+        self._repo = repo
+        self._wanted: tuple[str, Row] | None = None
+        self._wake = asyncio.Event()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_current())
+
+    def follow(self, name: str, row: Row) -> None:
+        if (name, row) == self._wanted:
+            return
+        if self._subject() != (name, row.id):
+            tail = PANES[name].tail
+            at_once = summary(self._repo, row) if name == "summary" else []
+            self.show(at_once, fresh=True, wraps=not tail, follows=tail)
+        self._wanted, self.reading = (name, row), True
+        self._wake.set()
+
+    def rest(self, lines: list[Line]) -> None:
+        """Show fixed text, and read nothing."""
+        self.show(lines, fresh=self._wanted is not None)
+        self._wanted, self.reading = None, False
+
+    def _subject(self) -> tuple[str, str] | None:
+        return self._wanted and (self._wanted[0], self._wanted[1].id)
+
+    async def _keep_current(self) -> None:
+        patience = None
+        while True:
+            try:
+                await asyncio.wait_for(self._wake.wait(), patience)
+            except TimeoutError:
+                pass
+            else:
+                self._wake.clear()
+                await asyncio.sleep(_SETTLE)
+            ready = self._wanted and not self._wake.is_set()
+            patience = await self._read(*self._wanted) if self._wanted and ready else None
+
+    async def _read(self, name: str, row: Row) -> float | None:
+        pane = PANES[name]
+        try:
+            lines = await off_thread(lambda: pane.read(self._repo, row))
+        except HarnessError as error:
+            known = [*summary(self._repo, row), ()] if name == "summary" else []
+            lines = [*known, *words.error_lines(error)]
+        if self._subject() == (name, row.id):
+            self.show(lines, wraps=not pane.tail, follows=pane.tail)
+            self.reading = self._wake.is_set()
+        return pane.every if row.live else None

@@ -1,0 +1,85 @@
+"""The summary: what needs attention, then what was asked, what the agent says, and what it changed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.sessions.repository import Repository
+from harness.text import plural
+from harness.tui import words
+from harness.tui.rows import Row
+from harness.tui.spans import HANG, Line, joined, key_hint, paragraph
+
+if TYPE_CHECKING:
+    from harness.review.read import Reading
+
+_MOST_LISTED = 200
+_TASK_LINES = 6
+_SANDBOXES = {"repo": ("sandbox repo", ""), "off": ("sandbox off", "dim"), None: None}
+
+
+def read_summary(repo: Repository, row: Row) -> list[Line]:
+    from harness.review.read import read_session
+
+    changed = row.present and (row.session.changes.files or row.session.ahead)
+    return summary(repo, row, read_session(repo, row.id) if changed else None)
+
+
+def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> list[Line]:
+    """Without a reading this needs no git, so it can be drawn as the cursor arrives."""
+    s = row.session
+    lines = words.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
+    if doing := words.doing(row):
+        label = "Asks" if row.requests else "Now" if row.live else "Reason"
+        reason = s.run.reason if s.run and not row.live else None
+        lines += paragraph(reason or doing[0], doing[1], _label(label))
+    if row.requests:
+        lines.append([*_label(""), *key_hint("a", "shows all of it, to allow or deny")])
+    task = (s.task or "").strip().split("\n")
+    more = [f"… and {plural(len(task) - _TASK_LINES, 'more line')}"] * (len(task) > _TASK_LINES)
+    lines += paragraph("\n".join(task[:_TASK_LINES] + more), "", _label("Task")) if s.task else []
+    lines += [[*_label(label), HANG, *facts] for label, facts in _facts(repo, row).items() if facts]
+    if s.last_message:
+        lines += [(), *paragraph(s.last_message, "", _label("Says"))]
+    if reading:
+        commits = [[(f"{c.sha[:8]} ", "dim"), HANG, (c.subject, "")] for c in reading.commits]
+        lines += _listed("Files", [words.file_line(file) for file in reading.files])
+        lines += _listed("Commits", list(commits))
+    return lines
+
+
+def _facts(repo: Repository, row: Row) -> dict[str, Line]:
+    s = row.session
+    how = s.run and ("interactive" if s.run.interactive else "headless")
+    cost = s.cost_usd is not None and words.money(s.cost_usd)
+    agent: list[Line] = [[(text, "")] for text in (s.driver, s.model, s.mode, how) if text]
+    sandbox = _SANDBOXES[s.sandbox]
+    changes: Line = [
+        (plural(s.changes.files, "file") + " ", ""),
+        *words.counts(s.changes.added, s.changes.deleted),
+    ]
+    path = Path(s.path)
+    place = path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path
+    return {
+        "Agent": joined([*agent, [sandbox] if sandbox else [], [(cost, "")] if cost else []]),
+        "Work": joined(
+            [
+                changes if s.changes.files else [("no changes", "dim")] if s.snapshot else [],
+                [("landed", "good")] if s.landed else [],
+                [(f"{s.ahead} ahead", "")] if s.ahead else [],
+                [(f"{s.behind} behind {s.base.ref or 'its base'}", "")] if s.behind else [],
+                [(f"check {s.check}", "good" if s.check == "passed" else "bad")] if s.check else [],
+                [(f"overlaps {', '.join(s.overlaps)}", "warn")] if s.overlaps else [],
+            ]
+        ),
+        "Where": [(f"{place} on {s.branch}", "dim")] if row.present else [],
+    }
+
+
+def _label(text: str) -> Line:
+    return [(f"{text:9}", "dim")]
+
+
+def _listed(label: str, items: list[Line]) -> list[Line]:
+    if len(items) > _MOST_LISTED:
+        items[_MOST_LISTED:] = [[(f"… and {len(items) - _MOST_LISTED} more", "dim")]]
+    return [(), *([*_label("" if n else label), *item] for n, item in enumerate(items))] if items else []

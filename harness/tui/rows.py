@@ -1,0 +1,91 @@
+"""What the dashboard knows of the sessions at one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.sessions.approvals import Approval
+from harness.sessions.schema import LIVE_STATES
+from harness.workflows.listing import Session
+
+# The order of the list. It owes nothing to git, so rows stay put while their changes are being counted.
+_RANKS = {"needs_approval": 0, "idle": 1, "failed": 2, "lost": 2, "running": 3, "creating": 3, "removed": 5}
+_NEWS = {
+    "needs_approval": "needs your approval",
+    "idle": "is waiting for you",
+    "finished": "has finished",
+    "failed": "has failed",
+    "lost": "was lost",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    session: Session
+    requests: Sequence[Approval] = ()
+    turns: int | None = None
+    stamp: object = None
+    """Changes whenever the record or the log does."""
+
+    @property
+    def id(self) -> str:
+        return self.session.id
+
+    @property
+    def live(self) -> bool:
+        return self.session.state in LIVE_STATES
+
+    @property
+    def present(self) -> bool:
+        """Whether it has a worktree."""
+        return self.session.state not in ("creating", "removed")
+
+    @property
+    def has_screen(self) -> bool:
+        run = self.session.run
+        return bool(self.live and run and run.interactive and run.detached)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.session.changes.files) and not self.session.landed
+
+    @property
+    def rank(self) -> int:
+        return _RANKS.get(self.session.state, 4)
+
+    @property
+    def needs_human(self) -> bool:
+        return self.rank <= 2
+
+    def matches(self, words: str) -> bool:
+        s = self.session
+        state = "approve needs_approval" if s.state == "needs_approval" else s.state
+        known = " ".join([s.id, state, "landed" * s.landed, s.driver, s.mode, s.task or ""]).casefold()
+        return all(word in known for word in words.casefold().split())
+
+
+@dataclass(frozen=True)
+class Overview:
+    rows: list[Row] = field(default_factory=list)
+    """Those that need a human first, and otherwise the newest. Removed ones are included."""
+    branch: str | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+class Herald:
+    """Tells each piece of news once. What was already so at the start is no news."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._told: set[tuple[object, ...]] = set()
+        self.news(rows)
+
+    def news(self, rows: Sequence[Row]) -> list[str]:
+        found = []
+        for row in rows:
+            state, run = row.session.state, row.session.run
+            if state not in _NEWS or not run:
+                continue
+            causes = [request.id for request in row.requests] if state == "needs_approval" else [row.turns]
+            if fresh := {(row.id, run.started, state, cause) for cause in causes} - self._told:
+                self._told |= fresh
+                found.append(f"{row.id} {_NEWS[state]}")
+        return found

@@ -1,0 +1,132 @@
+"""Count each session's changes with git, in the background and within a budget.
+
+A session whose record or base has changed is counted at once. An edit in a worktree leaves no such sign,
+so the sessions are also visited in turn: the selected and live ones often, and the rest slowly. After
+each visit comes a rest in proportion to what it cost, which keeps a large repository as quiet as a small one.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from harness.errors import HarnessError
+from harness.git.refs import current_branch
+from harness.sessions.repository import Repository
+from harness.sessions.schema import LIVE_STATES, Record
+from harness.sessions.summary import Summary
+from harness.tui.measuring import measure_all
+from harness.tui.threads import explained
+
+# The least rest in seconds, and the rest as a multiple of the visit.
+_RESTS = {"changed": (0.5, 5), "watched": (1.0, 70), "other": (2.0, 120)}
+
+
+class Surveyor:
+    def __init__(self, repo: Repository, on_result: Callable[[], None]) -> None:
+        self.found: dict[str, Summary | HarnessError | None] = {}
+        self.branch: str | None = None
+        self.problem: str | None = None
+        self.version = 0
+        """Goes up when any of the above changes."""
+        self._repo, self._on_result = repo, on_result
+        self._lock, self._wake, self._closed = threading.Lock(), threading.Event(), False
+        self._records: dict[str, Record] = {}
+        self._selected: str | None = None
+        self._newly_selected: set[str] = set()
+        self._changed: set[str] = set()
+        self._suspects: set[str] = set()
+        self._refs_moved = False
+        self._visited: dict[str, float] = {}
+        self._due: dict[tuple[str, str], float] = {}
+
+    def start(self) -> None:
+        with self._lock:
+            self._suspects |= set(self._records)  # the repairs that any command begins with
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+
+    def update(
+        self, records: list[Record], changed: Iterable[str], suspects: Iterable[str], *, refs_moved: bool
+    ) -> None:
+        """`suspects` are sessions whose supervisor or creator may have died."""
+        with self._lock:
+            self._records = {record.id: record for record in records}
+            self._changed.update(self._records if refs_moved else changed)
+            self._suspects.update(suspects)
+            self._refs_moved |= refs_moved
+            if self._changed or self._suspects or refs_moved:
+                self._wake.set()
+
+    def select(self, session: str | None) -> None:
+        """Count this one first, soon, and from then on often."""
+        with self._lock:
+            self._selected = session
+            self._newly_selected = {session} if session else set()
+        self._wake.set()
+
+    def _work(self) -> None:
+        while not self._closed:
+            self._wake.clear()
+            try:
+                busy, problem = self._step(), None
+            except Exception as error:
+                busy, problem = False, explained(error).message
+            if problem != self.problem:
+                self.problem = problem
+                self._announce()
+            if not busy:
+                self._wake.wait(0.25 if self._changed and not problem else 1)
+
+    def _step(self) -> bool:
+        with self._lock:
+            suspects, self._suspects = self._suspects, set()
+            refs_moved, self._refs_moved = self._refs_moved, False
+        if refs_moved and (branch := current_branch(self._repo.git) or "detached HEAD") != self.branch:
+            self.branch = branch
+            self._announce()
+        if suspects:
+            from harness.workflows.recovery import recover
+
+            recover(self._repo, sorted(suspects))
+        if not (visit := self._next()):
+            return False
+        record, lane = visit
+        began = time.monotonic()
+        (found,) = measure_all(self._repo, [record])
+        self._visited[record.id] = ended = time.monotonic()
+        least, factor = _RESTS[lane[0]]
+        self._due[lane] = ended + max(least, factor * min(ended - began, 2))
+        if record.id not in self.found or repr(found) != repr(self.found[record.id]):
+            self.found[record.id] = found
+            self._announce()
+        return True
+
+    def _next(self) -> tuple[Record, tuple[str, str]] | None:
+        """The session to visit now, and the lane that rests afterwards."""
+        with self._lock:
+            records, now = self._records, time.monotonic()
+            self._changed &= set(records)
+            urgent = self._changed | (self._newly_selected & set(records))
+            for id in sorted(urgent, key=lambda id: (id != self._selected, self._visited.get(id, 0), id)):
+                if self._due.get(("changed", id), 0) <= now:
+                    self._changed.discard(id)
+                    self._newly_selected.discard(id)
+                    return records[id], ("changed", id)
+        for name in ("watched", "other"):
+            if self._due.get((name, ""), 0) <= now and (
+                members := [record for record in records.values() if self._lane(record) == name]
+            ):
+                return min(members, key=lambda record: self._visited.get(record.id, 0)), (name, "")
+        return None
+
+    def _lane(self, record: Record) -> str | None:
+        if record.state in ("creating", "removed"):
+            return None
+        return "watched" if record.id == self._selected or record.state in LIVE_STATES else "other"
+
+    def _announce(self) -> None:
+        self.version += 1
+        self._on_result()

@@ -1,0 +1,128 @@
+"""The list of sessions."""
+
+from collections.abc import Sequence
+
+from textual import events
+
+from harness.text import one_line
+from harness.tui import words
+from harness.tui.rows import Row
+from harness.tui.spans import Line, Span, fit, joined, width_of
+from harness.tui.widgets import Bar, Lines
+
+_WIDE = 150
+_WIDEST = {"SESSION": 24, "DRIVER": 12, "ALERTS": 26}
+_TO_THE_RIGHT = ("COST", "AGE")
+# When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
+_EXPENDABLE = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
+_LEAST_TEXT = 20
+_SHORT_MODES = {"readonly": "read", "supervised": "ask", "autonomous": "auto"}
+
+
+def cells(row: Row, *, wide: bool) -> dict[str, Line]:
+    s = row.session
+    task: Span = (one_line(s.task or "", 200), "dim" if s.landed or not row.present else "")
+    doing = words.doing(row)
+    drift: list[Line] = [[(f"{mark}{n}", "dim")] for mark, n in (("↑", s.ahead), ("↓", s.behind)) if n]
+    passed = s.check == "passed"
+    check = (
+        [(("✓" if passed else "✗") + f" {s.check}" * wide, "good" if passed else "bad")] if s.check else []
+    )
+    warned = [("▲" + f" {len(s.warnings)}" * wide, "bad")] if s.warnings else []
+    overlap = [("≈" + f" {', '.join(s.overlaps)}" * wide, "warn")] if s.overlaps else []
+    common: dict[str, Line] = {
+        "STATE": [words.state(row)],
+        "SESSION": [(s.id, "bold" if row.present else "dim")],
+        "DRIVER": [(s.driver, "dim")],
+        "MODE": [(s.mode if wide else _SHORT_MODES[s.mode], "dim")],
+    }
+    changes: dict[str, Line] = {
+        "CHANGES": words.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
+        "BASE": joined(drift, " " if wide else ""),
+    }
+    totals: dict[str, Line] = {
+        "COST": [] if s.cost_usd is None else [(words.money(s.cost_usd), "dim")],
+        "AGE": [(words.age(s.created), "dim")],
+    }
+    if not wide:
+        return {**common, "TASK": [doing or task], **changes, "": [*check, *warned, *overlap], **totals}
+    return {
+        **common,
+        "SANDBOX": [(s.sandbox or "", "dim")],
+        "TASK": [task],
+        "NOW": [doing or (one_line(s.last_message or "", 200), "dim")],
+        **changes,
+        "CHECK": check,
+        "ALERTS": joined([warned, overlap], " "),
+        **totals,
+    }
+
+
+def column_widths(table: Sequence[dict[str, Line]], room: int, gap: int) -> dict[str, int]:
+    """A column in which no session has anything to say takes no room."""
+    found = {name: max(width_of(row[name]) for row in table) for name in table[0]}
+    widths = {name: max(width, len(name)) for name, width in found.items() if width or name == "TASK"}
+    widest = _WIDEST | ({} if room >= 100 else {"SESSION": 14, "DRIVER": 8})
+    widths = {name: min(width, widest.get(name, width)) for name, width in widths.items()}
+    elastic = [name for name in ("TASK", "NOW") if name in widths]
+
+    def spare() -> int:
+        return room - sum(width + gap for name, width in widths.items() if name not in elastic)
+
+    for name in _EXPENDABLE:
+        if spare() < _LEAST_TEXT * len(elastic):
+            widths.pop(name, None)
+    return widths | dict.fromkeys(elastic, max(0, spare() // len(elastic) - gap))
+
+
+class SessionTable(Lines):
+    def __init__(self, heading: Bar) -> None:
+        super().__init__(id="sessions")
+        self.rows: Sequence[Row] = ()
+        self._heading = heading
+        self._cells: list[dict[str, Line]] = []
+        self._widths: dict[str, int] = {}
+
+    @property
+    def selected(self) -> Row | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def show(self, rows: Sequence[Row], select: str | None = None) -> None:
+        """The cursor stays with its session, wherever that moves to."""
+        ids = [row.id for row in rows]
+        wanted = next((id for id in (select, self.selected and self.selected.id) if id in ids), None)
+        before = self.cursor
+        self.rows = rows
+        self.cursor = ids.index(wanted) if wanted else max(0, min(self.cursor, len(rows) - 1))
+        self._lay_out()
+        if self.cursor != before:
+            self.refresh()
+            self.call_after_refresh(self.reveal)
+
+    def _lay_out(self) -> None:
+        width = self.app.size.width
+        table = [cells(row, wide=width >= _WIDE) for row in self.rows]
+        widths = column_widths(table, width - 2 + self._gap, self._gap) if table else {}
+        if (table, widths) != (self._cells, self._widths):
+            self._cells, self._widths = table, widths
+            self._heading.show([(" ", ""), *self._columns({name: [(name, "dim")] for name in widths})])
+            self.recount(len(table))
+
+    @property
+    def _gap(self) -> int:
+        return 2 if self.app.size.width >= 100 else 1
+
+    def _columns(self, row: dict[str, Line]) -> list[Span]:
+        fitted = [fit(row[name], width, right=name in _TO_THE_RIGHT) for name, width in self._widths.items()]
+        return joined(fitted, " " * self._gap)
+
+    def draw(self, index: int) -> tuple[Line, str]:
+        pointer, paper = self.pointer(index)
+        return [pointer, *self._columns(self._cells[index])], paper
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain == 2:
+            self.app.simulate_key("enter")

@@ -1,0 +1,44 @@
+"""Use cases block, so none is called on the thread that draws."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from harness.errors import HarnessError
+
+T = TypeVar("T")
+
+
+def in_thread(work: Callable[[], T]) -> "Future[T]":
+    """A daemon thread, since a pool would make quitting wait for whatever a pane is still reading."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(explained(error))
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+async def off_thread(work: Callable[[], T]) -> T:
+    """Whatever goes wrong is raised as a HarnessError."""
+    return await asyncio.wrap_future(in_thread(work))
+
+
+def explained(error: Exception) -> HarnessError:
+    if isinstance(error, HarnessError):
+        return error
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        return HarnessError("system", f"{error.strerror or error}{where}", "fix that, then try again")
+    return HarnessError(
+        "internal",
+        f"this is a bug in gz-ia: {error!r}",
+        "for a traceback to report, run the command yourself",
+    )

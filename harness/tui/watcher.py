@@ -1,0 +1,119 @@
+"""Follow the sessions, whoever changes them. This asks the file system; `Surveyor` asks git."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.sessions import approvals
+from harness.sessions.ids import all_ids
+from harness.sessions.records import is_live, load
+from harness.sessions.repository import Repository
+from harness.sessions.schema import LIVE_STATES, Record
+from harness.tui.measuring import assemble
+from harness.tui.rows import Overview, Row
+from harness.tui.surveyor import Surveyor
+from harness.tui.threads import explained
+
+_PAUSE = 0.4
+
+
+class Watcher:
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self.overview = Overview()
+        self._wake, self._closed = threading.Event(), False
+        self.surveyor = Surveyor(repo, on_result=self.poke)
+        self._records: dict[str, Record] = {}
+        self._problems: dict[str, str] = {}
+        self._stamps: dict[str, object] = {}
+        self._refs: object = None
+        self._seen: object = None
+
+    def start(self, on_change: Callable[[], object]) -> None:
+        """`on_change` is called from another thread, when there is a new `overview`."""
+        threading.Thread(target=self._watch, args=(on_change,), daemon=True).start()
+        self.surveyor.start()
+
+    def poke(self) -> None:
+        self._wake.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self.poke()
+        self.surveyor.close()
+
+    def _watch(self, on_change: Callable[[], object]) -> None:
+        while not self._closed:
+            self._wake.clear()
+            before = self.overview
+            try:
+                self.look()
+            except Exception as error:  # the next look may well succeed
+                self._seen = None
+                self.overview = Overview(before.rows, before.branch, [explained(error).message])
+            if self.overview != before:
+                on_change()
+            time.sleep(_PAUSE / 8)  # gathers a burst of results into one update
+            self._wake.wait(_PAUSE)
+
+    def look(self) -> None:
+        """Bring `overview` up to date. This starts no git, and reads only the records that have changed."""
+        repo, state = self.repo, str(self.repo.state)
+        stamps = {id: _stamp(f"{state}/{id}.json") for id in all_ids(repo)}
+        changed = [id for id in stamps | self._stamps if stamps.get(id) != self._stamps.get(id)]
+        for id in changed:
+            self._read(id)
+        self._stamps = stamps
+        records = list(self._records.values())
+        live = [record for record in records if record.state in LIVE_STATES]
+        suspects = [record.id for record in live if not is_live(repo, record.id)]
+        suspects += [record.id for record in records if record.state == "creating"]
+        refs = [_stamp(path) for path in self._ref_files(records)]
+        self.surveyor.update(records, changed, suspects, refs_moved=refs != self._refs)
+        self._refs = refs
+
+        requests = {
+            record.id: [
+                request for request in approvals.asked(repo, record.id) if request.status == "pending"
+            ]
+            for record in live
+            if record.state == "needs_approval"
+        }
+        logs = {id: _stamp(f"{state}/{id}.events.jsonl") for id in stamps}
+        if (seen := (stamps, logs, requests, self.surveyor.version)) == self._seen:
+            return
+        self._seen = seen
+        found = [None if r.state == "removed" else self.surveyor.found.get(r.id) for r in records]
+        sessions = assemble(repo, records, found)
+        rows = [
+            Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]))
+            for r, session in zip(records, sessions, strict=True)
+        ]
+        rows.sort(key=lambda row: (-row.rank, row.session.created, row.id), reverse=True)
+        problems = [*self._problems.values(), *filter(None, [self.surveyor.problem])]
+        self.overview = Overview(rows, self.surveyor.branch, problems)
+
+    def _read(self, id: str) -> None:
+        self._records.pop(id, None)
+        self._problems.pop(id, None)
+        try:
+            self._records[id] = load(self.repo, id)
+        except HarnessError as error:
+            if error.kind != "unknown_session":
+                self._problems[id] = "; ".join([error.message, *error.hints])
+
+    def _ref_files(self, records: list[Record]) -> list[Path]:
+        """One of these changes when the human switches branch, or a session's base moves."""
+        names = {"packed-refs", "reftable/tables.list", *filter(None, (r.base.tracks for r in records))}
+        return [self.repo.git_dir / "HEAD", *(self.repo.common_dir / name for name in sorted(names))]
+
+
+def _stamp(path: str | Path) -> object:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return ()
+    return found.st_ino, found.st_mtime_ns, found.st_size

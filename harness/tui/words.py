@@ -1,0 +1,84 @@
+"""How a session's facts are put, wherever they appear. Each has a shape or a word, and not only a colour."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from harness.durations import format_duration
+from harness.errors import HarnessError
+from harness.sessions.schema import seconds_since
+from harness.text import one_line
+from harness.tui.rows import Row
+from harness.tui.spans import HANG, Line, Span, paragraph
+
+if TYPE_CHECKING:
+    from harness.git.trees import FileChange
+
+STATES: dict[str, Span] = {
+    "needs_approval": ("◆ approve", "warn bold"),
+    "idle": ("◇ idle", "warn"),
+    "running": ("● running", "accent"),
+    "creating": ("◌ creating", "accent"),
+    "finished": ("✓ finished", "good"),
+    "failed": ("✗ failed", "bad"),
+    "lost": ("✗ lost", "bad"),
+    "stopped": ("■ stopped", ""),
+    "ready": ("○ ready", ""),
+    "removed": ("× removed", "dim"),
+}
+_LETTERS = {"added": ("A", "good"), "deleted": ("D", "bad"), "renamed": ("R", "accent")}
+
+
+def state(row: Row) -> Span:
+    landed = row.session.landed and row.rank == 4
+    return ("↳ landed", "dim") if landed else STATES[row.session.state]
+
+
+def doing(row: Row) -> Span | None:
+    """What the agent is at, or what stopped it."""
+    session = row.session
+    if row.requests:
+        from harness.workflows.events import summarise_event
+
+        request = row.requests[0]
+        asked = {"type": "approval.requested", "data": {"tool": request.tool, "input": request.input}}
+        return summarise_event(asked), "warn"
+    if session.state in ("failed", "lost") and session.run and session.run.reason:
+        return one_line(session.run.reason, 200), "bad"
+    return (one_line(session.activity, 200), "accent") if row.live and session.activity else None
+
+
+def counts(added: int | None, deleted: int | None) -> list[Span]:
+    if added is None:
+        return [("binary", "dim")]
+    return [(f"+{added}", "good" if added else "dim"), (f" -{deleted}", "bad" if deleted else "dim")]
+
+
+def file_line(file: "FileChange") -> list[Span]:
+    letter = _LETTERS.get(file.status, ("M", "warn"))
+    return [letter, (" ", ""), HANG, (" → ".join(file.paths) + "  ", ""), *counts(file.added, file.deleted)]
+
+
+def money(dollars: float) -> str:
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:.2f}"
+
+
+def age(timestamp: str) -> str:
+    """No seconds: a list in which nothing happens should stand still."""
+    seconds = seconds_since(timestamp)
+    return format_duration(seconds) if seconds >= 60 else "now"
+
+
+def span_of_time(seconds: float) -> str:
+    if seconds < 60:
+        return f"{max(0, seconds):.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def warnings(messages: Sequence[str]) -> list[Line]:
+    return [line for message in messages for line in paragraph(message, "warn", [("▲ ", "warn")])]
+
+
+def error_lines(error: HarnessError) -> list[Line]:
+    hints = [line for hint in error.hints for line in paragraph(hint, "", [("hint: ", "accent")])]
+    return [*paragraph(error.message), *([()] if hints else []), *hints]
