@@ -198,6 +198,7 @@ def _build(
     repo: Repository, record: Record, included: list[str], lock: int, progress: Progress, *, from_head: bool
 ) -> list[str]:
     commit, reason = record.base.commit, LOCK_REASON + record.id
+    progress(f"making {record.branch} from {record.base.ref or 'HEAD'} at {commit[:8]}")
     try:
         set_refs(repo.git, {ref_name(record.id, "base"): commit})
         path = worktree_path(repo, record)

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from harness.errors import HarnessError
@@ -15,6 +14,8 @@ from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Stage, State
 from harness.sessions.summary import Summary, summarise
 from harness.workflows.recovery import recover
+
+Measured = Summary | HarnessError | None
 
 
 class BaseView(Model):
@@ -88,10 +89,15 @@ def list_sessions(repo: Repository, include_removed: bool = False) -> SessionLis
 
 
 def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
+    return assemble(repo, records, measure_all(repo, records))
+
+
+def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
+    """Ask git about several worktrees at once."""
     tracked = {record.base.tracks for record in records if record.base.tracks}
     tips = list_refs(repo.git, *tracked) if tracked else {}
 
-    def look(record: Record) -> Summary | HarnessError | None:
+    def look(record: Record) -> Measured:
         if record.state in ("creating", "removed"):
             return None
         try:
@@ -101,8 +107,15 @@ def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
         except FileNotFoundError:  # removed while we looked
             return None
 
+    if len(records) < 2:
+        return [look(record) for record in records]
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1))) as pool:
-        found = list(pool.map(look, records))
+        return list(pool.map(look, records))
+
+
+def assemble(repo: Repository, records: Sequence[Record], found: Sequence[Measured]) -> list[Session]:
     sessions = [view(repo, record, summary) for record, summary in zip(records, found, strict=True)]
 
     touching: dict[str, set[str]] = defaultdict(set)
@@ -117,7 +130,7 @@ def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
     return sessions
 
 
-def view(repo: Repository, record: Record, summary: Summary | HarnessError | None = None) -> Session:
+def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     """Without a summary this starts no git, and reports no changes."""
     run = record.run
     session = Session(
