@@ -1,0 +1,1 @@
+"""Benchmarks. They print ratios within one run, and no test depends on them."""
