@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from harness.runs.inbox import Inbox
-from harness.runs.pipes import Outlet
+from harness.runs.pipes import Outlet, first_of
 from harness.runs.terminal import Terminal, drop_typed_keys, read_answer
 from harness.sessions.approvals import Approval
 from orchy import EventBus
+
+_PAUSE = 1.0
 
 
 class Asker(Protocol):
@@ -37,7 +39,10 @@ class Audience:
 
 async def ask_in_place(audience: Audience, inbox: Inbox, terminal: Terminal | None) -> None:
     """Put each request to the human, oldest first, until it is decided here or anywhere else."""
-    screen = audience.screen if terminal else 2
+
+    def show(text: str) -> None:
+        audience.outlet.write(audience.screen if terminal else 2, text.encode(errors="replace"))
+
     while asker := audience.asker:
         while not (approval := next((a for a in inbox.open.values() if a.answerable), None)):
             await inbox.change()
@@ -45,24 +50,26 @@ async def ask_in_place(audience: Audience, inbox: Inbox, terminal: Terminal | No
         if approval.id not in inbox.open:
             continue
         async with terminal.borrowed(text) if terminal else nullcontext():
-            dialog = asyncio.ensure_future(_converse(asker, approval, text, audience.outlet, screen))
-            try:
-                while approval.id in inbox.open:
-                    await inbox.change()
-            finally:
-                dialog.cancel()
-                await asyncio.gather(dialog, return_exceptions=True)
+            await _converse(asker, inbox, approval, text, show)
 
 
-async def _converse(asker: Asker, approval: Approval, text: str, outlet: Outlet, screen: int) -> None:
-    while text:
+async def _converse(
+    asker: Asker, inbox: Inbox, approval: Approval, text: str, show: Callable[[str], None]
+) -> None:
+    async def decided() -> None:
+        while approval.id in inbox.open:
+            await inbox.change()
+
+    while text and approval.id in inbox.open:
         drop_typed_keys()  # they were not meant for a question that nobody had seen
-        outlet.write(screen, text.encode(errors="replace"))
-        try:
-            line = await read_answer()
-        except asyncio.CancelledError:  # it was answered elsewhere
-            drop_typed_keys()
-            raise
+        show(text)
+        line = await first_of(read_answer(), decided())
         if line is None:
-            return  # the request stays in the inbox
+            await decided()
+            # A "y" that is on its way must not land on the next question, nor on the agent.
+            show("\n(no answer is needed any more)\n")
+            await asyncio.sleep(_PAUSE)
+            drop_typed_keys()
+            return
         text = await asyncio.to_thread(asker.answer, approval, line)
+    await decided()

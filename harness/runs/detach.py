@@ -46,6 +46,7 @@ def start_detached(repo: Repository, order: Order) -> bool:
             connection, {"checkout": str(repo.checkout), "order": asdict(order), "env": env, "log": str(log)}
         )
         return bool(unwrap(receive_all(connection)))
+    remove_place(place)
     raise HarnessError("start_failed", "the run's supervisor died as it started", f"its errors are in {log}")
 
 

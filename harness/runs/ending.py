@@ -47,6 +47,10 @@ class Ending:
     def fail(self, reason: str) -> None:
         self._end("failed", reason)
 
+    def time_out(self, seconds: float) -> None:
+        if not self._too_late:
+            self.fail(f"it timed out after {seconds:g} s")
+
     def abort(self, reason: str) -> None:
         """The agent must not take another step."""
         self._end("failed", reason, at_once=True)

@@ -11,7 +11,7 @@ from harness.runs.pipes import Intake, Outlet
 from harness.runs.tracker import Tracker, summary
 from harness.secrets import mask
 
-LONGEST_LINE = 8 << 20
+LONGEST_LINE = 4 << 20
 LOGGED_OUTPUT = 4_000_000
 """How many characters of each plain stream a run logs. Past that, only the end is kept."""
 _PIECE = 32_000

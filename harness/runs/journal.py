@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.runs.lost import apply_closing, closing_data
+from harness.runs.bookends import apply_closing, closing_data, opening_data
 from harness.runs.order import Order
 from harness.secrets import mask
 from harness.sessions.log import append, log_path, make_event
@@ -63,10 +63,7 @@ class Journal:
                 record.conversations.pop(order.driver, None)
                 record.driver_memory.pop(order.driver, None)
         self.record, self._run = record, run
-        facts = run.model_dump(include={"interactive", "detached", "sandbox", "pid"})
-        self.publish(
-            "run.started", run=run.n, driver=order.driver, mode=order.mode, model=order.model, **facts
-        )
+        self.publish("run.started", **opening_data(record, run))
 
     def publish(self, type: str, /, **data: Any) -> None:
         self.bus.publish(type, mask(data))

@@ -39,6 +39,7 @@ def plan_run(
     env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": place.name}
     intent = order.intent(
         worktree=worktree,
+        checkout=repo.checkout,
         private_dir=private_dir(files),
         env=without_write_token(env),
         hook=client.command("hook", socket),

@@ -1,15 +1,14 @@
 """Close the run of a supervisor that was killed."""
 
-import shutil
 import time
 from pathlib import Path
-from typing import Any
 
 from harness.errors import HarnessError
 from harness.files import is_locked, locked
-from harness.runs.places import keeper_lock, remove_place, run_files
+from harness.runs.bookends import apply_closing, closing_data, opening_data
+from harness.runs.places import clear_away, keeper_lock
 from harness.secrets import mask
-from harness.sessions.log import append, log_event, log_path, make_event, read_backwards
+from harness.sessions.log import Event, append, log_event, log_path, make_event, read_backwards
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
@@ -29,14 +28,14 @@ def close_lost_run(
         if current.state not in LIVE_STATES or _number(current) != _number(record):
             return False
         run = current.run or Run(n=1, started=current.created, interactive=False)
-        _end_processes(repo, current.id, run)
-        ts, closing = _closing_event(repo, current, run) or _close_log(repo, current, run, state, reason)
+        _end_what_is_left(repo, current, run)
+        if not (last := _last_bookend(repo, current, run)):
+            log_event(repo, current.id, "run.started", **opening_data(current, run))
+        if not last or last["type"] != "run.finished":
+            last = _close_log(repo, current, run, state, reason)
         with editing(repo, current.id) as stored:
             stored.run = run
-            apply_closing(stored, ts, closing)
-        shutil.rmtree(run_files(repo, current.id), ignore_errors=True)
-        if run.place:
-            remove_place(Path(run.place))
+            apply_closing(stored, last["ts"], last["data"])
     return True
 
 
@@ -50,59 +49,31 @@ def require_no_run(repo: Repository, session: str) -> None:
         )
 
 
-def closing_data(
-    run: int, state: State, reason: str | None, exit_code: int | None, stage: str | None, seconds: float
-) -> dict[str, Any]:
-    """The data of a `run.finished` event."""
-    ok = state == "finished"
-    return {
-        "run": run,
-        "status": "OK" if ok else "FAILED",
-        "state": state,
-        "exit_code": exit_code,
-        "reason": reason,
-        "failed_stage": None if ok else stage or "READ",
-        "duration_s": round(max(seconds, 0), 3),
-    }
-
-
-def apply_closing(record: Record, ts: str, data: dict[str, Any]) -> None:
-    """Bring the record into line with its `run.finished` event."""
-    assert record.run
-    record.state, record.stage, record.activity = data["state"], "FINISH", None
-    record.run.finished, record.run.exit_code, record.run.reason = ts, data["exit_code"], data["reason"]
-    record.totals.duration_s = round((record.totals.duration_s or 0) + data["duration_s"], 3)
-
-
 def _number(record: Record) -> int | None:
     return record.run.n if record.run else None
 
 
-def _end_processes(repo: Repository, session: str, run: Run) -> None:
-    """The keeper does this by itself, unless it was killed too."""
-    from harness.runs import processes
+def _end_what_is_left(repo: Repository, record: Record, run: Run) -> None:
+    """The keeper ends the processes by itself, unless it was killed too."""
+    from harness.runs import processes, remote
 
     deadline = time.monotonic() + _KEEPER_PATIENCE
-    while is_locked(keeper_lock(repo, session)) and time.monotonic() < deadline:
+    while is_locked(keeper_lock(repo, record.id)) and time.monotonic() < deadline:
         time.sleep(0.02)
-    if run.place:
-        marker = Path(run.place).name
-        processes.kill_all(lambda: processes.marked(marker))
+    # A copy of a repository has the record but not the lock, and the original's run is not ours to end.
+    if run.place and not remote.is_listening(place := Path(run.place)):
+        processes.kill_all(lambda: processes.marked(place.name))
+        clear_away(repo, record.id, place)
 
 
-def _closing_event(repo: Repository, record: Record, run: Run) -> tuple[str, dict[str, Any]] | None:
-    """The supervisor may have died between closing the log and closing the record."""
-    for event in read_backwards(log_path(repo, record.id)):
-        if event["type"] == "run.finished" and event["data"].get("run") == run.n:
-            return event["ts"], event["data"]
-        if event["type"] in ("run.started", "run.finished"):
-            break
-    return None
+def _last_bookend(repo: Repository, record: Record, run: Run) -> Event | None:
+    """This run's `run.finished` if it has one, or else its `run.started`. It may have died before either."""
+    events = read_backwards(log_path(repo, record.id))
+    last = next((event for event in events if event["type"] in ("run.started", "run.finished")), None)
+    return last if last and last["data"].get("run") == run.n else None
 
 
-def _close_log(
-    repo: Repository, record: Record, run: Run, state: State, reason: str
-) -> tuple[str, dict[str, Any]]:
+def _close_log(repo: Repository, record: Record, run: Run, state: State, reason: str) -> Event:
     from harness.sessions import approvals
 
     path = log_path(repo, record.id)
@@ -116,7 +87,7 @@ def _close_log(
     data = closing_data(run.n, state, reason, None, record.stage, seconds)
     event = make_event(record.id, "FINISH", "run.finished", data)
     append(path, event)
-    return event["ts"], data
+    return event
 
 
 def _keep_work(repo: Repository, record: Record) -> None:

@@ -4,11 +4,14 @@ import asyncio
 import os
 import select
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from queue import SimpleQueue
+from typing import TypeVar
 
 _CHUNK = 1 << 16
 _BACKLOG = 1 << 20
+
+T = TypeVar("T")
 
 
 async def readable(descriptor: int, wake: asyncio.Event | None = None) -> None:
@@ -20,6 +23,18 @@ async def readable(descriptor: int, wake: asyncio.Event | None = None) -> None:
         await wake.wait()
     finally:
         loop.remove_reader(descriptor)
+
+
+async def first_of(*rivals: Awaitable[T]) -> T:
+    """The result of whichever ends first. The others have been cancelled by the time this returns."""
+    tasks = [asyncio.ensure_future(rival) for rival in rivals]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Intake:

@@ -55,6 +55,12 @@ def run_files(repo: Repository, session: str) -> Path:
     return repo.private(session) / "run"
 
 
+def clear_away(repo: Repository, session: str, place: Path) -> None:
+    """Called before a run's record is closed, because nobody comes back to a closed one."""
+    shutil.rmtree(run_files(repo, session), ignore_errors=True)
+    remove_place(place)
+
+
 def keeper_lock(repo: Repository, session: str) -> Path:
     """Held until the last of the agent's processes is dead, even when the supervisor dies first."""
     return repo.private(session) / "keeper.lock"

@@ -31,7 +31,8 @@ def marked(run: str, *, session: int | None = None) -> set[psutil.Process]:
 
 
 def terminate(processes: set[psutil.Process]) -> None:
-    for process in processes:
+    """Parents first: one that saw its child die before it heard of the stop would go on to its next step."""
+    for process in sorted(processes, key=_age_order):
         with suppress(psutil.Error):
             # bubblewrap answers SIGTERM by killing all that it holds, with no time to save anything.
             if process.name() != "bwrap":
@@ -53,6 +54,13 @@ def kill_all(find: Finder, patience: float = 10) -> None:
                 except psutil.Error:
                     pass
         time.sleep(0.01)
+
+
+def _age_order(process: psutil.Process) -> tuple[float, int]:
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return 0, process.pid
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -15,14 +15,22 @@ from harness.sessions.schema import Record
 
 
 def call(record: Record, command: str, *arguments: Any, patience: float) -> Any:
-    """Raises OSError if the supervisor cannot be reached, or ends without an answer."""
+    """FileNotFoundError and ConnectionRefusedError mean that the supervisor has not heard the command."""
     if not record.run or not record.run.place:
-        raise ConnectionError("the run has no socket")
+        raise ConnectionRefusedError("the run has no socket")
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(patience)
         connection.connect(str(Path(record.run.place, CONTROL_SOCKET)))
         send_all(connection, {"command": command, "arguments": arguments})
         return unwrap(receive_all(connection))
+
+
+def is_listening(place: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
+        connection.settimeout(1)
+        connection.connect(str(place / CONTROL_SOCKET))
+        return True
+    return False
 
 
 def send_all(connection: socket.socket, message: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.runs.client import LARGEST_PAYLOAD
 from harness.runs.host import Serve
+from harness.runs.pipes import first_of
 
 
 @asynccontextmanager
@@ -52,7 +53,8 @@ def for_agent(hook: Callable[[dict[str, Any]], Awaitable[str]], mcp: Serve) -> S
                 await mcp(reader, writer)
             case [b"hook", size] if int(size) <= LARGEST_PAYLOAD:
                 payload = await reader.readexactly(int(size))
-                await _while_connected(reader, answer(payload, writer))
+                # A hook that has timed out hangs up, and its request must not stay in the inbox.
+                await first_of(answer(payload, writer), reader.read(1))
 
     async def answer(payload: bytes, writer: StreamWriter) -> None:
         try:
@@ -78,14 +80,3 @@ def for_human(commands: dict[str, Callable[..., Awaitable[object]]]) -> Serve:
         writer.write(json.dumps(reply).encode())
 
     return serve
-
-
-async def _while_connected(reader: StreamReader, work: Awaitable[None]) -> None:
-    """A hook that has timed out no longer waits, so its request must not stay in the inbox."""
-    tasks = [asyncio.ensure_future(work), asyncio.ensure_future(reader.read(1))]
-    try:
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

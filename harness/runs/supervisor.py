@@ -1,7 +1,6 @@
 """One run from start to finish: the locks, the reasons to end it, and the closing event."""
 
 import asyncio
-import shutil
 import signal
 from contextlib import ExitStack
 from functools import partial
@@ -16,7 +15,7 @@ from harness.runs.host import ServeRun
 from harness.runs.journal import Journal
 from harness.runs.lost import close_lost_run, require_no_run
 from harness.runs.order import Order
-from harness.runs.places import new_place, remove_place, run_files
+from harness.runs.places import clear_away, new_place, remove_place
 from harness.runs.watch import Watch
 from harness.sessions.records import load_present, run_lock, work_lock
 from harness.sessions.repository import Repository
@@ -41,7 +40,6 @@ def supervise(
         worktree = open_worktree(repo, record).cwd
         driver = find_driver(load_config(repo), order.driver)
         running.enter_context(locked(run_lock(repo, session)))
-        running.callback(shutil.rmtree, run_files(repo, session), ignore_errors=True)
 
         async def run() -> Outcome:
             ending = Ending()
@@ -52,6 +50,7 @@ def supervise(
             starting.close()
             watch = Watch(order, driver, worktree, place, journal, ending, audience)
             outcome = await _see_through(watch, serve_run, ending, order.timeout)
+            clear_away(repo, session, place)
             journal.close(outcome.state, outcome.reason, outcome.exit_code)
             running.close()  # here, since a thread that is still busy would delay the loop's end
             return outcome
@@ -61,7 +60,7 @@ def supervise(
 
 async def _see_through(watch: Watch, serve_run: ServeRun, ending: Ending, timeout: float | None) -> Outcome:
     if timeout:
-        asyncio.get_running_loop().call_later(timeout, ending.fail, f"it timed out after {timeout:g} s")
+        asyncio.get_running_loop().call_later(timeout, ending.time_out, timeout)
     try:
         return await watch.run(serve_run)
     except Exception as error:

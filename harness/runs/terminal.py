@@ -79,10 +79,11 @@ class Terminal:
         try:
             yield
         finally:
-            held, self._held = self._held, None
-            self._outlet.write(self._screen, b"\x1b[?1049l" if second_screen else b"")
+            scroll_away = b"\n" * rows + b"\x1b[H"
+            self._outlet.write(self._screen, b"\x1b[?1049l" if second_screen else scroll_away)
             if not self.closed:
-                await self._outlet.emptied()
+                await self._outlet.emptied()  # raw mode would print its line endings wrongly
+            held, self._held = self._held, None
             if not self.closed:
                 self._outlet.write(self._screen, self.modes.redo())
                 self._take_keyboard()
@@ -133,12 +134,12 @@ def drop_typed_keys() -> None:
 
 
 async def read_answer() -> str | None:
-    """One line from the terminal, or None at its end."""
+    """One line from the terminal, or None if it has been closed. Ctrl-D gives an empty line."""
     line = None
     while line is None:
         await readable(KEYBOARD)
         line = _read_keyboard()
-    return line.decode(errors="replace").strip() if line else None
+    return line.decode(errors="replace").strip() if line or os.isatty(KEYBOARD) else None
 
 
 def _read_keyboard() -> bytes | None:

@@ -62,8 +62,9 @@ def attach_argv(place: Path) -> list[str]:
 
 
 def screen(place: Path) -> str | None:
-    result = _run(place, "capture-pane", "-p", env=os.environ)
-    return None if result.returncode else result.stdout
+    """Wrapped lines are joined, or else a secret that spans two could not be masked."""
+    result = _run(place, "capture-pane", "-p", "-J", env=os.environ)
+    return None if result.returncode else "\n".join(map(str.rstrip, result.stdout.split("\n")))
 
 
 def _tmux(place: Path) -> list[str]:

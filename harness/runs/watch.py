@@ -10,6 +10,7 @@ from typing import Any
 
 from drivers import Driver, Translator
 from harness.errors import HarnessError
+from harness.runs import tmux
 from harness.runs.agent import Agent
 from harness.runs.audience import Audience, ask_in_place
 from harness.runs.chores import Chores
@@ -21,7 +22,7 @@ from harness.runs.inbox import Inbox
 from harness.runs.journal import Journal
 from harness.runs.launch import Plan, plan_run
 from harness.runs.order import Order
-from harness.runs.places import AGENT_SOCKET, CONTROL_SOCKET, keeper_lock
+from harness.runs.places import AGENT_SOCKET, CONTROL_SOCKET, TMUX_SOCKET, keeper_lock
 from harness.runs.server import for_agent, for_human, listening
 from harness.runs.terminal import Terminal
 from harness.runs.tracker import UNCONFIRMED, Tracker, summary
@@ -122,7 +123,19 @@ class Watch:
             self._journal.note(f"the run ended before this message was delivered: {text}")
         if self._driver.plain_output:
             self._journal.publish("tool.finished", id="command", tool="command", ok=code == 0, output="")
-        return self._judge(code, io.last_complaint if isinstance(io, Streams) else "")
+        if isinstance(io, Streams):
+            return self._judge(code, io.last_complaint)
+        outcome = self._judge(code, "")
+        if outcome.state == "failed":
+            await self._keep_screen()
+        return outcome
+
+    async def _keep_screen(self) -> None:
+        """A detached agent's last words would vanish with its tmux server."""
+        if (self._place / TMUX_SOCKET).exists():
+            await self._audience.outlet.emptied()
+            if text := (await asyncio.to_thread(tmux.screen, self._place) or "").strip():
+                self._journal.note(f"the agent's last screen:\n{text}")
 
     def _connect(self, plan: Plan) -> Streams | Terminal:
         journal, audience, plain = self._journal, self._audience, self._driver.plain_output
@@ -205,7 +218,7 @@ class Watch:
         return task
 
     async def _stop(self) -> None:
-        self._ending.stop("it was stopped with `gz-ia session stop`")
+        self._ending.stop("`gz-ia session stop` ended it")
 
     async def _send(self, text: str) -> str:
         if not self._typist:

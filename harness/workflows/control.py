@@ -38,6 +38,7 @@ def send(repo: Repository, session: str, text: str) -> Sent:
     repo.require_human("send a message to an agent")
     if not text.strip():
         raise InputError("invalid_input", "the message is empty", f'gz-ia session send {session} "…"')
+    deadline = time.monotonic() + _STOP_PATIENCE
     while is_live(repo, session):
         record = load_present(repo, session)
         if record.state in LIVE_STATES and record.run and not record.run.interactive:
@@ -48,9 +49,16 @@ def send(repo: Repository, session: str, text: str) -> Sent:
             )
         try:
             return Sent(delivery=remote.call(record, "send", text, patience=_SEND_PATIENCE))
-        except OSError as error:
-            if not _ends_soon(repo, session):
+        except (FileNotFoundError, ConnectionRefusedError) as error:  # the run is starting, or closing
+            if time.monotonic() > deadline:
                 raise _unreachable(session) from error
+            time.sleep(_POLL)
+        except OSError as error:  # to start another run now could say it twice
+            raise HarnessError(
+                "not_delivered",
+                f"the run of session {session} ended or hung while the message was on its way",
+                f"see whether it arrived: gz-ia session logs {session}",
+            ) from error
 
     from harness.workflows.start import RunOptions, prepare_resume, start_detached
 
@@ -153,13 +161,6 @@ def _await_end(repo: Repository, session: str, *, insist: bool) -> None:
 def _run_number(repo: Repository, session: str) -> int | None:
     run = load(repo, session).run
     return run.n if run else None
-
-
-def _ends_soon(repo: Repository, session: str) -> bool:
-    deadline = time.monotonic() + _STOP_PATIENCE
-    while is_live(repo, session) and time.monotonic() < deadline:
-        time.sleep(_POLL)
-    return not is_live(repo, session)
 
 
 def _unreachable(session: str) -> HarnessError:

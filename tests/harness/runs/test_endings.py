@@ -1,17 +1,22 @@
 """However a run ends, its log is closed once and none of its processes is left."""
 
 import os
+import shutil
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from harness.runs.lost import close_lost_run
+from harness.runs.processes import marked
+from harness.runs.remote import signal_supervisor
 from harness.sessions.records import editing, is_live
 from harness.workflows import control
 from harness.workflows.listing import list_sessions
+from harness.workflows.start import RunOptions, prepare_new, start_detached
 from tests.harness.runs.driving import Runs, alive
 from tests.support import GZ_IA, Checkout, eventually
 
@@ -170,6 +175,28 @@ def test_a_killed_keeper_leaves_nothing_running_either(runs, with_supervisor):
     assert (runs.ended().state, runs.closing()["state"], alive(tree)) == ("lost", "lost", [])
 
 
+def test_a_supervisor_killed_at_any_moment_leaves_one_closed_run(runs):
+    """Ten at once, each killed a little later into its short life than the one before."""
+
+    def kill(number):
+        name = f"s{number}"
+        order = prepare_new(runs.repo, RunOptions(driver="shell", args=("touch", "made")), name=name).order
+        starting = pool.submit(start_detached, runs.repo, order)
+        while not runs.record(name).run:
+            assert not starting.done() or runs.record(name).run, starting.exception()
+            time.sleep(0.005)
+        time.sleep(number * 0.08)
+        signal_supervisor(runs.repo, runs.record(name), signal.SIGKILL)
+        starting.exception()
+        return runs.ended(name)
+
+    with ThreadPoolExecutor(20) as pool:
+        records = list(pool.map(kill, range(10)))
+    for record in records:
+        assert record.state == runs.closing(record.id)["state"] in ("lost", "finished")
+        assert not marked(Path(record.run.place).name) and not Path(record.run.place).exists()
+
+
 def test_a_crash_between_the_log_and_the_record_closes_the_log_no_second_time(runs):
     done = runs.run()
     with editing(runs.repo, "s") as record:
@@ -182,6 +209,13 @@ def test_a_crash_between_the_log_and_the_record_closes_the_log_no_second_time(ru
     assert close_lost_run(runs.repo, runs.record())
     assert (runs.record().state, runs.closing()["status"]) == ("finished", "OK")
     assert runs.record().totals == done.totals
+
+
+def test_a_crash_before_the_first_event_still_gives_a_whole_run(runs):
+    runs.run()
+    with editing(runs.repo, "s") as record:
+        record.state, record.stage, record.run.n = "running", "READ", 2
+    assert (runs.wait().state, runs.closing()["run"]) == ("lost", 2)
 
 
 def test_a_run_that_cannot_be_logged_does_not_go_on(runs, repo, home):
@@ -205,6 +239,16 @@ def test_moving_the_repository_ends_the_run_and_leaves_nothing_in_its_place(runs
     eventually(lambda: not alive(tree))
     assert not repo.path.exists()
     assert (moved.wait().state, moved.closing()["status"]) == ("lost", "FAILED")
+
+
+def test_a_copy_of_the_repository_leaves_the_originals_run_alone(runs, repo, tmp_path):
+    runs.shell("sleep 600")
+    tree = runs.sleepers(1)
+    eventually(lambda: runs.record().activity)
+    copy = Runs(Checkout(shutil.copytree(repo.path, tmp_path / "copy", symlinks=True)))
+    assert copy.wait().state == "lost"
+    assert (runs.record().state, alive(tree)) == ("running", tree)
+    assert control.stop(runs.repo, ["s"]) == ["s"]
 
 
 def test_wait_gives_up_with_124_and_stops_nothing(runs, repo):

@@ -75,7 +75,7 @@ def test_with_json_the_agents_output_goes_to_stderr(runs, repo):
 
 def test_no_line_from_an_agent_ends_its_run(runs):
     script = r"""
-for line in (b'not json', b'\xff', b'[]', b'null', b'{"event": "New"}', b'[' * 100_000, b'x' * (9 << 20)):
+for line in (b'not json', b'\xff', b'[]', b'null', b'{"event": "New"}', b'[' * 100_000, b'x' * (5 << 20)):
     sys.stdout.buffer.write(line + b'\n')
 emit('Message', text=7)
 emit('Usage', input_tokens='many')
@@ -122,7 +122,7 @@ def test_a_flood_of_output_does_not_grow_the_supervisor(runs, repo, home, driver
     if driver == "shell":
         assert "[cut: about 99" in notes and runs.record().last_message.endswith("\nthe end")
     else:
-        assert "skipped a line of more than 8 MB" in notes
+        assert "skipped a line of more than 4 MB" in notes
 
 
 def test_a_reader_that_has_stalled_holds_up_the_agent_but_not_stop(runs, repo):

@@ -95,9 +95,12 @@ def test_a_foreground_run_asks_in_place_and_another_terminal_may_answer_first(ru
     terminal.expect("command: step 1\nAllow?")
     terminal.press("yesterday", "Enter")
     terminal.expect("yesterday\nAllow?")
+    terminal.press("C-d")
+    terminal.expect("like: Allow?")
     terminal.press("no, too risky", "Enter")
     terminal.expect("command: step 2\nAllow?")
     approve.deny(runs.repo, runs.request().id, "from afar")
+    terminal.expect("no answer is needed any more")
     terminal.expect("command: step 3\nAllow?")
     terminal.press("y", "Enter")
     terminal.expect("[exit 0]")
@@ -205,6 +208,13 @@ def test_enter_is_not_pressed_when_the_agent_ignores_the_text(runs):
     with pytest.raises(HarnessError, match="Enter was not pressed"):
         control.send(runs.repo, "s", "hello")
     assert runs.record().state == "idle"
+
+
+def test_the_last_screen_of_a_failed_detached_agent_is_kept(runs, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "tok-" + "0123456789" * 30)
+    runs.shell('echo "bad key $MY_TOKEN"; exit 3', interactive=True)
+    assert runs.wait().state == "failed"
+    assert runs.data("note") == [{"message": "the agent's last screen:\nbad key [masked MY_TOKEN]"}]
 
 
 def test_a_killed_supervisor_takes_its_tmux_server_and_agent_along(runs):
