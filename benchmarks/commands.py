@@ -18,6 +18,12 @@ def peer() -> str | None:
     return os.environ.get("AGENT_WORKTREE")
 
 
+def worktree_called(repo: Path, name: str) -> Path:
+    lines = run(repo, "git", "worktree", "list", "--porcelain").splitlines()
+    paths = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
+    return next(path for path in paths if path.name == name)
+
+
 def creating(repo: Path, *argv: str) -> Trial:
     """`{}` in `argv` stands for a fresh name. The files are deleted afterwards, to keep the disk level."""
 
@@ -25,13 +31,7 @@ def creating(repo: Path, *argv: str) -> Trial:
         name = next(_names)
         os.sync()
         seconds = timed(repo, *(word.replace("{}", name) for word in argv))
-        listed = run(repo, "git", "worktree", "list", "--porcelain").splitlines()
-        (path,) = (
-            line.removeprefix("worktree ")
-            for line in listed
-            if line.startswith("worktree ") and line.endswith(f"/{name}")
-        )
-        shutil.rmtree(f"{path}/src")
+        shutil.rmtree(worktree_called(repo, name) / "src")
         return seconds
 
     return trial
@@ -61,7 +61,9 @@ def measure_list(repo: Path) -> Iterator[Row]:
     theirs = []
     if wt := peer():
         other = generate(repo.with_name("list-peer"), 5000)
-        theirs = [Path(run(other, wt, "new", f"s{n}").rpartition("Path: ")[2].strip()) for n in range(20)]
+        for number in range(20):
+            run(other, wt, "new", f"s{number}")
+            theirs.append(worktree_called(other, f"s{number}"))
         baselines.append((PEER, lambda: timed(other, wt, "ls"), 1.0))
     for number, worktree in enumerate((*worktrees, *theirs)):
         edit(worktree, 5, first=number * 5)

@@ -101,7 +101,3 @@ def _wants_json(args: list[str]) -> bool:
     """Read from the words themselves, because a usage error leaves no parsed options."""
     ours = args[: args.index("--")] if "--" in args else args
     return "--json" in ours or "--output json" in " ".join(ours).replace("=", " ")
-
-
-def main() -> None:
-    sys.exit(run(sys.argv[1:]))

@@ -5,6 +5,7 @@ import os
 import time
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,7 +93,9 @@ def create_session(
             record.port = free_port(repo)
             save(repo, record)
             release(naming)
-            notices += _build(repo, record, included, lock, progress, from_head=base is None)
+            with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
+                behind = pool.submit(_left_behind, repo, base)
+                notices += _build(repo, record, included, lock, progress) + behind.result()
             _set_up(repo, load(repo, session), progress)
     return Created(load(repo, session), notices=notices)
 
@@ -194,9 +197,12 @@ def free_port(repo: Repository) -> int:
     raise HarnessError("no_port", "every range of ports belongs to a session", "gz-ia session prune")
 
 
-def _build(
-    repo: Repository, record: Record, included: list[str], lock: int, progress: Progress, *, from_head: bool
-) -> list[str]:
+def _left_behind(repo: Repository, base: str | None) -> list[str]:
+    paths = read_status(repo.git).paths if base is None else []
+    return [f"left behind in your checkout: {plural(len(paths), 'uncommitted change')}"] if paths else []
+
+
+def _build(repo: Repository, record: Record, included: list[str], lock: int, progress: Progress) -> list[str]:
     commit, reason = record.base.commit, LOCK_REASON + record.id
     progress(f"making {record.branch} from {record.base.ref or 'HEAD'} at {commit[:8]}")
     try:
@@ -214,8 +220,6 @@ def _build(
     except BaseException:
         roll_back_creation(repo, record)
         raise
-    if from_head and (behind := read_status(repo.git).paths):
-        notices.append(f"left behind in your checkout: {plural(len(behind), 'uncommitted change')}")
     return notices + warnings
 
 
