@@ -11,6 +11,7 @@ from drivers.interface import Intent
 PATIENCE = 7 * 24 * 3600
 """Seconds that a gate waits for a decision before it denies."""
 BROKEN = "gz-ia: the gate failed, so this was refused"
+SERVER_STARTED = {"type": "server started"}
 
 # macOS has no `timeout`. An alarm survives exec.
 _DEADLINE = "import os, sys, _signal; _signal.alarm(int(sys.argv[1])); os.execvp(sys.argv[2], sys.argv[2:])"
@@ -28,6 +29,14 @@ def gate_command(intent: Intent) -> str:
 def report_command(intent: Intent) -> str:
     """For a hook that only reports. Exit code 2 at the end of a turn would mean "keep working"."""
     return f"{shlex.join(intent.hook)} || exit 1"
+
+
+def announcing_server(intent: Intent) -> tuple[str, ...]:
+    """The MCP command, for an agent whose only sign of being ready to type to is that it starts this."""
+    if not intent.interactive or intent.prompt:
+        return intent.mcp
+    announce = f"echo {shlex.quote(json.dumps(SERVER_STARTED))} | {shlex.join(intent.hook)} >/dev/null"
+    return ("/bin/sh", "-c", f"{announce}; exec {shlex.join(intent.mcp)}")
 
 
 def hook_timeout() -> int:

@@ -53,7 +53,7 @@ class HookTracker(Tracker):
             case "PreToolUse":
                 if not payload.get("agent_id"):  # a subagent may work on after the turn
                     self.start_turn()
-                self.start_call(id, tool, input)
+                self.start_call(id, tool, input, at_gate=True)
                 if self.verdict(tool, input) == "ask" and not self.own_dialog:
                     return Request(tool, input)
             case "PermissionRequest" if self._needs_human(tool, input):

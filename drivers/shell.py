@@ -2,7 +2,7 @@
 
 import shutil
 
-from drivers.interface import Driver, Intent, Launch, Mode, Unsupported
+from drivers.interface import Driver, Intent, Launch, Mode, Translator, Unsupported
 
 
 class Shell(Driver):
@@ -36,6 +36,15 @@ class Shell(Driver):
         """The prompt is data for the command, and is never run."""
         self.check(intent)
         return Launch(argv=_command(intent), stdin=None if intent.interactive else intent.prompt)
+
+    def translator(self, intent: Intent) -> Translator:
+        return Translator(intent) if intent.args else _OwnShell(intent)
+
+
+class _OwnShell(Translator):
+    def failure(self, exit_code: int) -> str | None:
+        """A shell exits with the code of the last command typed, which says nothing about the run."""
+        return None
 
 
 def _command(intent: Intent) -> tuple[str, ...]:

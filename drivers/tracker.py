@@ -1,6 +1,6 @@
 """What the translators of our own drivers share: one meaning for each mode, and no event told twice."""
 
-import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -32,6 +32,7 @@ class Tracker(Translator):
         self._conversation = intent.conversation
         self._events: list[Event] = []
         self._seen: set[str] = set()
+        self._told: Counter[tuple[str, bool]] = Counter()
         self._gated: set[str] = set()
         self._gate_failed = False
         self._turns = 0
@@ -121,9 +122,10 @@ class Tracker(Translator):
             self._turns += 1
             self.emit(events.TurnFinished())
 
-    def start_call(self, id: str, tool: str, input: Json) -> None:
-        # Some local models number their calls afresh in each reply, so an id alone is not enough.
-        if id not in self.open_calls and self.first_time(json.dumps([id, tool, input], sort_keys=True)):
+    def start_call(self, id: str, tool: str, input: Json, *, at_gate: bool = False) -> None:
+        """The gate and the stream both tell of a call. They are counted, since some models reuse ids."""
+        self._told[id, at_gate] += 1
+        if self._told[id, at_gate] > self._told[id, not at_gate]:
             writes = tuple(filter(None, self.writes(tool, input)))
             self.open_calls[id] = events.ToolStarted(id, tool, input, self.mutates(tool, input), writes)
             self.emit(self.open_calls[id])

@@ -2,13 +2,13 @@
 
 import json
 import re
-from pathlib import Path
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
+from drivers.claude.home import project_servers, project_settings, user_settings
 from drivers.claude.translator import ClaudeTranslator
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator
-from drivers.native import Json, items, parse_file, table
+from drivers.native import Json, items
 from drivers.prompts import opening_prompt, piped_prompt, prompt_path
 
 _MODE_FLAGS = {
@@ -66,6 +66,9 @@ class Claude(Driver):
         if intent.mode == "readonly":
             # The repository's hooks could write. Without its settings, CLAUDE.md has to be asked for.
             argv += ["--setting-sources=user", f"--add-dir={intent.worktree}"]
+            if guide := _guide_for_other_agents(intent):
+                files["guide/CLAUDE.md"] = guide
+                argv.append(f"--add-dir={intent.private_dir / 'guide'}")
             env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
         stdin = piped_prompt(intent, before_slash=" ")
@@ -94,7 +97,7 @@ def _settings(intent: Intent) -> Json:
         settings["sandbox"] = {"autoAllowBashIfSandboxed": False}
     # Readonly skips these files and the sandbox hides one, but what they forbid stays forbidden.
     if intent.mode == "readonly" or intent.sandboxed:
-        for found in _project_settings(intent):
+        for found in project_settings(intent):
             rules = [rule for rule in items(found, "permissions", "deny") if isinstance(rule, str)]
             # `/path` starts at the file that holds the rule.
             permissions["deny"] += [re.sub(r"^(Read|Edit)\(/(?!/)", r"\1(./", rule) for rule in rules]
@@ -106,22 +109,17 @@ def _servers(intent: Intent) -> Json:
     if intent.mode == "readonly" or not intent.sandboxed:
         return ours
     # In the sandbox, Claude Code takes the worktree for a project of its own, and would miss these.
-    home = intent.env.get("CLAUDE_CONFIG_DIR") or intent.env.get("HOME", "")
-    return (
-        table(parse_file(Path(home, ".claude.json")), "projects", str(intent.checkout), "mcpServers") | ours
-    )
+    return project_servers(intent) | ours
+
+
+def _guide_for_other_agents(intent: Intent) -> str:
+    """Claude Code falls back on AGENTS.md, but not in a folder that it was only told to add."""
+    guide = intent.worktree / "AGENTS.md"
+    wanted = guide.is_file() and not (intent.worktree / "CLAUDE.md").exists()
+    return guide.read_text("utf-8", "replace") if wanted else ""
 
 
 def _has_own_permission_hook(intent: Intent) -> bool:
     """Such a hook can answer Claude Code's dialog in the human's place."""
-    home = intent.env.get("CLAUDE_CONFIG_DIR") or Path(intent.env.get("HOME", ""), ".claude")
-    found = [parse_file(Path(home, "settings.json")), *_project_settings(intent)]
+    found = [user_settings(intent), *project_settings(intent)]
     return any(items(settings, "hooks", "PermissionRequest") for settings in found)
-
-
-def _project_settings(intent: Intent) -> list[Json]:
-    paths = [intent.worktree / ".claude/settings.json"]
-    paths += [
-        folder / ".claude/settings.local.json" for folder in (intent.worktree, intent.checkout) if folder
-    ]
-    return [parse_file(path) for path in paths]

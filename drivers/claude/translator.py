@@ -1,8 +1,11 @@
 """Claude Code's stream, hooks and transcript, as events."""
 
 import json
+import time
 from collections.abc import Iterable
 
+from drivers.claude.home import live_status
+from drivers.events import Event
 from drivers.hooks import HookTracker
 from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, items, table, text, tokens
@@ -20,6 +23,7 @@ class ClaudeTranslator(HookTracker):
     def __init__(self, intent: Intent, *, own_dialog: bool) -> None:
         super().__init__(intent, own_dialog=own_dialog)
         self._counted: dict[str, tuple[int, int]] = {}
+        self._last_hook = 0.0
 
     def mutates(self, tool: str, input: Json) -> bool:
         if tool in ("Agent", "Task"):  # a subagent's own calls pass the gate, but `isolation` makes a branch
@@ -31,6 +35,19 @@ class ClaudeTranslator(HookTracker):
 
     def is_question(self, tool: str) -> bool:
         return tool in _QUESTIONS
+
+    def poll(self) -> Iterable[Event]:
+        """No hook says that a dialog was approved, or that a turn was interrupted before any answer."""
+        self.read_transcript()
+        if self.intent.interactive and self.working:
+            status = live_status(self.intent, self.session)
+            # A second is time enough for a hook or the transcript to have told it better.
+            if self._last_hook < amount(status, "statusUpdatedAt") / 1000 < time.time() - 1:
+                if status.get("status") == "busy":
+                    self.close_dialog(True)
+                elif status.get("status") == "idle":
+                    self.finish_turn()
+        return super().poll()
 
     def read_line(self, native: Json) -> None:
         match text(native, "type"), text(native, "subtype"):
@@ -49,6 +66,7 @@ class ClaudeTranslator(HookTracker):
                 self.read_transcript()
                 self._reach(text(native, "session_id"), native, "total_cost_usd")
                 self.finish_turn()
+                self.error = None
                 if native.get("is_error") or outcome != "success":
                     errors = "; ".join(map(str, items(native, "errors")))
                     self.error = (
@@ -56,7 +74,7 @@ class ClaudeTranslator(HookTracker):
                     )
 
     def read_hook(self, payload: Json) -> Request | None:
-        id = text(payload, "tool_use_id")
+        id, self._last_hook = text(payload, "tool_use_id"), time.time()
         match text(payload, "hook_event_name"):
             case "PostToolUse":
                 self.finish_call(id, ok=True, output=_output(payload.get("tool_response")))
@@ -93,11 +111,6 @@ class ClaudeTranslator(HookTracker):
             if text(block, "type") == "tool_result":
                 ok = not block.get("is_error")
                 self.finish_call(text(block, "tool_use_id"), ok=ok, output=content(block, "content"))
-
-    def start_call(self, id: str, tool: str, input: Json) -> None:
-        # The stream and the hook spell one call's input differently, and its ids are never reused.
-        if self.first_time(f"started {id}"):
-            super().start_call(id, tool, input)
 
     def _count(self, message: Json) -> None:
         """Each block of a reply is a line of its own, with the usage of the reply so far."""

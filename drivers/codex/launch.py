@@ -7,6 +7,7 @@ from pathlib import Path
 from drivers.arguments import option, refusal, refuse_arguments, values_of
 from drivers.codex.translator import CodexTranslator
 from drivers.codex.trust import hook_trust
+from drivers.gate import announcing_server
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator, Unsupported
 from drivers.prompts import opening_prompt
@@ -57,10 +58,10 @@ class Codex(Driver):
             "--enable=hooks",
             "--disable=unified_exec_tty",  # text typed into an approved shell would pass no hook
             *(_config(f"hooks.{event}", groups) for event, groups in hooks.items()),
-            *_project(intent),
         ]
         options.append(_config("hooks.state", hook_trust(intent, options, expected=len(hooks))))
-        server = {"command": intent.mcp[0], "args": intent.mcp[1:], "required": True}
+        command, *args = announcing_server(intent)
+        server = {"command": command, "args": args, "required": True}
         # A proposed GitHub write waits inside the tool for the human.
         server |= {"default_tools_approval_mode": "approve", "tool_timeout_sec": 24 * 3600}
         options += [
@@ -68,7 +69,7 @@ class Codex(Driver):
             *_permissions(intent),
             *option("--model", intent.model),
         ]
-        options += intent.args
+        options += [*_project(intent), *intent.args]
 
         resume = [intent.conversation] if intent.conversation else []
         prompt, files = opening_prompt(intent)

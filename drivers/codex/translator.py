@@ -6,6 +6,7 @@ The stream has ids of its own, and leaves out whatever the sandbox denied.
 
 from collections.abc import Iterable
 
+from drivers.gate import SERVER_STARTED
 from drivers.hooks import HookTracker
 from drivers.interface import Intent, Request
 from drivers.native import Json, content, table, text, tokens
@@ -14,10 +15,9 @@ from drivers.patches import patched_files
 _HARMLESS = {
     *("view_image", "tool_search", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
     *("update_plan", "request_user_input", "request_user_input_async", "send_message_to_user_async"),
-    # A subagent's own calls pass the gate.
-    *("spawn_agent", "wait_agent", "list_agents", "list_agent_models", "interrupt_agent", "close_agent"),
-    *("send_message", "followup_task", "wait", "sleep", "curr_time"),
+    *("spawn_agent", "wait_agent", "close_agent", "list_agent_models"),  # a subagent's calls pass the gate
 }
+_HARMLESS_GROUPS = ("mcp__gz__", "collaboration", "clock")
 
 
 class CodexTranslator(HookTracker):
@@ -29,7 +29,7 @@ class CodexTranslator(HookTracker):
     def mutates(self, tool: str, input: Json) -> bool:
         if tool == "Bash":  # its only way to read a file
             return self.intent.mode != "readonly"
-        return tool not in _HARMLESS and not tool.startswith("mcp__gz__")
+        return tool not in _HARMLESS and not tool.startswith(_HARMLESS_GROUPS)
 
     def writes(self, tool: str, input: Json) -> Iterable[str]:
         return patched_files(text(input, "command")) if tool == "apply_patch" else []
@@ -52,6 +52,8 @@ class CodexTranslator(HookTracker):
                 self.error = text(native, "error", "message") or "the turn failed"
 
     def read_hook(self, payload: Json) -> Request | None:
+        if payload == SERVER_STARTED:  # SessionStart comes only with the first prompt
+            self.loaded()
         match text(payload, "hook_event_name"):
             case "PostToolUse" if (id := text(payload, "tool_use_id")) in self.open_calls:
                 response = payload.get("tool_response")

@@ -33,12 +33,12 @@ def _list_hooks(intent: Intent, options: Sequence[str]) -> object:
     requests = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "gz-ia", "version": "1"}}},
         {"method": "initialized"},
-        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(intent.worktree)]}},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": ["/"]}},
     ]
     try:
         server = subprocess.Popen(
             ["codex", "app-server", *options],
-            cwd=intent.worktree,
+            cwd="/",  # this is outside the sandbox, so it must load nothing that an agent wrote
             env=intent.env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

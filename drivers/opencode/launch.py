@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
-from drivers.gate import bridge_files
+from drivers.gate import announcing_server, bridge_files
 from drivers.interface import Driver, Insertion, Intent, Launch, Translator, Unsupported
 from drivers.native import Json, items, parse, table
 from drivers.opencode.translator import OpencodeTranslator
@@ -93,7 +93,12 @@ def _config(intent: Intent, agent: str) -> Json:
         "plan": {"disable": True},
     }
     # A proposed GitHub write waits inside the tool for the human.
-    server = {"type": "local", "command": intent.mcp, "enabled": True, "timeout": 24 * 3600 * 1000}
+    server = {
+        "type": "local",
+        "command": announcing_server(intent),
+        "enabled": True,
+        "timeout": 24 * 3600 * 1000,
+    }
     config = _inherited_config(intent)
     config |= {
         "default_agent": agent,

@@ -18,6 +18,7 @@ class OpencodeTranslator(Tracker):
         self._top_level = {intent.conversation}
         """Subagents have conversations too, which are not the ones to resume."""
         self._questions: dict[str, Json] = {}
+        self._has_plugin = False
 
     def mutates(self, tool: str, input: Json) -> bool:
         return tool not in _HARMLESS and not tool.startswith("gz_")
@@ -36,12 +37,15 @@ class OpencodeTranslator(Tracker):
     def read_hook(self, payload: Json) -> Request | None:
         about = table(payload, "properties")
         top_level = text(about, "sessionID") in self._top_level
+        # With no prompt, `Ready` also says that the terminal takes input, which comes a little later.
+        if self._has_plugin or (payload.get("type") == "ready" and self.intent.prompt):
+            self.loaded()
         match text(payload, "type"):
             case "ready":
-                self.loaded()
+                self._has_plugin = True
             case "tool":
                 id, tool, input = text(payload, "id"), text(payload, "tool"), table(payload, "input")
-                self.start_call(id, tool, input)
+                self.start_call(id, tool, input, at_gate=True)
                 if self.verdict(tool, input) == "ask" and not payload.get("dialog"):
                     return Request(tool, input)
             case "session.created" | "session.updated" if not at(about, "info", "parentID"):

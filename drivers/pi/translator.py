@@ -55,7 +55,7 @@ class PiTranslator(Tracker):
                 self.loaded()
             case "tool_call":
                 id, tool, input = _call(payload)
-                self.start_call(id, tool, input)
+                self.start_call(id, tool, input, at_gate=True)
                 if self.verdict(tool, input) == "ask":
                     if not self.intent.interactive:
                         return Request(tool, input)
