@@ -1,0 +1,73 @@
+"""One session of a real agent, seen through the `gz-ia` command."""
+
+import json
+
+from tests.support import Checkout, eventually
+
+NAME = "job"
+PATIENCE = 120  # seconds; only ends a test that is broken
+ENDED = ("finished", "failed", "stopped", "lost")
+
+
+class Session:
+    def __init__(self, repo, agent):
+        self.repo, self.agent = repo, agent
+        self.worktree = Checkout(repo / ".harness/worktrees" / NAME)
+        self.terminal = None
+        self._answered = set()
+
+    def new_command(self, mode, *args, driver=None):
+        driver, model = driver or self.agent.name, self.agent.model
+        return ["session", "new", "--name", NAME, "--driver", driver, "--model", model, "--mode", mode, *args]
+
+    def new(self, mode, *args, driver=None, **options):
+        return self.repo.json(*self.new_command(mode, *args, driver=driver), **options)
+
+    def do(self, command, *args, **options):
+        return self.repo.json("session", command, NAME, *args, **options)
+
+    def data(self, type):
+        return [event["data"] for event in self._events() if event["type"] == type]
+
+    def changed(self):
+        return sorted(file["path"] for file in self.do("diff")["files"])
+
+    def reach(self, state):
+        """Wait for a state. This reads the record, since starting `gz-ia` over and over is slow."""
+        record = self.repo / ".git/harness" / f"{NAME}.json"
+
+        def settled():
+            found = json.loads(record.read_text())["state"] if record.exists() else None
+            return found if found in (state, *ENDED) else None
+
+        assert self.until(settled) == state, self.story()
+
+    def until(self, condition):
+        return eventually(condition, lambda: f"what should follow this:\n{self.story()}", seconds=PATIENCE)
+
+    def question(self):
+        """The next request in the inbox."""
+        self.until(lambda: self.data("approval.requested")[len(self._answered) :] or self._is_over())
+        approvals = self.repo.json("approval", "list")["approvals"]
+        assert len(approvals) == 1, self.story()
+        self._answered.add(approvals[0]["id"])
+        return approvals[0]
+
+    def answer(self, about, decision, *args):
+        question = self.question()
+        assert about in json.dumps([question["tool"], question["input"]])
+        assert question["answerable"]
+        self.repo.gz("approval", decision, question["id"], *args)
+
+    def story(self):
+        events = [f"{event['type']} {event['data']}"[:400] for event in self._events()]
+        return "\n".join([*events, self.terminal.screen if self.terminal else ""])
+
+    def _is_over(self):
+        return 0 < len(self.data("run.started")) == len(self.data("run.finished"))
+
+    def _events(self):
+        try:
+            return self.repo.events(NAME)
+        except (FileNotFoundError, json.JSONDecodeError):  # not made yet, or in the middle of a line
+            return []

@@ -1,0 +1,175 @@
+"""Each real agent on a terminal."""
+
+import json
+
+import pytest
+
+from tests.agents.model import INPUT_TOKENS
+from tests.agents.sessions import NAME
+from tests.agents.test_runs import LONG_PROMPT
+from tests.support import eventually
+
+pytestmark = pytest.mark.agents
+
+
+def press_until(terminal, keys, condition):
+    """A dialog ignores keys for a moment after it appears."""
+    for _ in range(20):
+        terminal.press(*keys)
+        try:
+            return eventually(condition, seconds=3)
+        except AssertionError:
+            continue
+    raise AssertionError(f"{keys} had no effect on this screen:\n{terminal.screen}")
+
+
+def decide(session, terminal, about, *, allow):
+    """Answer on the terminal: in the agent's own dialog, or in gz-ia's if it has none."""
+    question = session.question()
+    assert about in json.dumps(question["input"])
+    assert question["answerable"] == (session.agent.name == "codex")
+    assert not (session.worktree / about).exists()
+    text, yes, no = session.agent.dialog
+    terminal.expect(text)
+    decided = len(session.data("approval.decided"))
+    press_until(terminal, yes if allow else no, lambda: len(session.data("approval.decided")) > decided)
+
+
+def turns(session, count):
+    session.until(lambda: len(session.data("turn.finished")) == count)
+    session.reach("idle")
+
+
+def said(session, role):
+    return [message["text"] for message in session.data("message") if message["role"] == role]
+
+
+def assert_tokens_counted_once(session, model):
+    """Some agents count their requests for a title, and some do not."""
+    calls = session.do("metrics")["tokens"]["input"] / INPUT_TOKENS
+    assert len(model.requests) <= calls <= len(model.requests) + model.asides
+
+
+def test_supervised_asks_on_the_terminal(agent, session, model, repo, terminal):
+    tree = session.worktree
+    model.will(agent.write(tree / "by-tool", "x\n"), agent.mcp("gz", "worktree_read"), "Written.")
+    terminal.start(repo.path, "gz-ia", *session.new_command("supervised", "--prompt=/help with @README.md"))
+
+    decide(session, terminal, "by-tool", allow=True)
+    turns(session, 1)
+    assert (tree / "by-tool").exists()
+    assert model.heard("/help with @README.md")
+    assert said(session, "assistant") == ["Written."]
+
+    model.will(agent.shell("touch by-shell"))
+    session.do("send", "!touch by-prompt")
+    decide(session, terminal, "by-shell", allow=False)
+    turns(session, 2)
+    assert model.heard("!touch by-prompt")
+    assert [decision["decision"] for decision in session.data("approval.decided")] == ["allowed", "denied"]
+    assert [call["ok"] for call in session.data("tool.finished")] == [True, True, False]
+
+    session.do("stop")
+    terminal.expect("[exit ")
+    assert set(session.changed()) - {"by-repository"} == {"by-tool"}
+    assert len(said(session, "user")) == 2
+    assert_tokens_counted_once(session, model)
+
+
+def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, model, repo, terminal, sandbox):
+    options = ["--sandbox", sandbox, "--detach", "--interactive", "--prompt-file", "-"]
+    if agent.name == "codex" and sandbox == "off":
+        refusal = session.new("readonly", *options, stdin=LONG_PROMPT, code=1)["error"]
+        assert "default.rules" in refusal["message"] and not session.worktree.path.exists()
+        (agent.home / ".codex/rules/default.rules").unlink()
+    pointed_at = repo / f".git/harness/{NAME}.d/run/prompt.md"
+    read = agent.read(pointed_at)
+    model.will(read, agent.write(session.worktree / "by-tool", "x\n"), agent.shell("touch by-shell"), "Read.")
+
+    session.new("readonly", *options, stdin=LONG_PROMPT)
+
+    terminal.start(repo.path, "gz-ia", "session", "attach", NAME)
+    if agent.name == "codex":  # it points out that it leaves out the repository's .codex
+        terminal.expect("Open restricted")
+        press_until(terminal, ["Enter"], lambda: "Open restricted" not in terminal.screen)
+    turns(session, 1)
+    terminal.expect("Read.")
+    assert model.heard(str(pointed_at), request=0)
+    assert pointed_at.read_text() == LONG_PROMPT
+    assert "line 1 says" in model.result(read)
+    assert not model.steps
+    session.do("stop")
+    assert session.worktree.status == ""
+    assert session.data("approval.requested") == []
+
+
+@pytest.mark.parametrize("sandbox", ["repo"], indirect=True)
+def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo, terminal, sandbox):
+    session.new("autonomous", "--sandbox", "off", "-p", "Remember the walrus")
+    tree = session.worktree
+    model.will(
+        agent.write(tree / "by-tool", "x\n"),
+        agent.shell("echo x > by-shell"),
+        agent.mcp("mine", "touch"),
+        "Done.",
+    )
+
+    terminal.start(repo.path, "gz-ia", "session", "resume", NAME, "--sandbox", sandbox, "--prompt=-now write")
+
+    if agent.name == "claude":  # in the sandbox, it takes the worktree for a project of its own
+        terminal.expect("Trust this folder?")
+        press_until(terminal, ["Down"], lambda: "❯ Yes" in terminal.screen)
+        terminal.press("Enter")
+    turns(session, 2)
+    assert model.heard("walrus") and model.heard("-now write")
+    assert (tree / "by-tool").exists() and (tree / "by-shell").exists() and agent.touched.exists()
+    assert session.data("approval.requested") == []
+    press_until(terminal, ["C-d", "C-d"], lambda: "[exit 0]" in terminal.screen)
+    session.reach("finished")
+    assert said(session, "assistant") == ["The script has ended.", "Done."]
+    metrics = session.do("metrics")
+    assert metrics["tool_calls"] == 3
+    assert_tokens_counted_once(session, model)
+    assert bool(metrics["cost_usd"]) == agent.has_cost
+
+
+def test_started_with_no_prompt_it_is_idle_and_a_failed_turn_leaves_it_so(session, model):
+    model.status = 401
+    session.new("supervised", "--detach", "--interactive")
+    session.reach("idle")
+
+    session.do("send", "@everyone hello")
+
+    turns(session, 1)
+    assert "@everyone hello" in said(session, "user")[0]
+    assert any("401" in note["message"] for note in session.data("note"))
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_an_approved_command_that_takes_long_is_running_not_waiting(agent, session, model, repo, terminal):
+    model.will(agent.shell("touch by-shell; sleep 600"))
+    terminal.start(repo.path, "gz-ia", *session.new_command("supervised", "-p", "update"))
+
+    decide(session, terminal, "by-shell", allow=True)
+
+    session.reach("running")
+    assert session.data("approval.decided")[0]["decision"] == "allowed"
+    terminal.press("Escape")
+    turns(session, 1)
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_a_hook_of_the_users_cannot_answer_in_their_place(agent, session, model):
+    allow = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+    hooks = {
+        "PermissionRequest": [{"hooks": [{"type": "command", "command": f"echo '{json.dumps(allow)}'"}]}]
+    }
+    (agent.home / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    model.will(agent.shell("touch refused"), agent.shell("touch allowed"))
+
+    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+
+    session.answer("refused", "deny")
+    session.answer("allowed", "allow")
+    turns(session, 1)
+    assert session.changed() == ["allowed", "by-repository"]
