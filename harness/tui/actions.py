@@ -33,7 +33,7 @@ def _listens(row: Row) -> bool:
 
 # fmt: off
 ACTIONS = (
-    Action("n", "new", "Start an agent in a new session", "session new", "start:new", lambda row: True),
+    Action("n", "new", "Start a new session", "session new", "start:new", lambda row: True),
     Action("a", "answer", "Allow or deny a request", "approval allow|deny AID", "answer:answer",
            lambda row: row.requests),
     Action("t", "attach", "Attach; Ctrl-Q comes back", "session attach ID", "control:attach",

@@ -56,9 +56,10 @@ class Dashboard(App[None], inherit_bindings=False):
         home, row = self.home, self.home.selected
         for action in ACTIONS:
             if row or not action.needs_session:
-                title = f"{action.label.capitalize()} ({action.key})"
-                help = f"{action.help}: {command_for(action.command, row)}"
-                yield SystemCommand(title, help, partial(home.action_perform, action.key))
+                title = f"{action.label.capitalize()} ({action.key}): {action.help}"
+                yield SystemCommand(
+                    title, command_for(action.command, row), partial(home.action_perform, action.key)
+                )
         for n, (name, command) in enumerate(TABS.items() if row else (), 1):
             if name != "diff":
                 yield SystemCommand(

@@ -32,7 +32,6 @@ class Desk:
         self.jobs: list[Call[Any]] = []
         self.drafts: dict[tuple[str, str], Any] = {}
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
-        self.markings: dict[str, Markings] = {}
         self.command = ""
         """The latest command line."""
         self._turn = asyncio.Lock()
@@ -46,7 +45,7 @@ class Desk:
             await self.refused(explained(error))
 
     def marked(self, session: str) -> Markings:
-        return self.markings.setdefault(session, Markings())
+        return self.home.markings.setdefault(session, Markings())
 
     async def ask(self, dialog: Dialog) -> str | None:
         """Dialogs take turns, so a late result never lands on top of what the user is writing."""

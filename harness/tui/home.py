@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from textual.widgets import Input
 
     from harness.tui.desk import Desk
+    from harness.tui.diff.notes import Markings
 
 _BY_KEY = {action.key: action for action in ACTIONS}
 
@@ -36,7 +37,7 @@ class Home(Screen[None]):
         Binding("enter", "open"),
         Binding("escape", "back"),
         Binding("i", "note"),
-        Binding("slash", "filter"),
+        Binding("slash", "filter", priority=True),  # so that the very next key already goes to the filter
         Binding("full_stop", "toggle_removed"),
         Binding("question_mark", "begin('leave:show_help')"),
         Binding("q,ctrl+c", "begin('leave:leave')"),
@@ -56,6 +57,7 @@ class Home(Screen[None]):
         self.table = SessionTable(self.heading)
         self.detail = Detail(self.repo)
         self.sought, self.with_removed = "", False
+        self.markings: dict[str, Markings] = {}
         self._filter: Input | None = None
         self._herald = Herald(watcher.overview.rows)
         self._awaited: str | None = None
@@ -127,7 +129,7 @@ class Home(Screen[None]):
         if self._filter and self.focused is self._filter:
             self.footer.show(chrome.hints({"enter": "keep the filter", "escape": "clear it"}))
             return
-        row, markings = self.selected, self.desk.markings if "desk" in vars(self) else {}
+        row, markings = self.selected, self.markings
         keys = chrome.footer(
             row,
             self.app.size.width - 2,

@@ -5,20 +5,21 @@ so the sessions are also visited in turn: the selected and live ones often, and 
 each visit comes a rest in proportion to what it cost, which keeps a large repository as quiet as a small one.
 """
 
+import resource
 import threading
-import time
 from collections.abc import Callable, Iterable
+from time import monotonic, thread_time
 
 from harness.errors import HarnessError
 from harness.git.refs import current_branch
 from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.sessions.summary import Summary
-from harness.tui.measuring import measure_all
 from harness.tui.threads import explained
+from harness.workflows.listing import measure_all
 
-# The least rest in seconds, and the rest as a multiple of the visit.
-_RESTS = {"changed": (0.5, 5), "watched": (1.0, 70), "other": (2.0, 120)}
+# The least rest in seconds, and the rest as a multiple of what the visit cost.
+_RESTS = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
 
 
 class Surveyor:
@@ -94,11 +95,13 @@ class Surveyor:
         if not (visit := self._next()):
             return False
         record, lane = visit
-        began = time.monotonic()
+        began, spent = monotonic(), _processor_time()
         (found,) = measure_all(self._repo, [record])
-        self._visited[record.id] = ended = time.monotonic()
+        self._visited[record.id] = ended = monotonic()
         least, factor = _RESTS[lane[0]]
-        self._due[lane] = ended + max(least, factor * min(ended - began, 2))
+        # The clock overstates the cost on a busy machine, and the processor time when another child ends.
+        cost = min(ended - began, _processor_time() - spent)
+        self._due[lane] = ended + max(least, factor * cost)
         if record.id not in self.found or repr(found) != repr(self.found[record.id]):
             self.found[record.id] = found
             self._announce()
@@ -107,7 +110,7 @@ class Surveyor:
     def _next(self) -> tuple[Record, tuple[str, str]] | None:
         """The session to visit now, and the lane that rests afterwards."""
         with self._lock:
-            records, now = self._records, time.monotonic()
+            records, now = self._records, monotonic()
             self._changed &= set(records)
             urgent = self._changed | (self._newly_selected & set(records))
             for id in sorted(urgent, key=lambda id: (id != self._selected, self._visited.get(id, 0), id)):
@@ -115,7 +118,7 @@ class Surveyor:
                     self._changed.discard(id)
                     self._newly_selected.discard(id)
                     return records[id], ("changed", id)
-        for name in ("watched", "other"):
+        for name in ("selected", "live", "other"):
             if self._due.get((name, ""), 0) <= now and (
                 members := [record for record in records.values() if self._lane(record) == name]
             ):
@@ -125,8 +128,15 @@ class Surveyor:
     def _lane(self, record: Record) -> str | None:
         if record.state in ("creating", "removed"):
             return None
-        return "watched" if record.id == self._selected or record.state in LIVE_STATES else "other"
+        if record.id == self._selected:
+            return "selected"
+        return "live" if record.state in LIVE_STATES else "other"
 
     def _announce(self) -> None:
         self.version += 1
         self._on_result()
+
+
+def _processor_time() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return thread_time() + children.ru_utime + children.ru_stime

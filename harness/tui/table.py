@@ -16,7 +16,7 @@ _TO_THE_RIGHT = ("COST", "AGE")
 # When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
 _EXPENDABLE = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
 _LEAST_TEXT = 20
-_SHORT_MODES = {"readonly": "read", "supervised": "ask", "autonomous": "auto"}
+_SHORT_MODES = {"readonly": "read", "supervised": "sup", "autonomous": "auto"}
 
 
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
@@ -38,7 +38,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     }
     changes: dict[str, Line] = {
         "CHANGES": words.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
-        "BASE": joined(drift, " " if wide else ""),
+        "BASE": [] if s.landed else joined(drift, " " if wide else ""),
     }
     totals: dict[str, Line] = {
         "COST": [] if s.cost_usd is None else [(words.money(s.cost_usd), "dim")],

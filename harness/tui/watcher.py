@@ -12,10 +12,10 @@ from harness.sessions.ids import all_ids
 from harness.sessions.records import is_live, load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.tui.measuring import assemble
 from harness.tui.rows import Overview, Row
 from harness.tui.surveyor import Surveyor
 from harness.tui.threads import explained
+from harness.workflows.listing import assemble
 
 _PAUSE = 0.4
 

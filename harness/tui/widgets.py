@@ -101,7 +101,7 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
         """The first cell of a line, and its paper. The cursor has a shape as well as a colour."""
         if index != self.cursor:
             return (" ", ""), self.paper
-        return (("▌", "accent"), "cursor") if self.has_focus else (("▏", "dim"), "panel")
+        return (("▌", "accent"), "cursor") if self.has_focus else (("▌", "dim"), "panel")
 
     def move_to(self, index: int) -> None:
         index = max(0, min(index, self.count - 1))
@@ -142,6 +142,8 @@ class Page(Lines):
     """Text to read: wrapped, and scrolled without a cursor."""
 
     has_cursor = False
+    most: int | None = None
+    """How many lines to keep, for a page that does not scroll."""
 
     def __init__(self, lines: Sequence[Line] = (), *, id: str | None = None, paper: str = "page") -> None:
         super().__init__(id=id)
@@ -158,6 +160,10 @@ class Page(Lines):
             self._lines, self._wraps, self._follows = lines, wraps, follows
             self._lay_out(self._wrapped_at, fresh=fresh)
 
+    @property
+    def end_in_view(self) -> bool:
+        return self._wrapped_at > 0 and self.scroll_offset.y + self.size.height >= self.count
+
     def _lay_out(self, width: int, *, fresh: bool = False) -> None:
         at_end = fresh or self.scroll_offset.y >= self.max_scroll_y
         self._wrapped_at = width
@@ -165,6 +171,8 @@ class Page(Lines):
             self._wrapped = [piece for line in self._lines for piece in wrap(line, width)]
         else:
             self._wrapped = list(self._lines)
+        if self.most and len(self._wrapped) > self.most:
+            self._wrapped[self.most - 1 :] = [[*self._wrapped[self.most - 1], ("…", "dim")]]
         self.recount(len(self._wrapped))
         if self._follows and at_end:
             self.scroll_to(y=self.count, animate=False, force=True)
@@ -178,7 +186,8 @@ class Page(Lines):
             self._lay_out(width, fresh=self._follows)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return sum(len(wrap(line, width - 1)) for line in self._lines[: viewport.height])
+        height = sum(len(wrap(line, width - 1)) for line in self._lines[: viewport.height])
+        return min(height, self.most or height)
 
     def draw(self, index: int) -> tuple[Line, str]:
         line = self._wrapped[index]

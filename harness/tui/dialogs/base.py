@@ -15,12 +15,16 @@ from harness.tui.widgets import Bar, Lines, Page
 
 GRACE = 0.4
 """Seconds for which a dialog must be in view, with no key pressed, before a key can decide it."""
+_FRAME = 6
+"""The lines of the border, the command and the keys."""
+_CONTEXT = 7
 
 
 class Dialog(ModalScreen[str | None], inherit_bindings=False):
     """Its result is the key that was chosen, or None for Escape."""
 
     AUTO_FOCUS = "Lines, Field, TextArea"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]
 
     def __init__(
         self,
@@ -35,7 +39,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self.heading, self.choices = title, dict(choices or {})
         self.page = Page(lines, id="body", paper="panel")
         self.command = Page(id="command", paper="panel")
-        self.command.can_focus = False
+        self.command.can_focus, self.command.most = False, 2
         self.keys = Bar(id="choices", paper="panel")
         self._quiet_since: float | None = None
         self.show_command(command)
@@ -50,7 +54,18 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.show_keys()
+        self.on_resize()
         self.call_after_refresh(self._seen)
+
+    def on_resize(self) -> None:
+        """However small the terminal, the keys stay in view, and the rest scrolls."""
+        room = max(1, self.app.size.height - _FRAME)
+        *above, last, _ = (child for child in self.query_one("#box").children if child.display)
+        for child in above:
+            child.styles.max_height = taken = min(_CONTEXT, room // 2)
+            room -= taken
+        last.styles.max_height = room
+        self.call_after_refresh(self.show_keys)
 
     def _seen(self) -> None:
         self._quiet_since = time.monotonic()
@@ -65,7 +80,9 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
 
     def show_keys(self) -> None:
         keys = {**self.choices, "escape": "cancel" if self.choices else "close"}
-        self.keys.show(joined([key_hint(key, label) for key, label in keys.items()], "   "))
+        more = self.page.can_focus and self.page.max_scroll_y and len(keys) < 4
+        hints = joined([key_hint(key, label) for key, label in keys.items()], "   ")
+        self.keys.show(hints, [("↑↓", "accent bold"), (" scroll", "dim")] if more else ())
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("escape", "ctrl+c"):

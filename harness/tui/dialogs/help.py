@@ -30,7 +30,6 @@ _SECTIONS = {
         "✓ ✗": "Its check passed, or failed",
         "▲": "A leak or another warning; the summary has it",
         "≈": "Another session changes the same file",
-        "ask": "Supervised; read is readonly, and auto is autonomous",
     },
 }
 

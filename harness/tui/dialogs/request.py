@@ -6,7 +6,7 @@ from textual import events
 
 from harness.sessions.approvals import Approval
 from harness.tui.dialogs.base import Dialog
-from harness.tui.spans import HANG, Line
+from harness.tui.spans import HANG, Line, key_hint
 
 _ROLES = {"label": "dim", "text": "", "added": "good", "removed": "bad"}
 _REFUSALS = {"n": "deny", "r": "deny with a reason"}
@@ -34,12 +34,13 @@ class RequestDialog(Dialog):
         self.set_interval(0.1, self._update_choices)
 
     def _update_choices(self) -> None:
-        page = self.page
-        self._read_to_end |= bool(page.size) and page.scroll_offset.y + page.size.height >= page.count
+        self._read_to_end |= self.page.end_in_view
         if not self._still_waits():
             self.choices = {}
             self.show_command("")
-            self.keys.show([("It was withdrawn, or answered elsewhere.  ", "warn"), ("esc closes", "dim")])
+            self.keys.show(
+                [("It was withdrawn, or answered elsewhere.   ", "warn"), *key_hint("escape", "close")]
+            )
             return
         first = {"y": "allow"} if self._read_to_end else {"pagedown": "read on, to allow"}
         self.choices = {**first, **_REFUSALS}

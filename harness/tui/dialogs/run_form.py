@@ -138,7 +138,7 @@ class RunForm(Form):
         if self.how.value == "headless":
             how = "works in the background, and any request comes to this screen"
         elif self._has_tmux:
-            how = "the agent's own screen, in the background; t attaches to it"
+            how = "its own screen, in the background; t attaches"
         else:
             how = "without tmux, the agent takes over this terminal until it exits"
         return [

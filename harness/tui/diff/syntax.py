@@ -54,7 +54,7 @@ def _lexer(name: str) -> Lexer | None:
 def _lex(lexer: Lexer, texts: list[str]) -> list[list[Span]]:
     lines: list[list[Span]] = [[]]
     for token, text in lexer.get_tokens("\n".join(texts)):
-        role = next((role for kind, role in _ROLES if token in kind), "")
+        role = next((role for kind, role in _ROLES if token[: len(kind)] == kind), "")
         first, *others = text.split("\n")
         lines[-1].append((first, role))
         lines += [[(other, role)] for other in others]

@@ -16,7 +16,7 @@ async def show_help(desk: Desk, row: Row | None) -> None:
 
 async def leave(desk: Desk, row: Row | None) -> None:
     """Agents go on regardless. It asks only if something of the dashboard's own would be cut short."""
-    unsent = {session: len(marked.notes) for session, marked in desk.markings.items() if marked.notes}
+    unsent = {session: len(marked.notes) for session, marked in desk.home.markings.items() if marked.notes}
     lines: list[Line] = [
         *(line for job in desk.jobs for line in paragraph(job.line, "", [("Still at work: ", "warn")])),
         *([("Not sent: ", "warn"), (f"{plural(n, 'note')} for {id}", "")] for id, n in unsent.items()),

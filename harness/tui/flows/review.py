@@ -20,6 +20,8 @@ async def diff(desk: Desk, row: Row, *, since_review: bool = False) -> None:
     home, call = desk.home, calls.review(desk.repo, row.id, since_review=since_review)
     pane = home.detail.diff = home.detail.diff or DiffPane()
     visit = await home.open_diff(row.id)
+    if home.detail.visit is not visit:  # the user has moved on already
+        return
     try:
         opened = await desk.run(
             Call(call.words, lambda tell: Opened(found := call.run(tell), parse(found), since_review))

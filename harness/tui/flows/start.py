@@ -32,6 +32,7 @@ async def _start(
                 desk.drafts[draft] = filled
             return
         try:
+            cursor_was_on = desk.home.selected and desk.home.selected.id
             prepared = await desk.run(call_for(filled))
             if prepared.existed:
                 message = f"session {prepared.session} already exists, so nothing was started"
@@ -42,7 +43,8 @@ async def _start(
             if not await desk.refused(error, {"e": "edit the form"}):
                 return
     options, id = filled.options, prepared.session
-    desk.home.select(id, unless_busy=True)
+    if cursor_was_on in (None, desk.home.selected and desk.home.selected.id):  # `setup` can take minutes
+        desk.home.select(id, unless_busy=True)
     desk.mention(prepared.notices)
     if options.detach:
         desk.done(f"started {id}" + ("; t attaches to it" if options.interactive else ""))

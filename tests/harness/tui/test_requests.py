@@ -1,0 +1,96 @@
+"""A request is decided only by someone who has seen all of it."""
+
+from harness.tui.dialogs import base
+from harness.workflows import approve, control
+
+ASK = 'say(json.dumps([ask("Bash", command=c) for c in {!r}]))'
+
+
+def waiting(sessions):
+    return [request.input.get("command") for request in approve.pending(sessions.repo)]
+
+
+async def test_allow_deny_and_deny_with_a_reason(sessions):
+    sessions.runs.start(ASK.format(["make one", "make two", "make three"]))
+    async with sessions.dashboard() as user:
+        for command, key in (("make one", "y"), ("make two", "n"), ("make three", "r")):
+            await user.until(lambda: command in user.row("approve"))  # noqa: B023
+            assert not user.dialog
+            await user.press("enter")
+            await user.asked(f"command: {command}", "y allow")
+            await user.press("enter", "space")
+            assert waiting(sessions) == [command]
+            await user.press(key)
+        await user.asked("Why not?")
+        await user.type("use ninja")
+        await user.press("enter")
+        await user.sees("✓ finished", "denied Bash for s")
+    answers = sessions.runs.said()
+    assert [answer["allowed"] for answer in answers] == [True, False, False]
+    assert answers[2]["reason"] == "use ninja"
+
+
+async def test_keys_typed_ahead_or_held_down_decide_nothing(sessions, monkeypatch):
+    monkeypatch.setattr(base, "GRACE", 1000)
+    sessions.runs.start(ASK.format(["rm -rf build"]))
+    sessions.runs.request()
+    async with sessions.dashboard() as user:
+        await user.press("y", "a", "y", "y")
+        await user.sees("y allow")
+        await user.press("y", "n")
+        user.dialog._quiet_since -= 999  # the grace has almost run out, and a held key begins it again
+        monkeypatch.setattr(base, "GRACE", 2000)
+        await user.press("y")
+        monkeypatch.setattr(base, "GRACE", 500)
+        await user.press("y")
+        assert user.dialog and waiting(sessions) == ["rm -rf build"]
+        monkeypatch.setattr(base, "GRACE", 0)
+        await user.press("y")
+        await user.sees("allowed Bash")
+
+
+async def test_a_long_request_must_be_scrolled_to_its_end(sessions):
+    sessions.runs.start(ASK.format(["echo harmless" + " " * 3000 + "; rm -rf build"]))
+    sessions.runs.request()
+    async with sessions.dashboard((80, 24)) as user:
+        await user.press("a")
+        await user.asked("read on, to allow")
+        await user.press("y")
+        assert "rm -rf" not in user.screen and waiting(sessions)
+        await user.press("pagedown", "pagedown", "pagedown")
+        await user.asked("; rm -rf build", "y allow")
+        await user.press("y")
+        await user.sees("allowed Bash")
+
+
+async def test_the_next_request_never_takes_the_place_of_the_one_on_screen(sessions):
+    sessions.runs.start(ASK.format(["harmless", "harmful"]))
+    first = sessions.runs.request()
+    async with sessions.dashboard() as user:
+        await user.press("a")
+        await user.asked("command: harmless", "y allow")
+        approve.allow(sessions.repo, first.id)
+        await user.sees("answered elsewhere")
+        await user.until(lambda: waiting(sessions) == ["harmful"])
+        await user.press("y")
+        assert user.dialog.request.id == first.id and waiting(sessions) == ["harmful"]
+
+
+async def test_an_edit_is_shown_as_a_change_from_any_row(sessions):
+    sessions.runs.start('ask("Edit", path="a.py", old_string="x = 1", new_string="x = 2")')
+    sessions.runs.request()
+    sessions.add("other")
+    async with sessions.dashboard() as user:
+        await user.press("down", "a")
+        await user.asked("s asks to use Edit", "path: a.py", "- x = 1", "+ x = 2")
+
+
+async def test_a_question_in_the_agents_own_dialog_offers_to_attach(sessions, terminal):
+    sessions.runs.start(interactive=True)
+    sessions.runs.wait()
+    control.send(sessions.repo, "s", 'emit("Asking", tool="Bash", input={"command": "ls"}); until("never")')
+    sessions.runs.request()
+    async with sessions.dashboard() as user:
+        await user.press("a")
+        await user.asked("asking in its own dialog", "command: ls", "t attach")
+        assert "y allow" not in user.screen
