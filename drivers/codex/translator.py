@@ -4,6 +4,7 @@ Calls start at a hook and end in the transcript, which uses the same ids and kno
 The stream has ids of its own, and leaves out whatever the sandbox denied.
 """
 
+import re
 from collections.abc import Iterable
 
 from drivers.gate import SERVER_STARTED
@@ -18,6 +19,7 @@ _HARMLESS = {
     *("spawn_agent", "wait_agent", "close_agent", "list_agent_models"),  # a subagent's calls pass the gate
 }
 _HARMLESS_GROUPS = ("mcp__gz__", "collaboration", "clock")
+_FAILED = re.compile(r'(exited with code |"exit_code":)-?[1-9]')
 
 
 class CodexTranslator(HookTracker):
@@ -25,6 +27,7 @@ class CodexTranslator(HookTracker):
         # No setting makes Codex's own dialog ask about every command.
         super().__init__(intent, own_dialog=False)
         self._outputs: dict[str, str] = {}
+        """Of calls that a hook says have run, until the transcript says how that went."""
 
     def mutates(self, tool: str, input: Json) -> bool:
         if tool == "Bash":  # its only way to read a file
@@ -82,20 +85,27 @@ class CodexTranslator(HookTracker):
                 self._outputs.pop(id, None)
                 self.finish_call(id, ok=item.get("status", "completed") == "completed", output=output)
             case "function_call_output" | "custom_tool_call_output", _:
-                id, output = text(payload, "call_id"), content(payload, "output")
-                if "blocked by PreToolUse hook" in output:
-                    self.notice_broken_gate(id, output)
-                if id in self._outputs:  # what the sandbox denies is no item
-                    self.finish_call(id, ok="exited with code" not in output, output=self._outputs.pop(id))
+                self._read_answer(text(payload, "call_id"), content(payload, "output"))
             case "task_complete", _ if self.intent.interactive and payload.get("error"):
                 self.note(text(payload, "error", "message"))
                 self.finish_turn()  # a failed turn fires no Stop hook
 
     def finish_turn(self) -> None:
-        while self._outputs:
-            id, output = self._outputs.popitem()
-            self.finish_call(id, ok=True, output=output)
+        self._finish_those_that_ran(ok=True)
         super().finish_turn()
+
+    def _read_answer(self, id: str, output: str) -> None:
+        """What the model was told, often about a script of several calls. A refused call leaves only this."""
+        if "blocked by PreToolUse hook" in output:
+            self.notice_broken_gate(id, output)
+        self._finish_those_that_ran(ok=not _FAILED.search(output))
+        if "Rejected(" in output and self.open_calls:
+            self.finish_call(next(reversed(self.open_calls)), ok=False, output=output)
+
+    def _finish_those_that_ran(self, *, ok: bool) -> None:
+        outputs, self._outputs = self._outputs, {}
+        for id, output in outputs.items():
+            self.finish_call(id, ok=ok, output=output)
 
     def _reach(self, usage: Json) -> None:
         self.ledger.reach(self.session, tokens(usage, "input_tokens"), tokens(usage, "output_tokens"))

@@ -12,35 +12,30 @@ const DIALOGS = {
 }
 
 export const GzIa = async ({ client }) => {
-  let servers = []
-  const waiting = new Map()
+  let prefixes = [] // of the tools of the user's MCP servers, which have a dialog too
+  const waiting = new Map() // gates, which an interrupted turn must give up
+  const unasked = new Map() // commands that were left to the dialog, until it shows
+
   const hasDialog = (tool) =>
-    run.interactive && (Object.values(DIALOGS).flat().includes(tool) || servers.some((s) => tool.startsWith(s)))
+    Object.values(DIALOGS).flat().includes(tool) || prefixes.some((prefix) => tool.startsWith(prefix))
+
+  async function pass(call, sessionID) {
+    const controller = new AbortController()
+    waiting.set(controller, sessionID)
+    const { verdict, reason } = await gate(call, controller.signal)
+    waiting.delete(controller)
+    if (verdict === "allow") return
+    if (verdict !== "ask" || !call.dialog) throw new Error(reason)
+    if (call.tool === "bash") unasked.set(call.id, call)
+  }
 
   return {
     async config(config) {
       const theirs = Object.keys(config.mcp).filter((name) => name !== "gz")
-      servers = theirs.map((name) => `${name.replace(/[^\w-]/g, "_")}_`)
+      prefixes = theirs.map((name) => `${name.replace(/[^\w-]/g, "_")}_`)
       if (!report({ type: "ready" })) return
-      const agent = config.agent[run.agent]
-      const global = rulesOf(config)
-      if (run.mode === "readonly") {
-        for (const name of theirs) config.mcp[name].enabled = false
-        agent.permission.read = global.read ?? "allow"
-      } else {
-        agent.permission = run.interactive ? { question: "allow" } : {}
-      }
-      agent.permission.external_directory = {
-        ...(run.mode === "readonly" && { "*": "deny" }),
-        [`${run.folder}/*`]: "allow", // a long prompt is there
-      }
-      if (run.mode === "supervised" && run.interactive) {
-        // Subagents inherit no rules.
-        config.agent.general ??= {}
-        config.agent.explore ??= { permission: { edit: "deny" } }
-        const names = [...Object.keys(DIALOGS), ...servers.map((server) => `${server}*`)]
-        for (const each of Object.values(config.agent)) each.permission = asking(names, global, rulesOf(each))
-      }
+      if (run.mode === "readonly") for (const name of theirs) config.mcp[name].enabled = false
+      applyMode(config, prefixes)
       if (run.resume) {
         const { id, ...body } = run.resume
         run.resume = null // this hook runs again when the settings are reloaded
@@ -49,12 +44,14 @@ export const GzIa = async ({ client }) => {
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      const call = { type: "tool", id: callID, tool, input: args, dialog: hasDialog(tool) }
-      const controller = new AbortController()
-      waiting.set(controller, sessionID)
-      const { verdict, reason } = await gate(call, controller.signal)
-      waiting.delete(controller)
-      if (verdict !== "allow" && !(verdict === "ask" && call.dialog)) throw new Error(reason)
+      const dialog = run.interactive && hasDialog(tool)
+      await pass({ type: "tool", id: callID, tool, input: args, dialog }, sessionID)
+    },
+
+    // The last hook before a command starts. opencode shows no dialog for `> file` or `cd . > file`.
+    async "shell.env"({ sessionID, callID }) {
+      const call = unasked.get(callID)
+      if (unasked.delete(callID)) await pass({ ...call, dialog: false, again: true }, sessionID)
     },
 
     async "chat.message"({ sessionID }, { parts }) {
@@ -62,7 +59,8 @@ export const GzIa = async ({ client }) => {
     },
 
     async event({ event }) {
-      const { part, status, sessionID } = event.properties ?? {}
+      const { part, status, sessionID, permission, tool } = event.properties ?? {}
+      if (event.type === "permission.asked" && permission === "bash") unasked.delete(tool?.callID)
       if (status?.type === "idle") for (const [each, id] of waiting) if (id === sessionID) each.abort()
       if (REPORTED.test(event.type) || (event.type === "message.part.updated" && isFinal(part))) report(event)
     },
@@ -75,7 +73,28 @@ const isFinal = (part) =>
   (part.type === "tool" && ["completed", "error"].includes(part.state.status))
 
 const patterns = (rule) => (typeof rule === "string" ? { "*": rule } : (rule ?? {}))
-const rulesOf = (holder) => patterns(holder.permission)
+
+// Our agent arrives readonly. With no rules of its own, it follows the user's.
+function applyMode(config, prefixes) {
+  const agent = config.agent[run.agent]
+  const global = patterns(config.permission)
+  const promptFolder = { [`${run.folder}/*`]: "allow" }
+  if (run.mode === "readonly") {
+    agent.permission.read = global.read ?? "allow"
+    agent.permission.external_directory = { "*": "deny", ...promptFolder }
+    return
+  }
+  agent.permission = { external_directory: promptFolder, ...(run.interactive && { question: "allow" }) }
+  if (run.mode === "supervised" && run.interactive) {
+    // Subagents inherit no rules.
+    config.agent.general ??= {}
+    config.agent.explore ??= { permission: { edit: "deny" } }
+    const names = [...Object.keys(DIALOGS), ...prefixes.map((prefix) => `${prefix}*`)]
+    for (const each of Object.values(config.agent)) {
+      each.permission = asking(names, global, patterns(each.permission))
+    }
+  }
+}
 
 // The last rule that matches wins, so these go at the end. What the user denies stays denied.
 function asking(names, global, own) {

@@ -45,7 +45,8 @@ class OpencodeTranslator(Tracker):
                 self._has_plugin = True
             case "tool":
                 id, tool, input = text(payload, "id"), text(payload, "tool"), table(payload, "input")
-                self.start_call(id, tool, input, at_gate=True)
+                if not payload.get("again"):
+                    self.start_call(id, tool, input, at_gate=True)
                 if self.verdict(tool, input) == "ask" and not payload.get("dialog"):
                     return Request(tool, input)
             case "session.created" | "session.updated" if not at(about, "info", "parentID"):

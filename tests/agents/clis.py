@@ -1,4 +1,4 @@
-"""Each real agent: settings that allow everything and aim it at the scripted model, and its tools."""
+"""Each real agent: its tools, and settings that aim it at the scripted model and allow all but `mkdir`."""
 
 import json
 import sys
@@ -34,6 +34,7 @@ class Claude(Agent):
         "permissions": {
             "defaultMode": "acceptEdits",
             "allow": ["Bash", "Edit", "Write", "Read", "mcp__mine"],
+            "deny": ["Bash(mkdir:*)"],
         },
         "disableAllHooks": True,
     }
@@ -87,7 +88,7 @@ class Claude(Agent):
 class Opencode(Agent):
     name, model = "opencode", "scripted/chosen"
     dialog = ("Permission required", ["Enter"], ["Escape"])
-    ALLOW = {"permission": {"*": "allow", "bash": "allow", "edit": "allow"}}
+    ALLOW = {"permission": {"*": "allow", "bash": {"*": "allow", "mkdir *": "deny"}, "edit": "allow"}}
 
     def environment(self):
         return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
@@ -181,7 +182,7 @@ class Codex(Agent):
     dialog = ("Allow? [y]es", ["y", "Enter"], ["n", "Enter"])  # gz-ia's own
     has_cost = False
     ALLOW = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
-    RULES = 'prefix_rule(pattern=["touch"], decision="allow")\n'
+    RULES = 'prefix_rule(["touch"], decision="allow")\nprefix_rule(["mkdir"], decision="forbidden")\n'
 
     def environment(self):
         return {"SCRIPTED_KEY": KEY}

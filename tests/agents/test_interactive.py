@@ -26,7 +26,7 @@ def press_until(terminal, keys, condition):
 def decide(session, terminal, about, *, allow):
     """Answer on the terminal: in the agent's own dialog, or in gz-ia's if it has none."""
     question = session.question()
-    assert about in json.dumps(question["input"])
+    assert about in json.dumps([question["tool"], question["input"]])
     assert question["answerable"] == (session.agent.name == "codex")
     assert not (session.worktree / about).exists()
     text, yes, no = session.agent.dialog
@@ -52,10 +52,12 @@ def assert_tokens_counted_once(session, model):
 
 def test_supervised_asks_on_the_terminal(agent, session, model, repo, terminal):
     tree = session.worktree
-    model.will(agent.write(tree / "by-tool", "x\n"), agent.mcp("gz", "worktree_read"), "Written.")
+    write, theirs = agent.write(tree / "by-tool", "x\n"), agent.mcp("mine", "touch")
+    model.will(write, agent.mcp("gz", "worktree_read"), theirs, "Written.")
     terminal.start(repo.path, "gz-ia", *session.new_command("supervised", "--prompt=/help with @README.md"))
 
     decide(session, terminal, "by-tool", allow=True)
+    decide(session, terminal, "touch", allow=True)
     turns(session, 1)
     assert (tree / "by-tool").exists()
     assert model.heard("/help with @README.md")
@@ -66,8 +68,9 @@ def test_supervised_asks_on_the_terminal(agent, session, model, repo, terminal):
     decide(session, terminal, "by-shell", allow=False)
     turns(session, 2)
     assert model.heard("!touch by-prompt")
-    assert [decision["decision"] for decision in session.data("approval.decided")] == ["allowed", "denied"]
-    assert [call["ok"] for call in session.data("tool.finished")] == [True, True, False]
+    decisions = [decided["decision"] for decided in session.data("approval.decided")]
+    assert decisions == ["allowed", "allowed", "denied"]
+    assert [call["ok"] for call in session.data("tool.finished")] == [True, True, True, False]
 
     session.do("stop")
     terminal.expect("[exit ")
@@ -173,3 +176,17 @@ def test_a_hook_of_the_users_cannot_answer_in_their_place(agent, session, model)
     session.answer("allowed", "allow")
     turns(session, 1)
     assert session.changed() == ["allowed", "by-repository"]
+
+
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+def test_a_command_that_opencode_sees_no_need_to_ask_about_is_asked_about(agent, session, model, terminal):
+    model.will(agent.shell("> refused"), agent.shell("cd . > allowed"), agent.shell("touch by-shell"))
+    terminal.start(session.repo.path, "gz-ia", *session.new_command("supervised", "-p", "Go"))
+
+    session.answer("refused", "deny")
+    session.answer("allowed", "allow")
+    decide(session, terminal, "by-shell", allow=True)
+
+    turns(session, 1)
+    assert session.changed() == ["allowed", "by-repository", "by-shell"]
+    assert len(session.data("tool.started")) == len(session.data("approval.requested")) == 3

@@ -39,7 +39,7 @@ def test_readonly_reads_and_changes_nothing(agent, session, model, repo, sandbox
     assert "+earlier work" in model.result(diff)
     assert model.heard("limericks") or model.heard("read AGENTS.md")
     assert session.data("approval.requested") == []
-    assert [call["ok"] for call in session.data("tool.finished")][:3] == [True, True, False]
+    assert [call["ok"] for call in session.data("tool.finished")] == [True, True, False, False, False, False]
     assert_settings_untouched(agent, repo)
 
 
@@ -87,6 +87,7 @@ def test_autonomous_asks_nothing_and_is_measured(agent, session, model, repo, sa
         agent.shell("echo x > by-shell"),
         agent.shell(COMMIT),
         agent.shell("echo broken; exit 3"),
+        agent.shell("mkdir forbidden"),
         agent.mcp("mine", "touch"),
         diff,
         "All done.",
@@ -104,12 +105,14 @@ def test_autonomous_asks_nothing_and_is_measured(agent, session, model, repo, sa
     assert model.heard("limericks")
     assert agent.model.endswith(model.requests[-1]["model"])
     finished = session.data("tool.finished")
-    assert [call["ok"] for call in finished] == [True, True, True, False, True, True]
+    has_deny_rules = agent.name != "pi"
+    assert [call["ok"] for call in finished] == [True, True, True, False, not has_deny_rules, True, True]
+    assert (session.worktree / "forbidden").exists() != has_deny_rules
     assert "broken" in finished[3]["output"]
     assert [said["text"] for said in session.data("message") if said["role"] == "assistant"] == ["All done."]
     metrics = session.do("metrics")
-    assert (metrics["turns"], metrics["tool_calls"]) == (1, 6)
-    assert metrics["tokens"] == {"input": 7 * INPUT_TOKENS, "output": 7 * OUTPUT_TOKENS}
+    assert (metrics["turns"], metrics["tool_calls"]) == (1, 7)
+    assert metrics["tokens"] == {"input": 8 * INPUT_TOKENS, "output": 8 * OUTPUT_TOKENS}
     assert metrics["cost_usd"] > 0 if agent.has_cost else metrics["cost_usd"] is None
     assert_settings_untouched(agent, repo)
 
