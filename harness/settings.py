@@ -133,6 +133,9 @@ def _syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) -> Inpu
     match = re.search(r"line (\d+)", position)
     number = min(int(match[1]), len(lines)) if match else len(lines)
     line = lines[number - 1].strip()
-    curly = any(quote in line for quote in "“”‘’")
-    hint = 'use straight quotes: "…"' if curly else 'the file is TOML, where text needs quotes: key = "value"'
+    hint = 'the file is TOML, where text needs quotes: key = "value"'
+    if any(quote in line for quote in "“”‘’"):
+        hint = 'use straight quotes: "…"'
+    elif unseen := next((c for c in lines[number - 1] if not c.isprintable() and c != "\t"), None):
+        hint = f"the line holds an invisible character, U+{ord(unseen):04X}: type it again"
     return InputError("config", f"{path}, line {number}: {reason}\n  {line}", hint)

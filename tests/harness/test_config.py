@@ -42,6 +42,7 @@ def test_flags_beat_the_environment_which_beats_the_team_which_beats_the_user(hu
         ('[drivers.x]\ncommand = ["x"]\nmodes.auto = []', "line 3: drivers.x.modes.auto", "correct it"),
         ("# note\nmode = readonly", "line 2: Invalid value\n  mode = readonly", "needs quotes"),
         ("mode = “readonly”", "line 1", "straight quotes"),
+        ('mode =\u00a0"readonly"', "line 1", "invisible character, U+00A0"),
         ('setup = [\n"a",', "line 2", "TOML"),
         ('\n[github]\napi_url = "http://evil.example"', "line 2: github", "~/.config/gz-ia"),
         ('driver = "café"'.encode("latin-1"), "line 1: this is not UTF-8", "save it as UTF-8"),
