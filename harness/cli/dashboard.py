@@ -21,9 +21,11 @@ def dashboard() -> None:
     gc.disable()
     from harness.tui.app import Dashboard
 
-    app = Dashboard(repo)
-    gc.freeze()
-    gc.enable()
+    def collect_what_follows() -> None:
+        gc.freeze()
+        gc.enable()
+
+    app = Dashboard(repo, on_loaded=collect_what_follows)
     app.run()
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -1,9 +1,10 @@
 """The application: its themes, its palette, and the threads that feed it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding
@@ -11,10 +12,13 @@ from textual.screen import Screen
 
 from harness.sessions.repository import Repository
 from harness.tui.actions import ACTIONS, TABS, command_for
+from harness.tui.glance import glance
 from harness.tui.home import Home
 from harness.tui.theme import THEMES, preferred_theme, remember_theme
-from harness.tui.threads import in_thread
-from harness.tui.watcher import Watcher
+from harness.tui.threads import in_thread, off_thread
+
+if TYPE_CHECKING:
+    from harness.tui.watcher import Watcher
 
 
 # Textual's own Ctrl-Q is left out: it detaches from an agent, and one press too many would quit.
@@ -24,25 +28,28 @@ class Dashboard(App[None], inherit_bindings=False):
     ALLOW_SELECT = False
     BINDINGS = [Binding("ctrl+z", "suspend_process")]
 
-    def __init__(self, repo: Repository) -> None:
+    def __init__(self, repo: Repository, on_loaded: Callable[[], None] = lambda: None) -> None:
         super().__init__()
         self.animation_level = "none"
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = preferred_theme()
-        self.watcher = Watcher(repo)
-        self.watcher.look()  # no git, and nothing is drawn yet: so the first frame has every session
+        self._repo, self._first, self._when_loaded = repo, glance(repo), on_loaded
 
     def get_default_screen(self) -> Screen[None]:
-        self.home = Home(self.watcher)
+        self.home = Home(self._repo, self._first)
         return self.home
 
     def on_ready(self) -> None:
-        self.watcher.start(lambda: self.home.post_message(Home.Changed()))
-        in_thread(_import_flows)
+        self.run_worker(self._load())
+
+    async def _load(self) -> None:
+        self.home.follow(await off_thread(partial(_load_the_rest, self._repo)))
+        self._when_loaded()
 
     def on_unmount(self) -> None:
-        self.watcher.close()
+        if self.home.loaded.is_set():
+            self.home.watcher.close()
 
     def action_switch_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"
@@ -72,7 +79,13 @@ class Dashboard(App[None], inherit_bindings=False):
         yield SystemCommand("Quit (q)", "Every agent goes on", partial(home.action_begin, "leave:leave"))
 
 
-def _import_flows() -> None:
-    """After the first frame, which does not need them, and before the first key, which should not wait."""
-    for module in dict.fromkeys(["leave", *(action.flow.partition(":")[0] for action in ACTIONS)]):
+def _load_the_rest(repo: Repository) -> "Watcher":
+    """All that the first frame could do without, so that no key has to wait for an import."""
+    from harness.tui.watcher import Watcher
+
+    for module in {"leave", *(action.flow.partition(":")[0] for action in ACTIONS)}:
         import_module(f"harness.tui.flows.{module}")
+    watcher = Watcher(repo)
+    with suppress(OSError):  # its own thread will look again, and report this
+        watcher.look()
+    return watcher

@@ -25,7 +25,7 @@ class Detail(Widget):
         self.tab = "summary"
         self.row: Row | None = None
         self.tabs = Bar(id="tabs")
-        self.feed, self.beside = Feed(repo, "feed"), Feed(repo, "beside")
+        self.feed, self.beside = Feed(repo, " "), Feed(repo, "│ ")
         self.diff: DiffPane | None = None
         """Made when it is first wanted, which spares the first frame."""
         self.visit: object = None
@@ -63,11 +63,12 @@ class Detail(Widget):
         row, reviewing = self.row, self.tab == "diff"
         two = bool(row) and self.tab == "summary" and self.app.size.width >= _ROOM_FOR_TWO
         self.tabs.display, self.feed.display, self.beside.display = bool(row), not reviewing, two
-        if row and not reviewing:
+        whole = row and row.stamp  # and not the outline that the first frame has
+        if row and whole and not reviewing:
             self.feed.follow(self.tab, row)
         else:
-            self.feed.rest(self._instead)
-        if row and two:
+            self.feed.rest([] if row else self._instead)
+        if row and whole and two:
             self.beside.follow("events", row)
         else:
             self.beside.rest([])

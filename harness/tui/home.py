@@ -1,5 +1,6 @@
 """The main screen: the list, the panes beneath it, and the keys."""
 
+import asyncio
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,21 +10,22 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
 
+from harness.sessions.repository import Repository
 from harness.tui import chrome, words
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.detail import Detail
 from harness.tui.panes.welcome import WELCOME
-from harness.tui.rows import Herald, Row
+from harness.tui.rows import Herald, Overview, Row
 from harness.tui.spans import Line, key_hint
 from harness.tui.table import SessionTable
-from harness.tui.watcher import Watcher
-from harness.tui.widgets import Bar, Lines, Page
+from harness.tui.widgets import Bar, Page
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
     from harness.tui.desk import Desk
     from harness.tui.diff.notes import Markings
+    from harness.tui.watcher import Watcher
 
 _BY_KEY = {action.key: action for action in ACTIONS}
 
@@ -48,18 +50,28 @@ class Home(Screen[None]):
     class Changed(Message):
         """The watcher has a new overview."""
 
-    def __init__(self, watcher: Watcher) -> None:
+    watcher: "Watcher"
+    """There once `loaded` is set."""
+
+    def __init__(self, repo: Repository, overview: Overview) -> None:
         super().__init__()
-        self.watcher, self.repo = watcher, watcher.repo
-        self.header, self.footer = Bar(id="header", paper="panel"), Bar(id="footer", paper="panel")
-        self.status, self.heading, self.problems = Bar(id="status"), Bar(id="heading"), Page(id="problems")
+        self.repo, self.overview, self.loaded = repo, overview, asyncio.Event()
+        self.header, self.footer = (
+            Bar(id="header", paper="panel", margin=1),
+            Bar(id="footer", paper="panel", margin=1),
+        )
+        self.status, self.heading, self.problems = (
+            Bar(id="status", margin=1),
+            Bar(id="heading"),
+            Page(id="problems", margin=" "),
+        )
         self.problems.can_focus = False
         self.table = SessionTable(self.heading)
+        self.table.moved = self._moved
         self.detail = Detail(self.repo)
         self.sought, self.with_removed = "", False
         self.markings: dict[str, Markings] = {}
         self._filter: Input | None = None
-        self._herald = Herald(watcher.overview.rows)
         self._awaited: str | None = None
         self._beginning = False
         self._underway: set[tuple[str, str]] = set()
@@ -90,14 +102,21 @@ class Home(Screen[None]):
         self.set_focus(self.table)
         self.set_interval(10, self.update)  # ages
 
+    def follow(self, watcher: "Watcher") -> None:
+        self.watcher, self._herald = watcher, Herald(watcher.overview.rows)
+        self.loaded.set()
+        self.on_home_changed()
+        watcher.start(lambda: self.post_message(self.Changed()))
+
     def on_home_changed(self) -> None:
+        self.overview = self.watcher.overview
         self.update()
-        if news := self._herald.news(self.watcher.overview.rows):
+        if news := self._herald.news(self.overview.rows):
             self.app.bell()
             self.app.notify("\n".join(news), markup=False, timeout=4)
 
     def update(self) -> None:
-        overview = self.watcher.overview
+        overview = self.overview
         rows = [row for row in overview.rows if self.with_removed or row.session.state != "removed"]
         self.table.show([row for row in rows if row.matches(self.sought)], self._awaited)
         if self.selected and self.selected.id == self._awaited:
@@ -108,8 +127,8 @@ class Home(Screen[None]):
         self._follow()
 
     def _follow(self) -> None:
-        row, before = self.selected, self.detail.row
-        if (row and row.id) != (before and before.id):
+        row = self.selected
+        if self.loaded.is_set():
             self.watcher.surveyor.select(row.id if row else None)
         no_match: list[Line] = [(), [("No session matches.  ", ""), *key_hint("escape", "clears the filter")]]
         was_reviewing = self.detail.tab == "diff"
@@ -135,7 +154,7 @@ class Home(Screen[None]):
             self.app.size.width - 2,
             reviewing=self.detail.tab == "diff",
             notes=len(markings[row.id].notes) if row and row.id in markings else 0,
-            removed=any(row.session.state == "removed" for row in self.watcher.overview.rows),
+            removed=any(row.session.state == "removed" for row in self.overview.rows),
         )
         self.footer.show(*keys)
 
@@ -159,7 +178,7 @@ class Home(Screen[None]):
         if self.detail.snapshot_shown(session):
             self.action_tab("summary")
 
-    def on_lines_moved(self, event: Lines.Moved) -> None:
+    def _moved(self) -> None:
         self._awaited = None
         self._follow()
 
@@ -186,15 +205,16 @@ class Home(Screen[None]):
 
     def action_begin(self, flow: str, once: bool = False) -> None:
         """Until a flow has put up its form, the keys typed ahead for that must not start other actions."""
-        row = self.selected
-        name = (flow, row.id if row else "")
+        id = self.selected.id if self.selected else ""
+        name = (flow, id)
         if self._beginning or not self.is_active or (once and name in self._underway):
             return
 
         async def perform() -> None:
+            await self.loaded.wait()
             self._beginning = False
             try:
-                await self.desk.perform(flow, row)
+                await self.desk.perform(flow, next((r for r in self.overview.rows if r.id == id), None))
             finally:
                 self._underway.discard(name)
 

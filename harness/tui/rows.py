@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from harness.sessions.approvals import Approval
-from harness.sessions.schema import LIVE_STATES
-from harness.workflows.listing import Session
+if TYPE_CHECKING:  # the first frame does without the models
+    from harness.sessions.approvals import Approval
+    from harness.workflows.listing import Session
 
 # The order of the list. It owes nothing to git, so rows stay put while their changes are being counted.
 _RANKS = {"needs_approval": 0, "idle": 1, "failed": 2, "lost": 2, "running": 3, "creating": 3, "removed": 5}
@@ -20,8 +21,8 @@ _NEWS = {
 
 @dataclass(frozen=True)
 class Row:
-    session: Session
-    requests: Sequence[Approval] = ()
+    session: "Session"
+    requests: "Sequence[Approval]" = ()
     turns: int | None = None
     stamp: object = None
     """Changes whenever the record or the log does."""
@@ -32,7 +33,7 @@ class Row:
 
     @property
     def live(self) -> bool:
-        return self.session.state in LIVE_STATES
+        return self.session.state in ("running", "needs_approval", "idle")
 
     @property
     def present(self) -> bool:
@@ -63,10 +64,15 @@ class Row:
         return all(word in known for word in words.casefold().split())
 
 
+def in_order(rows: Sequence[Row]) -> list[Row]:
+    """Those that need a human first, and otherwise the newest."""
+    return sorted(rows, key=lambda row: (-row.rank, row.session.created, row.id), reverse=True)
+
+
 @dataclass(frozen=True)
 class Overview:
     rows: list[Row] = field(default_factory=list)
-    """Those that need a human first, and otherwise the newest. Removed ones are included."""
+    """Removed ones too."""
     branch: str | None = None
     problems: list[str] = field(default_factory=list)
 

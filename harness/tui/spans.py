@@ -1,6 +1,7 @@
 """Lines of styled text. Everything drawn passes through `paint`, where no escape or markup has effect."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -18,6 +19,8 @@ HANG: Span = ("", "hang")
 
 
 def clean(text: str) -> str:
+    if text.isprintable():  # nearly always, and much the quicker test
+        return text
     return printable(text.replace("\n", "\\n")).replace("\t", "    ")
 
 
@@ -39,7 +42,8 @@ def fit(line: Line, width: int, *, right: bool = False) -> list[Span]:
     return fitted
 
 
-def paint(line: Line, width: int, paper: str, dark: bool) -> Strip:
+@lru_cache(maxsize=1024)
+def paint(line: tuple[Span, ...], width: int, paper: str, dark: bool) -> Strip:
     segments = [Segment(clean(text), style_of(roles, paper, dark)) for text, roles in line if text]
     return Strip(segments).adjust_cell_length(width, style_of("", paper, dark))
 

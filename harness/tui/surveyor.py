@@ -20,6 +20,8 @@ from harness.workflows.listing import measure_all
 
 # The least rest in seconds, and the rest as a multiple of what the visit cost.
 _RESTS = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
+_LINGER = 0.2
+"""How long the cursor stays on a session before it is counted again."""
 
 
 class Surveyor:
@@ -33,7 +35,6 @@ class Surveyor:
         self._lock, self._wake, self._closed = threading.Lock(), threading.Event(), False
         self._records: dict[str, Record] = {}
         self._selected: str | None = None
-        self._newly_selected: set[str] = set()
         self._changed: set[str] = set()
         self._suspects: set[str] = set()
         self._refs_moved = False
@@ -63,9 +64,11 @@ class Surveyor:
 
     def select(self, session: str | None) -> None:
         """Count this one first, soon, and from then on often."""
+        if session == self._selected:
+            return
         with self._lock:
             self._selected = session
-            self._newly_selected = {session} if session else set()
+            self._due["selected", ""] = monotonic() + _LINGER
         self._wake.set()
 
     def _work(self) -> None:
@@ -79,7 +82,7 @@ class Surveyor:
                 self.problem = problem
                 self._announce()
             if not busy:
-                self._wake.wait(0.25 if self._changed and not problem else 1)
+                self._wake.wait(_LINGER if not problem else 2)
 
     def _step(self) -> bool:
         with self._lock:
@@ -101,7 +104,8 @@ class Surveyor:
         least, factor = _RESTS[lane[0]]
         # The clock overstates the cost on a busy machine, and the processor time when another child ends.
         cost = min(ended - began, _processor_time() - spent)
-        self._due[lane] = ended + max(least, factor * cost)
+        if lane[0] != "selected" or record.id == self._selected:
+            self._due[lane] = ended + max(least, factor * cost)
         if record.id not in self.found or repr(found) != repr(self.found[record.id]):
             self.found[record.id] = found
             self._announce()
@@ -112,11 +116,11 @@ class Surveyor:
         with self._lock:
             records, now = self._records, monotonic()
             self._changed &= set(records)
-            urgent = self._changed | (self._newly_selected & set(records))
-            for id in sorted(urgent, key=lambda id: (id != self._selected, self._visited.get(id, 0), id)):
+            for id in sorted(
+                self._changed, key=lambda id: (id != self._selected, self._visited.get(id, 0), id)
+            ):
                 if self._due.get(("changed", id), 0) <= now:
-                    self._changed.discard(id)
-                    self._newly_selected.discard(id)
+                    self._changed.remove(id)
                     return records[id], ("changed", id)
         for name in ("selected", "live", "other"):
             if self._due.get((name, ""), 0) <= now and (

@@ -16,7 +16,6 @@ _TO_THE_RIGHT = ("COST", "AGE")
 # When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
 _EXPENDABLE = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
 _LEAST_TEXT = 20
-_SHORT_MODES = {"readonly": "read", "supervised": "sup", "autonomous": "auto"}
 
 
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
@@ -34,7 +33,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "STATE": [words.state(row)],
         "SESSION": [(s.id, "bold" if row.present else "dim")],
         "DRIVER": [(s.driver, "dim")],
-        "MODE": [(s.mode if wide else _SHORT_MODES[s.mode], "dim")],
+        "MODE": [(s.mode if wide else words.MODES[s.mode], "dim")],
     }
     changes: dict[str, Line] = {
         "CHANGES": words.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
@@ -82,6 +81,8 @@ class SessionTable(Lines):
         self._heading = heading
         self._cells: list[dict[str, Line]] = []
         self._widths: dict[str, int] = {}
+        self._drawn: dict[int, Line] = {}
+        self._laid_out_for = 0
 
     @property
     def selected(self) -> Row | None:
@@ -100,11 +101,11 @@ class SessionTable(Lines):
             self.call_after_refresh(self.reveal)
 
     def _lay_out(self) -> None:
-        width = self.app.size.width
+        self._laid_out_for = width = self.app.size.width
         table = [cells(row, wide=width >= _WIDE) for row in self.rows]
         widths = column_widths(table, width - 2 + self._gap, self._gap) if table else {}
         if (table, widths) != (self._cells, self._widths):
-            self._cells, self._widths = table, widths
+            self._cells, self._widths, self._drawn = table, widths, {}
             self._heading.show([(" ", ""), *self._columns({name: [(name, "dim")] for name in widths})])
             self.recount(len(table))
 
@@ -118,10 +119,13 @@ class SessionTable(Lines):
 
     def draw(self, index: int) -> tuple[Line, str]:
         pointer, paper = self.pointer(index)
-        return [pointer, *self._columns(self._cells[index])], paper
+        if index not in self._drawn:
+            self._drawn[index] = self._columns(self._cells[index])
+        return [pointer, *self._drawn[index]], paper
 
     def on_resize(self) -> None:
-        self._lay_out()
+        if self.app.size.width != self._laid_out_for:
+            self._lay_out()
 
     def on_click(self, event: events.Click) -> None:
         if event.chain == 2:

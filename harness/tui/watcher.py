@@ -12,7 +12,7 @@ from harness.sessions.ids import all_ids
 from harness.sessions.records import is_live, load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.tui.rows import Overview, Row
+from harness.tui.rows import Overview, Row, in_order
 from harness.tui.surveyor import Surveyor
 from harness.tui.threads import explained
 from harness.workflows.listing import assemble
@@ -92,9 +92,8 @@ class Watcher:
             Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]))
             for r, session in zip(records, sessions, strict=True)
         ]
-        rows.sort(key=lambda row: (-row.rank, row.session.created, row.id), reverse=True)
         problems = [*self._problems.values(), *filter(None, [self.surveyor.problem])]
-        self.overview = Overview(rows, self.surveyor.branch, problems)
+        self.overview = Overview(in_order(rows), self.surveyor.branch, problems)
 
     def _read(self, id: str) -> None:
         self._records.pop(id, None)

@@ -1,11 +1,10 @@
 """The three widgets that the rest is made of. Each draws only the lines that are in view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Size
-from textual.message import Message
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -15,14 +14,26 @@ from harness.tui.spans import Line, fit, paint, width_of, wrap
 _FAR = 10**9
 
 
+def painted(widget: Widget, crop: Region, lines: Iterable[tuple[Line, str]]) -> list[Strip]:
+    """Textual's way to a strip allows for borders and padding on each line, and takes most of a key's time."""
+    width, dark = widget.outer_size.width, widget.app.current_theme.dark
+    strips = [paint(tuple(line), width, paper, dark).crop(crop.x, crop.right) for line, paper in lines]
+    for line_filter in widget.get_line_filters():  # such as the one for NO_COLOR
+        background = widget.background_colors[1]
+        strips = [strip.apply_filter(line_filter, background) for strip in strips]
+    return strips
+
+
 class Bar(Widget):
     """One line with a left end and a right end. The right end gives way when there is no room."""
 
     ALLOW_SELECT = False
 
-    def __init__(self, left: Line = (), *, id: str | None = None, paper: str = "page") -> None:
+    def __init__(
+        self, left: Line = (), *, id: str | None = None, paper: str = "page", margin: int = 0
+    ) -> None:
         super().__init__(id=id)
-        self.paper = paper
+        self.paper, self._margin = paper, margin
         self._content: tuple[Line, Line, tuple[str, str]] = (left, (), (" ", ""))
 
     def show(self, left: Line, right: Line = (), fill: tuple[str, str] = (" ", "")) -> None:
@@ -32,15 +43,15 @@ class Bar(Widget):
 
     def _line(self) -> Line:
         left, right, (fill, roles) = self._content
-        room = self.size.width - width_of(left)
-        if room < 0:
-            return fit(left, self.size.width)
+        left, width = [(" " * self._margin, ""), *left], self.size.width - self._margin
+        if (room := width - width_of(left)) < 0:
+            return fit(left, width)
         if width_of(right) >= room:
             right = fit(right, room - 2) if room > 24 else ()
         return [*left, (fill * (room - width_of(right)), roles), *right]
 
-    def render_line(self, y: int) -> Strip:
-        return paint(self._line(), self.size.width, self.paper, self.app.current_theme.dark)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return painted(self, crop, [(self._line(), self.paper)] * crop.height)
 
     def on_click(self, event: events.Click) -> None:
         x = event.x
@@ -65,15 +76,13 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
     ]
 
     paper = "page"
+    margin: Line = ()
+    """What begins every line. These widgets draw no border or padding from the stylesheet."""
     has_cursor = True
     cursor = 0
 
-    class Moved(Message):
-        """The user has moved the cursor."""
-
-        def __init__(self, lines: "Lines") -> None:
-            super().__init__()
-            self.lines = lines
+    moved: Callable[[], None] | None = None
+    """Called when the user moves the cursor. A message would arrive a frame later."""
 
     @property
     def count(self) -> int:
@@ -81,7 +90,8 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
 
     @property
     def room(self) -> int:
-        return self.scrollable_content_region.width
+        """The cells that a line may take. One is kept for the scrollbar, so that its coming moves nothing."""
+        return max(0, self.outer_size.width - width_of(self.margin) - 1)
 
     def recount(self, count: int) -> None:
         self.virtual_size = Size(0, count)
@@ -92,10 +102,10 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
         """A line, and the paper that it is on."""
         raise NotImplementedError
 
-    def render_line(self, y: int) -> Strip:
-        index = y + self.scroll_offset.y
-        line, paper = self.draw(index) if index < self.count else ((), self.paper)
-        return paint(line, self.size.width, paper, self.app.current_theme.dark)
+    def render_lines(self, crop: Region) -> list[Strip]:
+        top, count = self.scroll_offset.y, self.count
+        lines = (self.draw(top + y) if top + y < count else ((), self.paper) for y in crop.line_range)
+        return painted(self, crop, (([*self.margin, *line], paper) for line, paper in lines))
 
     def pointer(self, index: int) -> tuple[tuple[str, str], str]:
         """The first cell of a line, and its paper. The cursor has a shape as well as a colour."""
@@ -119,7 +129,8 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
     def action_move(self, by: int) -> None:
         if self.has_cursor:
             self.move_to(self.cursor + by)
-            self.post_message(self.Moved(self))
+            if self.moved:
+                self.moved()
         else:
             self.scroll_to(y=self.scroll_offset.y + by, animate=False)
 
@@ -145,9 +156,11 @@ class Page(Lines):
     most: int | None = None
     """How many lines to keep, for a page that does not scroll."""
 
-    def __init__(self, lines: Sequence[Line] = (), *, id: str | None = None, paper: str = "page") -> None:
+    def __init__(
+        self, lines: Sequence[Line] = (), *, id: str | None = None, paper: str = "page", margin: str = ""
+    ) -> None:
         super().__init__(id=id)
-        self.paper = paper
+        self.paper, self.margin = paper, [(margin, "rule")]
         self._lines, self._wraps, self._follows = lines, True, False
         self._wrapped: list[Line] = []
         self._wrapped_at = 0
@@ -180,13 +193,13 @@ class Page(Lines):
             self.scroll_to(y=0, animate=False, force=True)
 
     def on_resize(self) -> None:
-        # A column is kept for the scrollbar, or its coming and going would change the wrapping.
-        width = self.outer_size.width - self.styles.gutter.width - 1
-        if width != self._wrapped_at or self._follows:
-            self._lay_out(width, fresh=self._follows)
+        if self.room != self._wrapped_at or self._follows:
+            self._lay_out(self.room, fresh=self._follows)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        height = sum(len(wrap(line, width - 1)) for line in self._lines[: viewport.height])
+        height = sum(
+            len(wrap(line, width - width_of(self.margin) - 1)) for line in self._lines[: viewport.height]
+        )
         return min(height, self.most or height)
 
     def draw(self, index: int) -> tuple[Line, str]:

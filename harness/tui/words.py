@@ -1,11 +1,11 @@
 """How a session's facts are put, wherever they appear. Each has a shape or a word, and not only a colour."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from harness.durations import format_duration
 from harness.errors import HarnessError
-from harness.sessions.schema import seconds_since
 from harness.text import one_line
 from harness.tui.rows import Row
 from harness.tui.spans import HANG, Line, Span, paragraph
@@ -25,6 +25,7 @@ STATES: dict[str, Span] = {
     "ready": ("○ ready", ""),
     "removed": ("× removed", "dim"),
 }
+MODES = {"readonly": "read", "supervised": "sup", "autonomous": "auto"}
 _LETTERS = {"added": ("A", "good"), "deleted": ("D", "bad"), "renamed": ("R", "accent")}
 
 
@@ -64,7 +65,7 @@ def money(dollars: float) -> str:
 
 def age(timestamp: str) -> str:
     """No seconds: a list in which nothing happens should stand still."""
-    seconds = seconds_since(timestamp)
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
     return format_duration(seconds) if seconds >= 60 else "now"
 
 

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
+from rich.cells import set_cell_size
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
+from textual.geometry import Region
 from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widget import Widget
 
 from harness.tui.spans import HANG, Line, clean, joined, key_hint
-from harness.tui.widgets import Bar, Lines, Page
+from harness.tui.widgets import Bar, Lines, Page, painted
 
 GRACE = 0.4
 """Seconds for which a dialog must be in view, with no key pressed, before a key can decide it."""
@@ -24,7 +27,6 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
     """Its result is the key that was chosen, or None for Escape."""
 
     AUTO_FOCUS = "Lines, Field, TextArea"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]
 
     def __init__(
         self,
@@ -42,6 +44,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self.command.can_focus, self.command.most = False, 2
         self.keys = Bar(id="choices", paper="panel")
         self._quiet_since: float | None = None
+        self._behind: dict[int, str] = {}
         self.show_command(command)
 
     def body(self) -> Iterable[Widget]:
@@ -53,6 +56,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         yield box
 
     def on_mount(self) -> None:
+        self._behind = _text_of(self.app.screen_stack[0])
         self.show_keys()
         self.on_resize()
         self.call_after_refresh(self._seen)
@@ -66,6 +70,11 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
             room -= taken
         last.styles.max_height = room
         self.call_after_refresh(self.show_keys)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Behind it is a faint copy of the main screen. Tinting the real one would triple the time to open."""
+        behind = self._behind
+        return painted(self, crop, (([(behind.get(y, ""), "rule")], "page") for y in crop.line_range))
 
     def _seen(self) -> None:
         self._quiet_since = time.monotonic()
@@ -106,6 +115,15 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
             self.dismiss(result)
 
 
+def _text_of(screen: Widget) -> dict[int, str]:
+    lines: dict[int, str] = {}
+    for widget in sorted(screen.query("Bar, Lines"), key=lambda widget: widget.region.x):
+        region = widget.region
+        for y, strip in enumerate(widget.render_lines(region.reset_offset), region.y):
+            lines[y] = set_cell_size(lines.get(y, ""), region.x) + strip.text
+    return lines
+
+
 class _Items(Lines):
     paper = "panel"
 
@@ -128,10 +146,8 @@ class Picker(Dialog):
         self._commands = list(items)
         super().__init__(title, lines, choices, command=self._commands[0])
         self.items = _Items(list(items.values()))
+        self.items.moved = lambda: self.show_command(self._commands[self.items.cursor])
         self.page.can_focus = False
 
     def body(self) -> Iterable[Widget]:
         return self.page, self.items
-
-    def on_lines_moved(self) -> None:
-        self.show_command(self._commands[self.items.cursor])

@@ -39,6 +39,7 @@ class RunForm(Form):
         keys = {"enter": "start", "tab": "next field", "ctrl+j": "new line"}
         super().__init__(f"Resume {session}" if session else "New session", choices=keys)
         self.page.can_focus = False
+        self.show_command("gz-ia session " + (f"resume {session}" if session else "new"))
         self._repo, self._session, self._command = repo, session, command
         self._drivers: dict[str, DriverReport] = {}
         self._has_tmux = False
@@ -54,10 +55,19 @@ class RunForm(Form):
         self.base = Field(filled.base or "", "HEAD")
         self.model = Field(options.model or "", "as before" if session else "the agent's own choice")
         self.args = Field(shlex.join(options.args), "for the agent; for shell, the command to run")
+        text = labelled("Prompt" if session else "Task", self.prompt)
+        self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
 
     def body(self) -> Iterable[Widget]:
+        """Only the text at first, so that typing can begin at once. Room is kept for the rest."""
+        self._fields.styles.min_height = min(11 if self._session else 13, self.app.size.height // 2 + 1)
+        yield self._fields
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.run_worker, self._add_settings)
+
+    async def _add_settings(self) -> None:
         fields: dict[str, Widget] = {
-            "Prompt" if self._session else "Task": self.prompt,
             "Driver": self.driver,
             "Mode": self.mode,
             "Run": self.how,
@@ -65,11 +75,9 @@ class RunForm(Form):
             "Model": self.model,
             "Args": self.args,
         }
-        rows = (labelled(label, field) for label, field in fields.items())
-        yield VerticalScroll(*rows, self.page, id="fields", can_focus=False)
-
-    def on_mount(self) -> None:
-        self.run_worker(self._find_drivers())
+        if self.is_active:  # it may have been closed already
+            await self._fields.mount_all([labelled(*entry) for entry in fields.items()], after=0)
+            await self._find_drivers()
 
     async def _find_drivers(self) -> None:
         def find() -> tuple[list[DriverReport], Mode, bool]:

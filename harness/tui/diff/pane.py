@@ -32,7 +32,7 @@ class FileList(Lines):
     def draw(self, index: int) -> tuple[Line, str]:
         file, (pointer, paper) = self._view.patch.files[index], self.pointer(index)
         tick = ("[x] ", "accent bold") if file.path in self._view.markings.ticked else ("[ ] ", "dim")
-        counts = [(" ", ""), *words.counts(file.added, file.deleted), (" ", "")]
+        counts = [(" ", ""), *words.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
         name = path if len(path) <= room else "…" + path[len(path) - room + 1 :]
         return [pointer, tick, *words.file_line(file)[:2], *fit([(name, "")], room), *counts], paper
@@ -55,14 +55,16 @@ class DiffPane(Widget):
         super().__init__(id="diff")
         self.view = PatchView()
         self.files = FileList(self.view)
-        self.banner = Page(id="banner")
+        self.files.moved = lambda: self.view.go_to_file(self.files.cursor)
+        self.view.moved = lambda: self.files.move_to(self.view.file)
+        self.banner = Page(id="banner", margin=" ")
         self.banner.can_focus = False
         self.opened: Opened | None = None
         self._lagging: str | None = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
-        yield Container(self.files, self.view, id="review")
+        yield Container(Container(self.files, id="shelf"), self.view, id="review")
 
     def clear(self) -> None:
         self.opened = None
@@ -103,14 +105,7 @@ class DiffPane(Widget):
         self.view.show(patch, markings)
         self.files.recount(len(patch.files))
         self.files.move_to(0)
-        self.files.display = bool(patch.files)
-
-    def on_lines_moved(self, event: Lines.Moved) -> None:
-        event.stop()
-        if event.lines is self.files:
-            self.view.go_to_file(self.files.cursor)
-        elif self.view.file != self.files.cursor:
-            self.files.move_to(self.view.file)
+        self.query_one("#shelf").display = bool(patch.files)
 
     def action_step(self, by: int) -> None:
         self.files.action_move(by)

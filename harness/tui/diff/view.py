@@ -74,7 +74,8 @@ class PatchView(Lines):
 
     def _place(self, row: int) -> int:
         """The patch line that a row shows, or that a note follows."""
-        pair = next((pair for pair in self.rows[row::-1] if not isinstance(pair, Note)), (0, 0))
+        upwards = (self.rows[n] for n in range(row, -1, -1))
+        pair = next((pair for pair in upwards if not isinstance(pair, Note)), (0, 0))
         return pair[1] or pair[0] or 0
 
     def _row_of(self, place: int) -> int:

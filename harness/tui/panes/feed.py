@@ -14,7 +14,7 @@ from harness.tui.spans import Line
 from harness.tui.threads import off_thread
 from harness.tui.widgets import Page
 
-_SETTLE = 0.06
+_SETTLE = 0.08
 """Nothing is read for a session that the cursor only passes over."""
 
 
@@ -45,8 +45,8 @@ PANES = {
 
 
 class Feed(Page):
-    def __init__(self, repo: Repository, id: str) -> None:
-        super().__init__(id=id)
+    def __init__(self, repo: Repository, margin: str) -> None:
+        super().__init__(margin=margin)
         self.reading = False
         self._repo = repo
         self._wanted: tuple[str, Row] | None = None

@@ -68,7 +68,8 @@ class User:
         await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts), texts)
 
     async def counted(self):
-        surveyor, rows = self.app.watcher.surveyor, lambda: self.home.table.rows
+        await self.until(self.home.loaded.is_set, "the watcher")
+        surveyor, rows = self.home.watcher.surveyor, lambda: self.home.table.rows
         await self.until(
             lambda: (
                 surveyor.branch

@@ -1,9 +1,13 @@
 import signal
+import subprocess
+import sys
 
 from harness.git.runner import Git
 from harness.sessions.records import editing, record_path
 from harness.tui import surveyor
+from harness.tui.glance import glance
 from harness.tui.rows import Herald
+from harness.tui.table import cells
 from harness.tui.watcher import Watcher
 from harness.workflows import approve
 from harness.workflows.remove import remove_sessions
@@ -66,6 +70,26 @@ async def test_who_needs_a_human_comes_first_and_rings_once(sessions, home):
         (home / "end").touch()
         await user.sees("asker has finished")
         assert rings == [1, 1]
+
+
+def test_the_first_frame_has_the_same_rows_without_the_models(sessions):
+    sessions.runs.run("exit(1)", name="failed")
+    sessions.add("ready", task="A task")
+    for name, damage in (
+        ("torn", "{"),
+        ("odd", '{"state": 1, "driver": 2, "mode": [], "created": 4, "task": {}}'),
+    ):
+        record_path(sessions.repo, name).write_text(damage)
+    watcher = Watcher(sessions.repo)
+    watcher.look()
+
+    def shown(overview):
+        names = ("STATE", "SESSION", "DRIVER", "MODE", "TASK", "AGE")
+        return [[cells(row, wide=True)[name] for name in names] for row in overview.rows]
+
+    assert shown(glance(sessions.repo)) == shown(watcher.overview) and len(watcher.overview.rows) == 2
+    imported = "import sys, harness.cli.main, harness.tui.app; print('pydantic' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", imported], text=True) == "False\n"
 
 
 def test_what_was_so_at_the_start_is_no_news(sessions):

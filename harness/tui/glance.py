@@ -1,0 +1,51 @@
+"""The list for the first frame, read straight from the records' JSON.
+
+Loading the models takes a third as long as loading Textual, so that is left until this is on screen.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, cast
+
+from harness.sessions.ids import all_ids
+from harness.sessions.repository import Repository
+from harness.tui.rows import Overview, Row, in_order
+from harness.tui.words import MODES, STATES
+
+if TYPE_CHECKING:
+    from harness.workflows.listing import Session
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """As much of a `Session` as a row needs. The rest is unknown for a moment."""
+
+    id: str
+    state: str
+    driver: str
+    mode: str
+    created: str
+    task: str
+
+    run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
+    landed, warnings, overlaps, changes = False, (), (), SimpleNamespace(files=0)
+
+
+def glance(repo: Repository) -> Overview:
+    """A record that looks wrong is left for the watcher to report."""
+    rows = []
+    for id in all_ids(repo):
+        with suppress(Exception):
+            record = json.loads((repo.state / f"{id}.json").read_bytes())
+            fields = (str(record[name] or "") for name in ("state", "driver", "mode", "created", "task"))
+            outline = _Outline(id, *fields)
+            if (
+                outline.state in STATES
+                and outline.mode in MODES
+                and datetime.fromisoformat(outline.created).tzinfo
+            ):
+                rows.append(Row(cast("Session", outline)))
+    return Overview(in_order(rows))
