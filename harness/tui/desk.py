@@ -39,6 +39,7 @@ class Desk:
     async def perform(self, flow: str, row: Row | None) -> None:
         """No failure of a flow gets past here."""
         module, _, name = flow.partition(":")
+        self.command = ""
         try:
             await getattr(import_module(f"harness.tui.flows.{module}"), name)(self, row)
         except Exception as error:

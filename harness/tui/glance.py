@@ -6,7 +6,6 @@ Loading the models takes a third as long as loading Textual, so that is left unt
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, cast
 
@@ -38,14 +37,10 @@ def glance(repo: Repository) -> Overview:
     """A record that looks wrong is left for the watcher to report."""
     rows = []
     for id in all_ids(repo):
-        with suppress(Exception):
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             record = json.loads((repo.state / f"{id}.json").read_bytes())
             fields = (str(record[name] or "") for name in ("state", "driver", "mode", "created", "task"))
             outline = _Outline(id, *fields)
-            if (
-                outline.state in STATES
-                and outline.mode in MODES
-                and datetime.fromisoformat(outline.created).tzinfo
-            ):
+            if outline.state in STATES and outline.mode in MODES:
                 rows.append(Row(cast("Session", outline)))
     return Overview(in_order(rows))

@@ -15,7 +15,7 @@ _FAR = 10**9
 
 
 def painted(widget: Widget, crop: Region, lines: Iterable[tuple[Line, str]]) -> list[Strip]:
-    """Textual's way to a strip allows for borders and padding on each line, and takes most of a key's time."""
+    """Textual's own way allows for borders and padding on each line, which takes most of a key's time."""
     width, dark = widget.outer_size.width, widget.app.current_theme.dark
     strips = [paint(tuple(line), width, paper, dark).crop(crop.x, crop.right) for line, paper in lines]
     for line_filter in widget.get_line_filters():  # such as the one for NO_COLOR

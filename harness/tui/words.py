@@ -42,10 +42,15 @@ def doing(row: Row) -> Span | None:
 
         request = row.requests[0]
         asked = {"type": "approval.requested", "data": {"tool": request.tool, "input": request.input}}
-        return summarise_event(asked), "warn"
+        return local(row, summarise_event(asked)), "warn"
     if session.state in ("failed", "lost") and session.run and session.run.reason:
         return one_line(session.run.reason, 200), "bad"
-    return (one_line(session.activity, 200), "accent") if row.live and session.activity else None
+    return (local(row, one_line(session.activity, 200)), "accent") if row.live and session.activity else None
+
+
+def local(row: Row, text: str) -> str:
+    """Agents name files by absolute path, of which a column has room for only the part that never changes."""
+    return text.replace(f"{row.session.path}/", "")
 
 
 def counts(added: int | None, deleted: int | None) -> list[Span]:
@@ -65,7 +70,10 @@ def money(dollars: float) -> str:
 
 def age(timestamp: str) -> str:
     """No seconds: a list in which nothing happens should stand still."""
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    try:
+        seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    except (ValueError, TypeError):
+        return "?"
     return format_duration(seconds) if seconds >= 60 else "now"
 
 

@@ -44,6 +44,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self.command.can_focus, self.command.most = False, 2
         self.keys = Bar(id="choices", paper="panel")
         self._quiet_since: float | None = None
+        self._too_quick = False
         self._behind: dict[int, str] = {}
         self.show_command(command)
 
@@ -72,7 +73,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self.call_after_refresh(self.show_keys)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Behind it is a faint copy of the main screen. Tinting the real one would triple the time to open."""
+        """Behind it is a faint copy of the main screen. Tinting the real one is much slower."""
         behind = self._behind
         return painted(self, crop, (([(behind.get(y, ""), "rule")], "page") for y in crop.line_range))
 
@@ -84,14 +85,15 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         return self._quiet_since is not None and time.monotonic() - self._quiet_since >= GRACE
 
     def show_command(self, line: str) -> None:
-        self.command.show([[("$ ", "dim"), HANG, (line, "dim")]] if line else [])
+        self.command.show([[("$ ", "dim"), HANG, (line[:400], "dim")]] if line else [])
         self.command.display = bool(line)
 
     def show_keys(self) -> None:
         keys = {**self.choices, "escape": "cancel" if self.choices else "close"}
         more = self.page.can_focus and self.page.max_scroll_y and len(keys) < 4
         hints = joined([key_hint(key, label) for key, label in keys.items()], "   ")
-        self.keys.show(hints, [("↑↓", "accent bold"), (" scroll", "dim")] if more else ())
+        scroll = [("↑↓", "accent bold"), (" scroll", "dim")] if more else []
+        self.keys.show(hints, [("look, then press", "warn")] if self._too_quick else scroll)
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("escape", "ctrl+c"):
@@ -104,6 +106,9 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         if self._quiet_since is None or event.time - self._quiet_since < GRACE:
             if event.is_printable and self._quiet_since is not None:
                 self._quiet_since = max(self._quiet_since, event.time)
+            if event.key in self.choices:
+                self._too_quick = True
+                self.show_keys()
         elif event.key in self.choices:
             self.close(event, event.key)
         elif event.key in ("enter", "q") and not self.choices:

@@ -51,11 +51,14 @@ async def _attempt(desk: Desk, row: Row, options: GetOptions) -> GetOptions | No
     message = options.message or await off_thread(lambda: default_message(desk.repo, plan, plan.steps[0]))
     call, commits = calls.get(desk.repo, row.id, plan), options.kind != "staged"
     choices = {"y": "land" if commits else "stage", "h": "how", **({"e": "message"} if commits else {})}
+    choices |= {"a": "all files"} if options.paths else {}
     lines = _preview(desk, plan, message if commits else None)
     match await desk.ask(Dialog(f"Get {row.id} into {plan.branch}?", lines, choices, command=call.line)):
         case "h":
             kinds = [kind for kind in _KINDS if kind != "merge" or not options.paths]
             return replace(options, kind=kinds[(kinds.index(options.kind) + 1) % len(kinds)])
+        case "a":
+            return replace(options, paths=[])
         case "e":
             return await _with_message(desk, options, message)
         case "y":

@@ -29,7 +29,9 @@ _KINDS: dict[str, Span] = {
 def read_timeline(repo: Repository, row: Row) -> list[Line]:
     latest = list(islice(read_backwards(log_path(repo, row.id)), _MOST_EVENTS + 1))
     earlier: list[Line] = [[(f"Earlier events: gz-ia session logs {row.id}", "dim")]]
-    return earlier * (len(latest) > _MOST_EVENTS) + timeline(latest[:_MOST_EVENTS][::-1])
+    lines = timeline(latest[:_MOST_EVENTS][::-1])
+    shortened: list[Line] = [[(words.local(row, text), roles) for text, roles in line] for line in lines]
+    return earlier * (len(latest) > _MOST_EVENTS) + shortened
 
 
 def timeline(events: Sequence[Event]) -> list[Line]:

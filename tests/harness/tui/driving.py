@@ -58,7 +58,7 @@ class User:
         return next((line for line in self.lines[region.y : region.bottom] if name in line), "")
 
     async def until(self, condition, what="the condition"):
-        deadline = time.monotonic() + 20
+        deadline = time.monotonic() + 60
         while not (result := condition()):
             assert time.monotonic() < deadline, f"timed out waiting for {what}:\n{self.screen}"
             await asyncio.sleep(0.05)

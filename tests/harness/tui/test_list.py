@@ -164,6 +164,22 @@ def test_looking_starts_no_git_and_idle_sessions_are_visited_in_turn(sessions, m
     assert set(visits(1)) == set("abc")
 
 
+async def test_any_size_keeps_the_keys_of_a_dialog_in_view(sessions):
+    sessions.add("s", {f"file-{n}": "x\n" for n in range(40)})
+    async with sessions.dashboard((200, 60)) as user:
+        await user.press("d")
+        await user.sees("+x")
+        await user.press("vertical_line", "g")
+        await user.asked("Get s into main?")
+        for size in ((5, 3), (44, 12)):
+            await user.pilot.resize_terminal(*size)
+        await user.sees("40 files", "y land")
+        await user.press("escape")
+        await user.pilot.resize_terminal(5, 3)
+        await user.pilot.resize_terminal(80, 24)
+        await user.sees("[ ] A file-0", "? help")
+
+
 async def test_the_theme_is_remembered(sessions, home):
     async with sessions.dashboard() as user:
         await user.press("T")

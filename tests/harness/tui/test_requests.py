@@ -38,6 +38,7 @@ async def test_keys_typed_ahead_or_held_down_decide_nothing(sessions, monkeypatc
         await user.press("y", "a", "y", "y")
         await user.sees("y allow")
         await user.press("y", "n")
+        await user.sees("look, then press")
         user.dialog._quiet_since -= 999  # the grace has almost run out, and a held key begins it again
         monkeypatch.setattr(base, "GRACE", 2000)
         await user.press("y")
@@ -77,12 +78,13 @@ async def test_the_next_request_never_takes_the_place_of_the_one_on_screen(sessi
 
 
 async def test_an_edit_is_shown_as_a_change_from_any_row(sessions):
-    sessions.runs.start('ask("Edit", path="a.py", old_string="x = 1", new_string="x = 2")')
+    sessions.runs.start('ask("Edit", path=os.getcwd() + "/a.py", old_string="x = 1", new_string="x = 2")')
     sessions.runs.request()
     sessions.add("other")
     async with sessions.dashboard() as user:
+        await user.sees("Edit a.py")
         await user.press("down", "a")
-        await user.asked("s asks to use Edit", "path: a.py", "- x = 1", "+ x = 2")
+        await user.asked("s asks to use Edit", "path: /", "- x = 1", "+ x = 2")
 
 
 async def test_a_question_in_the_agents_own_dialog_offers_to_attach(sessions, terminal):

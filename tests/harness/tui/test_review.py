@@ -1,6 +1,7 @@
 """The diff, notes, and what lands."""
 
 import pytest
+from textual import events
 
 from harness.review.diff import diff_session
 from harness.tui.diff import view
@@ -71,6 +72,9 @@ async def test_get_ticked_files_then_the_rest_then_undo(sessions):
         await user.press("d")
         await user.sees("+b")
         await user.press("right_square_bracket", "space", "g")
+        await user.answer("1 ticked file", "a")
+        await user.answer("2 files +2", "escape")
+        await user.press("g")
         await user.asked("1 ticked file", "--path b.txt")
         await user.press("e")
         await user.asked("Commit message")
@@ -143,6 +147,25 @@ async def test_notes_reach_the_agent_as_one_prompt(sessions):
         "app.txt:10 (removed lines, as numbered before)\n> -line 10\nWhy did this go?",
         "app.txt:10-11\n> +ten\n> +ten and a half\nMake it one line",
     ]
+
+
+async def test_dragging_marks_lines_and_a_note_outlives_its_line(sessions):
+    worktree = sessions.add("s", {"a.txt": "one\ntwo\nthree\n"})
+    async with sessions.dashboard() as user:
+        await user.press("d")
+        await user.sees("+three")
+        y = next(y for y, line in enumerate(user.lines) if "+one" in line)
+        await user.pilot.mouse_down(offset=(20, y))
+        user.app.post_message(events.MouseMove(None, 20, y + 1, 0, 1, 1, False, False, False))
+        await user.sees("┃")
+        await user.press("i")
+        await user.asked("Note on a.txt:1-2")
+        await user.type("Shorter")
+        await user.press("enter")
+        await user.sees("Shorter")
+        worktree.write("a.txt", "other\n")
+        await user.press("d")
+        await user.sees("+other", "✎ a.txt:1-2  Shorter")
 
 
 async def test_a_huge_diff_colours_only_what_is_seen(sessions, monkeypatch):
