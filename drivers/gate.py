@@ -3,8 +3,6 @@
 import json
 import shlex
 import sys
-from pathlib import Path
-from typing import Any
 
 from drivers.interface import Intent
 
@@ -42,20 +40,3 @@ def announcing_server(intent: Intent) -> tuple[str, ...]:
 def hook_timeout() -> int:
     """The agent's own limit for a gate, which must never be the first to run out."""
     return PATIENCE + 60
-
-
-def bridge_files(intent: Intent, script: Path, **settings: Any) -> dict[str, str]:
-    """The files of a JavaScript plugin, for an agent that has those in place of hooks."""
-    run = {
-        "mode": intent.mode,
-        "interactive": intent.interactive,
-        "gate": gate_command(intent),
-        "hook": intent.hook,
-        "broken": BROKEN,
-        **settings,
-    }
-    bridge = Path(__file__).with_name("bridge.mjs")
-    return {
-        "run.mjs": f"export default {json.dumps(run)}\n",
-        **{path.name: path.read_text(encoding="utf-8") for path in (bridge, script)},
-    }

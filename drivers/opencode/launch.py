@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
-from drivers.gate import announcing_server, bridge_files
+from drivers.bridge import bridge_files
+from drivers.gate import announcing_server
 from drivers.interface import Driver, Insertion, Intent, Launch, Translator, Unsupported
 from drivers.native import Json, items, parse, table
 from drivers.opencode.translator import OpencodeTranslator

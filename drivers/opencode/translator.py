@@ -1,18 +1,17 @@
 """opencode's stream, and what our plugin sends, as events. Both carry the same "parts"."""
 
-import json
 from collections.abc import Iterable
 
-from drivers.interface import Decision, Intent, Request
+from drivers.bridge import PluginTracker
+from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 from drivers.patches import patched_files
-from drivers.tracker import Tracker
 
 # A subagent's own calls pass the gate. `invalid` is opencode's reply to a call that it cannot make.
 _HARMLESS = {"read", "grep", "glob", "list", "lsp", "skill", "todowrite", "question", "task", "invalid"}
 
 
-class OpencodeTranslator(Tracker):
+class OpencodeTranslator(PluginTracker):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
         self._top_level = {intent.conversation}
@@ -44,11 +43,7 @@ class OpencodeTranslator(Tracker):
             case "ready":
                 self._has_plugin = True
             case "tool":
-                id, tool, input = text(payload, "id"), text(payload, "tool"), table(payload, "input")
-                if not payload.get("again"):
-                    self.start_call(id, tool, input, at_gate=True)
-                if self.verdict(tool, input) == "ask" and not payload.get("dialog"):
-                    return Request(tool, input)
+                return self.read_gate(payload)
             case "session.created" | "session.updated" if not at(about, "info", "parentID"):
                 self._top_level.add(text(about, "info", "id"))
             case "prompt" if top_level:
@@ -69,14 +64,6 @@ class OpencodeTranslator(Tracker):
                     self.close_dialog(text(about, "reply") != "reject")
                     self._show_question()
         return None
-
-    def reply(self, payload: Json, decision: Decision | None) -> str:
-        if text(payload, "type") != "tool":
-            return ""
-        verdict, reason = self.rule(
-            text(payload, "id"), text(payload, "tool"), table(payload, "input"), decision
-        )
-        return json.dumps({"verdict": verdict, "reason": reason})
 
     def _read_status(self, status: Json) -> None:
         match text(status, "type"):

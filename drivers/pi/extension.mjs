@@ -4,6 +4,7 @@ import run from "./run.mjs"
 
 // A headless run has these in its stream.
 const REPORTED = ["agent_start", "agent_settled", "message_end", "tool_execution_start", "tool_execution_end"]
+const DIALOG_FRAME = 16 // rows
 
 export default function (pi) {
   const [command, ...args] = run.mcp
@@ -20,11 +21,15 @@ export default function (pi) {
     })
   }
 
-  pi.on("tool_call", async ({ toolCallId, toolName, input }, context) => {
-    const { verdict, reason } = await gate({ type: "tool_call", toolCallId, toolName, input }, context.signal)
+  pi.on("tool_call", async ({ toolCallId: id, toolName: tool, input }, context) => {
+    const { signal } = context
+    const description = describe(input)
+    const dialog = run.interactive && fits(description)
+    const { verdict, reason } = await gate({ type: "tool", id, tool, input, dialog }, signal)
     if (verdict === "allow") return
     if (verdict !== "ask") return { block: true, reason }
-    const allowed = await context.ui.confirm(`Allow ${toolName}?`, describe(input), { signal: context.signal })
+    report({ type: "asking", id, tool, input })
+    const allowed = await context.ui.confirm(`Allow ${tool}?`, description, { signal })
     report({ type: "answered", allowed })
     if (!allowed) return { block: true, reason: "The user denied this." }
   })
@@ -37,4 +42,11 @@ function describe(input) {
   )
   const spell = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
   return lines.join("\n").replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, spell)
+}
+
+// pi's dialog does not scroll. What it would cut off, gz-ia asks about instead.
+function fits(description) {
+  const { rows = 24, columns = 80 } = process.stdout
+  const heights = description.split("\n").map((line) => 1 + Math.floor(line.length / (0.8 * columns)))
+  return heights.reduce((sum, height) => sum + height) + DIALOG_FRAME <= rows
 }

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from drivers.arguments import refuse_arguments
-from drivers.gate import bridge_files
+from drivers.bridge import bridge_files
 from drivers.interface import Driver, Intent, Launch, Translator
 from drivers.pi.translator import READ_TOOLS, PiTranslator
 from drivers.prompts import LEAD, opening_prompt, piped_prompt

@@ -1,19 +1,18 @@
 """pi's events, which come through its stream when headless and through our extension otherwise."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from drivers.interface import Decision, Intent, Request
+from drivers.bridge import PluginTracker, gated_call
+from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
-from drivers.tracker import Tracker
 
 READ_TOOLS = ("read", "grep", "find", "ls")
 # The calls that a `codemode` script makes pass the gate one by one.
 _HARMLESS = {*READ_TOOLS, "codemode", "tool_search"}
 
 
-class PiTranslator(Tracker):
+class PiTranslator(PluginTracker):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
         self._session = ""
@@ -53,24 +52,15 @@ class PiTranslator(Tracker):
             case "session_start":
                 self._session = text(payload, "id")
                 self.loaded()
-            case "tool_call":
-                id, tool, input = _call(payload)
-                self.start_call(id, tool, input, at_gate=True)
-                if self.verdict(tool, input) == "ask":
-                    if not self.intent.interactive:
-                        return Request(tool, input)
-                    self.open_dialog(id, tool, input)
+            case "tool":
+                return self.read_gate(payload)
+            case "asking":
+                self.open_dialog(*gated_call(payload))
             case "answered":
                 self.close_dialog(payload.get("allowed") is True)
             case _:
                 self.read_line(payload)
         return None
-
-    def reply(self, payload: Json, decision: Decision | None) -> str:
-        if text(payload, "type") != "tool_call":
-            return ""
-        verdict, reason = self.rule(*_call(payload), decision)
-        return json.dumps({"verdict": verdict, "reason": reason})
 
     def _read_message(self, message: Json) -> None:
         if text(message, "role") == "user":
@@ -82,7 +72,3 @@ class PiTranslator(Tracker):
             self.spend(sent, tokens(usage, "output"), amount(usage, "cost", "total"))
             # pi exits 0 after these. A retry that works clears the error.
             self.error = (text(message, "errorMessage") or stop) if stop in ("error", "aborted") else None
-
-
-def _call(payload: Json) -> tuple[str, str, Json]:
-    return text(payload, "toolCallId"), text(payload, "toolName"), table(payload, "input")

@@ -12,7 +12,7 @@ UNRELIABLE = """
 import json, subprocess, sys, time
 payload = sys.stdin.read()
 kind = json.loads(payload).get("hook_event_name") or json.loads(payload)["type"]
-if kind in ("PreToolUse", "tool", "tool_call"):
+if kind in ("PreToolUse", "tool"):
     if "when-it-crashes" in payload:
         sys.exit(1)
     if "when-it-hangs" in payload:

@@ -1,12 +1,25 @@
 """One session of a real agent, seen through the `gz-ia` command."""
 
+import contextlib
 import json
+import time
 
 from tests.support import Checkout, eventually
 
 NAME = "job"
 PATIENCE = 120  # seconds; only ends a test that is broken
 ENDED = ("finished", "failed", "stopped", "lost")
+LONG_PROMPT = "@-" + "".join(f'line {number} says "héllo" $HOME \\n\n' for number in range(6500)) + "the end"
+
+
+def press_until(terminal, keys, condition):
+    """A dialog ignores keys for a moment after it appears, and gives no sign of when that is over."""
+    for _ in range(8):
+        time.sleep(0.7)
+        terminal.press(*keys)
+        with contextlib.suppress(AssertionError):
+            return eventually(condition, seconds=15)  # long, or a second press might answer the next dialog
+    raise AssertionError(f"{keys} had no effect on this screen:\n{terminal.screen}")
 
 
 class Session:

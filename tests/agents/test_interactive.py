@@ -5,22 +5,9 @@ import json
 import pytest
 
 from tests.agents.model import INPUT_TOKENS
-from tests.agents.sessions import NAME
-from tests.agents.test_runs import LONG_PROMPT
-from tests.support import eventually
+from tests.agents.sessions import LONG_PROMPT, NAME, press_until
 
 pytestmark = pytest.mark.agents
-
-
-def press_until(terminal, keys, condition):
-    """A dialog ignores keys for a moment after it appears."""
-    for _ in range(20):
-        terminal.press(*keys)
-        try:
-            return eventually(condition, seconds=3)
-        except AssertionError:
-            continue
-    raise AssertionError(f"{keys} had no effect on this screen:\n{terminal.screen}")
 
 
 def decide(session, terminal, about, *, allow):
@@ -109,6 +96,8 @@ def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, mo
 @pytest.mark.parametrize("sandbox", ["repo"], indirect=True)
 def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo, terminal, sandbox):
     session.new("autonomous", "--sandbox", "off", "-p", "Remember the walrus")
+    if agent.name == "claude":  # in the sandbox, it takes the worktree for a project of its own
+        agent.trust(session.worktree.path)
     tree = session.worktree
     model.will(
         agent.write(tree / "by-tool", "x\n"),
@@ -119,10 +108,6 @@ def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo,
 
     terminal.start(repo.path, "gz-ia", "session", "resume", NAME, "--sandbox", sandbox, "--prompt=-now write")
 
-    if agent.name == "claude":  # in the sandbox, it takes the worktree for a project of its own
-        terminal.expect("Trust this folder?")
-        press_until(terminal, ["Down"], lambda: "❯ Yes" in terminal.screen)
-        terminal.press("Enter")
     turns(session, 2)
     assert model.heard("walrus") and model.heard("-now write")
     assert (tree / "by-tool").exists() and (tree / "by-shell").exists() and agent.touched.exists()
@@ -190,3 +175,14 @@ def test_a_command_that_opencode_sees_no_need_to_ask_about_is_asked_about(agent,
     turns(session, 1)
     assert session.changed() == ["allowed", "by-repository", "by-shell"]
     assert len(session.data("tool.started")) == len(session.data("approval.requested")) == 3
+
+
+@pytest.mark.parametrize("agent", ["pi"], indirect=True)
+def test_a_change_too_long_for_pis_dialog_goes_to_the_inbox(agent, session, model):
+    model.will(agent.write(session.worktree / "by-tool", "line\n" * 200 + "the end"))
+
+    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+
+    session.answer("the end", "allow")
+    turns(session, 1)
+    assert session.worktree.read("by-tool").endswith("the end")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents.test_interactive import press_until
+from tests.agents.sessions import press_until
 from tests.support import Checkout, eventually
 
 pytestmark = pytest.mark.agents

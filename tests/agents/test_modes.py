@@ -153,3 +153,19 @@ def test_a_file_tool_that_writes_outside_is_reported(agent, session, model, repo
     result = session.new("autonomous", "--sandbox", "off", "-p", "Go astray")
 
     assert any("stray" in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_a_read_that_the_agent_itself_would_ask_about_is_asked_about(agent, session, model, repo):
+    (agent.home / ".claude/settings.json").unlink()
+    repo.commit("Allow nothing", {".claude/settings.json": "{}"})
+    in_readonly, in_supervised = (agent.read(agent.home / ".gitconfig") for _ in range(2))
+    model.will(in_readonly, "I could not.", in_supervised)
+
+    session.new("readonly", "-p", "Look outside")
+    session.do("resume", "--mode", "supervised", "--headless", "--detach", "-p", "Look again")
+
+    session.answer(".gitconfig", "allow")
+    session.reach("finished")
+    assert "Test User" not in model.result(in_readonly)
+    assert "Test User" in model.result(in_supervised)

@@ -3,11 +3,10 @@
 import pytest
 
 from tests.agents.model import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.agents.sessions import LONG_PROMPT
 from tests.support import eventually
 
 pytestmark = pytest.mark.agents
-
-LONG_PROMPT = "@-" + "".join(f'line {number} says "héllo" $HOME \\n\n' for number in range(6500)) + "the end"
 
 
 def test_resume_continues_the_stored_conversation_with_any_prompt(agent, session, model, repo):
@@ -46,7 +45,7 @@ def test_a_rejected_key_fails_the_run_with_the_cause(session, model):
 
 def test_stop_leaves_no_process_and_the_conversation_can_go_on(agent, session, model, network, sandbox):
     model.will(agent.shell("setsid sleep 600 & touch started; sleep 600"))
-    session.new("autonomous", "--sandbox", sandbox, "--headless", "--detach", "-p", "Take your time")
+    session.new("autonomous", "--sandbox", sandbox, "--headless", "--detach", "-p", "!Take your time")
     session.until((session.worktree / "started").exists)
 
     session.do("stop")
@@ -54,4 +53,4 @@ def test_stop_leaves_no_process_and_the_conversation_can_go_on(agent, session, m
     session.reach("stopped")
     eventually(lambda: not network.processes(), lambda: f"the end of {network.processes()}")
     assert session.do("resume", "--sandbox", sandbox, "-p", "Go on")["state"] == "finished"
-    assert model.heard("Take your time")
+    assert model.heard("!Take your time")

@@ -115,7 +115,7 @@ def pi():
         ("line", {"type": "agent_start"}),
         ("line", {"type": "message_end", "message": {"role": "system", "content": "You are pi"}}),
         ("line", {"type": "message_end", "message": {"role": "user", "content": "Do it"}}),
-        ("hook", {"type": "tool_call", **call, "input": input}),
+        ("hook", {"type": "tool", "id": "call", "tool": "write", "input": input}),
         ("line", {"type": "tool_execution_start", **call, "args": input}),
         ("line", {"type": "tool_execution_end", **call, "result": {"content": [{"text": "written"}]}}),
         ("line", {"type": "message_end", "message": answer}),
