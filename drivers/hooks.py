@@ -1,6 +1,7 @@
 """The hook protocol that Claude Code defined and Codex adopted."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Iterable
 
 from drivers.gate import gate_command, hook_timeout, report_command
@@ -30,9 +31,9 @@ class HookTracker(Tracker):
         self._approved: set[str] = set()
         self._last_said = self._said_early = ""
 
+    @abstractmethod
     def read_entry(self, entry: Json) -> None:
         """Read one line of the transcript."""
-        raise NotImplementedError
 
     def read_transcript(self) -> None:
         for entry in self.transcript:

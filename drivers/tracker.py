@@ -1,5 +1,6 @@
 """What the translators of our own drivers share: one meaning for each mode, and no event told twice."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -14,7 +15,7 @@ from drivers.prompts import literal
 Verdict = Literal["allow", "ask", "deny"]
 
 
-class Tracker(Translator):
+class Tracker(Translator, ABC):
     """A subclass reads native JSON in `read_line` and `read_hook`, and calls the methods below.
 
     An agent may report one thing through its stream, its hooks and its transcript, in any order.
@@ -37,20 +38,24 @@ class Tracker(Translator):
         self._gate_failed = False
         self._turns = 0
 
+    @abstractmethod
     def read_line(self, native: Json) -> None:
-        raise NotImplementedError
+        """Read one object of a headless run's stream."""
 
+    @abstractmethod
     def read_hook(self, payload: Json) -> Request | None:
-        raise NotImplementedError
+        """Read one hook payload, and say if it must wait for the human."""
 
     def read_transcript(self) -> None:
         """Catch up with what the agent only writes to a file."""
 
+    @abstractmethod
     def mutates(self, tool: str, input: Json) -> bool:
-        raise NotImplementedError
+        """False only for a call that is known to change nothing."""
 
+    @abstractmethod
     def writes(self, tool: str, input: Json) -> Iterable[str]:
-        raise NotImplementedError
+        """The files that a file tool is about to write."""
 
     def line(self, line: str) -> Iterable[Event]:
         if native := parse(line):

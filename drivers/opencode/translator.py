@@ -31,6 +31,8 @@ class OpencodeTranslator(PluginTracker):
         self._top_level.add(text(native, "sessionID"))
         if text(native, "type") == "error":
             self.error = _describe(table(native, "error"))
+        elif text(native, "part", "reason") == "stop":  # it recovered, as after a full context
+            self.error = None
         self._read_part(table(native, "part"))
 
     def read_hook(self, payload: Json) -> Request | None:

@@ -134,6 +134,15 @@ def test_a_retry_that_works_is_no_failure(start):
     assert "401" in run.of(events.Note)[0].text
 
 
+def test_an_error_that_the_agent_recovers_from_is_no_failure(start):
+    steps = EXCHANGES["opencode"]()
+    steps[4:4] = [
+        ("line", FAILURES["opencode"]),
+        ("line", {"part": {"type": "step-finish", "reason": "stop"}}),
+    ]
+    assert start("opencode").play(steps).translator.failure(0) is None
+
+
 def test_a_command_that_merely_prints_our_refusal_does_not_fail_the_run(start):
     steps = EXCHANGES["pi"]()
     steps[6][1].update(isError=True, result={"content": BROKEN})
