@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from harness.errors import HarnessError
 from harness.review import check, diff, overlap, rewind, sync, undo
 from harness.review import get as landing
 from harness.review.plan import GetOptions, Plan
 from harness.sessions.commands import Progress
+from harness.sessions.records import load
 from harness.sessions.repository import Repository
 from harness.workflows import approve, control, remove, restore, start
 from harness.workflows.recovery import recover
@@ -77,8 +79,13 @@ def resume_session(repo: Repository, session: str, options: RunOptions) -> Call[
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:
-    if prepared.order:
-        start.start_detached(repo, prepared.order)  # if the run fails, its row says why
+    if prepared.order and not start.start_detached(repo, prepared.order):
+        run = load(repo, prepared.session).run
+        raise HarnessError(
+            "run_failed",
+            f"the agent of session {prepared.session} failed to start: {run and run.reason}",
+            f"try again: gz-ia session resume {prepared.session}",
+        )
     return prepared
 
 

@@ -109,8 +109,9 @@ class Home(Screen[None]):
         watcher.start(lambda: self.post_message(self.Changed()))
 
     def on_home_changed(self) -> None:
-        self.overview = self.watcher.overview
+        told, self.overview = len(self.overview.repairs), self.watcher.overview
         self.update()
+        self.desk.mention(self.overview.repairs[told:])
         if news := self._herald.news(self.overview.rows):
             self.app.bell()
             self.app.notify("\n".join(news), markup=False, timeout=4)
@@ -141,7 +142,7 @@ class Home(Screen[None]):
     def _share_height(self) -> None:
         """The diff and an agent's screen need the room more than the list does."""
         height = self.app.size.height
-        most = max(1, (height - 22) // 5) if self.detail.tab in ("diff", "screen") else (height - 5) * 2 // 5
+        most = max(1, (height - 22) // 3) if self.detail.tab in ("diff", "screen") else (height - 5) * 2 // 5
         self.table.styles.height = min(len(self.table.rows), max(1, most))
 
     def show_keys(self) -> None:

@@ -75,6 +75,8 @@ class Overview:
     """Removed ones too."""
     branch: str | None = None
     problems: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    """Everything that has been put right since the start, such as a get that a crash cut short."""
 
 
 class Herald:

@@ -17,6 +17,7 @@ from harness.sessions.schema import LIVE_STATES, Record
 from harness.sessions.summary import Summary
 from harness.tui.threads import explained
 from harness.workflows.listing import measure_all
+from harness.workflows.recovery import recover
 
 # The least rest in seconds, and the rest as a multiple of what the visit cost.
 _RESTS = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
@@ -29,6 +30,7 @@ class Surveyor:
         self.found: dict[str, Summary | HarnessError | None] = {}
         self.branch: str | None = None
         self.problem: str | None = None
+        self.repairs: list[str] = []
         self.version = 0
         """Goes up when any of the above changes."""
         self._repo, self._on_result = repo, on_result
@@ -91,10 +93,9 @@ class Surveyor:
         if refs_moved and (branch := current_branch(self._repo.git) or "detached HEAD") != self.branch:
             self.branch = branch
             self._announce()
-        if suspects:
-            from harness.workflows.recovery import recover
-
-            recover(self._repo, sorted(suspects))
+        if suspects and (repairs := recover(self._repo, sorted(suspects))):
+            self.repairs = [*self.repairs, *repairs]
+            self._announce()
         if not (visit := self._next()):
             return False
         record, lane = visit

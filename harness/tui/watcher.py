@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -53,7 +54,7 @@ class Watcher:
                 self.look()
             except Exception as error:  # the next look may well succeed
                 self._seen = None
-                self.overview = Overview(before.rows, before.branch, [explained(error).message])
+                self.overview = replace(before, problems=[explained(error).message])
             if self.overview != before:
                 on_change()
             time.sleep(_PAUSE / 8)  # gathers a burst of results into one update
@@ -93,7 +94,7 @@ class Watcher:
             for r, session in zip(records, sessions, strict=True)
         ]
         problems = [*self._problems.values(), *filter(None, [self.surveyor.problem])]
-        self.overview = Overview(in_order(rows), self.surveyor.branch, problems)
+        self.overview = Overview(in_order(rows), self.surveyor.branch, problems, self.surveyor.repairs)
 
     def _read(self, id: str) -> None:
         self._records.pop(id, None)

@@ -39,6 +39,8 @@ async def _start(
                 raise InputError("name_taken", message, "give this one another name")
             break
         except HarnessError as error:
+            if error.kind == "run_failed" and not session:  # the session is there, and it holds the task
+                raise
             desk.drafts[draft] = filled
             if not await desk.refused(error, {"e": "edit the form"}):
                 return

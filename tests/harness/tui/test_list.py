@@ -108,6 +108,14 @@ async def test_a_run_whose_supervisor_dies_is_shown_as_lost(sessions):
         await user.sees("✗ lost", "its supervisor died")
 
 
+async def test_what_a_crash_left_is_repaired_and_mentioned(sessions):
+    sessions.add()
+    with editing(sessions.repo, "s") as record:
+        record.state = "creating"
+    async with sessions.dashboard() as user:
+        await user.sees("the setup of session s was interrupted", "○ ready")
+
+
 async def test_filter(sessions):
     sessions.add("login", task="Fix the redirect")
     sessions.add("docs", task="Write the guide")

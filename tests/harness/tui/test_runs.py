@@ -43,6 +43,17 @@ async def test_a_refused_form_comes_back_with_what_was_typed(sessions, home):
     assert all_ids(sessions.repo) == []
 
 
+async def test_an_agent_that_fails_to_start_is_not_reported_as_started(sessions, home):
+    sessions.configure(home, 'driver = "buggy"')
+    async with sessions.dashboard() as user:
+        await user.press("n")
+        await user.asked("New session")
+        await user.type("A task")
+        await user.press("enter")
+        await user.answer("failed to start", "escape")
+        await user.sees("✗ failed", "A task")
+
+
 async def test_resume_and_message_continue_the_conversation(sessions):
     sessions.runs.run()
     async with sessions.dashboard() as user:

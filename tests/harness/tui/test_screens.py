@@ -125,8 +125,9 @@ def using(steps):
     async def run_before(pilot):
         user = User(pilot)
         await user.counted()
-        await steps(user)
         await user.until(lambda: not (user.home.detail.feed.reading or user.home.detail.beside.reading))
+        await pilot.pause()
+        await steps(user)
 
     return run_before
 
