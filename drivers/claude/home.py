@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from drivers.interface import Intent
-from drivers.native import Json, amount, parse_file, table
+from drivers.native import Json, amount, parse_file
 
 
 def user_settings(intent: Intent) -> Json:
@@ -14,12 +14,6 @@ def project_settings(intent: Intent) -> list[Json]:
     folders = filter(None, (intent.worktree, intent.checkout))
     local = [folder / ".claude/settings.local.json" for folder in folders]
     return [parse_file(path) for path in (intent.worktree / ".claude/settings.json", *local)]
-
-
-def project_servers(intent: Intent) -> Json:
-    """The MCP servers that the user has added for this repository."""
-    folder = intent.env.get("CLAUDE_CONFIG_DIR") or intent.env.get("HOME", "")
-    return table(parse_file(Path(folder, ".claude.json")), "projects", str(intent.checkout), "mcpServers")
 
 
 def live_status(intent: Intent, conversation: str) -> Json:

@@ -4,7 +4,7 @@ import json
 import re
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
-from drivers.claude.home import project_servers, project_settings, user_settings
+from drivers.claude.home import project_settings, user_settings
 from drivers.claude.translator import ClaudeTranslator
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator
@@ -51,7 +51,7 @@ class Claude(Driver):
 
     def plan(self, intent: Intent) -> Launch:
         prompt, files = opening_prompt(intent)
-        servers = {"mcpServers": _servers(intent)}
+        servers = {"mcpServers": {"gz": {"command": intent.mcp[0], "args": intent.mcp[1:]}}}
         files |= {"settings.json": json.dumps(_settings(intent)), "mcp.json": json.dumps(servers)}
         argv = [
             "claude",
@@ -95,21 +95,13 @@ def _settings(intent: Intent) -> Json:
     if intent.mode == "supervised":
         permissions["ask"] = _ALWAYS_ASK  # these hold even where a managed policy turns hooks off
         settings["sandbox"] = {"autoAllowBashIfSandboxed": False}
-    # Readonly skips these files and the sandbox hides one, but what they forbid stays forbidden.
-    if intent.mode == "readonly" or intent.sandboxed:
+    # Readonly skips these files, but what they forbid stays forbidden.
+    if intent.mode == "readonly":
         for found in project_settings(intent):
             rules = [rule for rule in items(found, "permissions", "deny") if isinstance(rule, str)]
             # `/path` starts at the file that holds the rule.
             permissions["deny"] += [re.sub(r"^(Read|Edit)\(/(?!/)", r"\1(./", rule) for rule in rules]
     return settings
-
-
-def _servers(intent: Intent) -> Json:
-    ours = {"gz": {"command": intent.mcp[0], "args": intent.mcp[1:]}}
-    if intent.mode == "readonly" or not intent.sandboxed:
-        return ours
-    # In the sandbox, Claude Code takes the worktree for a project of its own, and would miss these.
-    return project_servers(intent) | ours
 
 
 def _guide_for_other_agents(intent: Intent) -> str:

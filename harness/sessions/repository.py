@@ -134,9 +134,8 @@ def _locate(start: Path) -> tuple[Path, Path, Path]:
 
 def _session_of(git_dir: Path, common_dir: Path) -> tuple[str | None, Path]:
     """The session that a git directory belongs to, and the shared git directory."""
-    private = common_dir.parent
-    if private.suffix == ".d" and private.parent.name == "harness":  # a sandbox's own git directory
-        return private.stem, private.parent.parent
+    if common_dir.match("harness/*.d/containment/shared"):  # how a sandbox sees other worktrees
+        common_dir = common_dir.parents[3]
     try:
         reason = (git_dir / "locked").read_text().strip()
     except (OSError, UnicodeDecodeError):

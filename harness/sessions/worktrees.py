@@ -85,7 +85,7 @@ def _is_ours(repo: Repository, record: Record, path: Path, admin: Path) -> bool:
     if path.is_symlink() or not path.is_dir() or path.name != record.id or (path / ".git").is_dir():
         return False
     target, back = linked_admin_dir(path), linked_worktree(admin)
-    if target == admin or target == repo.private(record.id) / "git":
+    if target == admin:
         return True
     if target and linked_worktree(target) == path:
         return False  # an intact worktree of another repository, such as the one that ours is a copy of

@@ -74,11 +74,6 @@ class Claude(Agent):
     def write(self, path, content):
         return Call("Write", {"file_path": str(path), "content": content})
 
-    def trust(self, folder):
-        state = json.loads((self.home / ".claude.json").read_text())
-        state["projects"][str(folder)] = {"hasTrustDialogAccepted": True}
-        (self.home / ".claude.json").write_text(json.dumps(state))
-
     def edit(self, path, old, new):
         return Call("Edit", {"file_path": str(path), "old_string": old, "new_string": new})
 

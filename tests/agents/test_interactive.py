@@ -96,8 +96,6 @@ def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, mo
 @pytest.mark.parametrize("sandbox", ["repo"], indirect=True)
 def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo, terminal, sandbox):
     session.new("autonomous", "--sandbox", "off", "-p", "Remember the walrus")
-    if agent.name == "claude":  # in the sandbox, it takes the worktree for a project of its own
-        agent.trust(session.worktree.path)
     tree = session.worktree
     model.will(
         agent.write(tree / "by-tool", "x\n"),

@@ -12,7 +12,6 @@ from harness.git.runner import Git
 from harness.runs.containment.apply import apply_state, commit_staged, kept_refs, rescue_branch
 from harness.runs.containment.export import MERGE_FILES, GitState, read_state
 from harness.runs.containment.gitdir import build_git_dir, empty_git_dir
-from harness.runs.containment.guards import guard_config
 from harness.runs.containment.journal import Journal, drop_journal, load_journal, save_journal
 from harness.runs.containment.leaks import Leak
 from harness.runs.containment.lfs import import_lfs_objects
@@ -28,23 +27,25 @@ def lend(repo: Repository, record: Record, git: Git) -> None:
     """Build the git directory for a run. `git` is the worktree's."""
     assert git.git_dir
     state = read_state(git, git.git_dir)
+    kept = list_refs(repo.git, f"{kept_refs(record.id)}/stash/").values()
     if last := load_journal(repo, record.id):
-        kept = list_refs(repo.git, f"{kept_refs(record.id)}/stash/").values()
         state.stash = [line for line in last.synced.stash if line.partition(" ")[0] in kept]
         if last.synced.commit == state.commit:
             state.files = _series(last.synced) | state.files
-    target = sandbox_git_dir(repo, record.id)
-    borrowed = build_git_dir(target, git, repo.common_dir, state, guard_config(repo, record.id))
+    # An import drops whatever the sandbox no longer has, so it must have even what the journal forgot.
+    state.stash += [f"{oid} From an earlier run" for oid in kept if oid not in state.stashed()]
+    borrowed = build_git_dir(repo, record.id, git, state)
     _pin(repo.git, record.id, borrowed, state.commit)
     base = resolve(repo.git, record.base.tracks) if record.base.tracks else None
-    known = sorted(state.commits())
-    save_journal(repo, record.id, Journal(state, known, base, handed_stash=state.stashed()))
+    known, admin = sorted(state.commits()), f"worktrees/{git.git_dir.name}"
+    save_journal(repo, record.id, Journal(state, known, base, admin, handed_stash=state.stashed()))
 
 
-def signature(repo: Repository, record: Record) -> list[tuple[int, int, int] | None]:
+def signature(repo: Repository, record: Record, admin: Path) -> list[tuple[int, int, int] | None]:
     """Changes whenever there may be something to exchange. It opens no file."""
-    names = ("HEAD", "index", "packed-refs", f"refs/heads/{record.branch}", "logs/refs/stash", *MERGE_FILES)
-    paths = [sandbox_git_dir(repo, record.id) / name for name in names]
+    names = ["packed-refs", f"refs/heads/{record.branch}", "logs/refs/stash"]
+    names += [f"worktrees/{admin.name}/{name}" for name in ("HEAD", "index", *MERGE_FILES)]
+    paths = [admin.parent, *(sandbox_git_dir(repo, record.id) / name for name in names)]
     if record.base.tracks:
         paths += [repo.common_dir / name for name in (record.base.tracks, "packed-refs", "reftable")]
     return [_stamp(path) for path in paths]
@@ -59,7 +60,7 @@ def exchange(repo: Repository, record: Record, journal: Journal) -> None:
         base, follow = tip, [record.base.tracks, tip, base]
     last, own = journal.synced, f"refs/heads/{record.branch}"
     known = [*journal.known, *filter(None, (base, last.commit))]
-    state = receive(repo.git, sandbox_git_dir(repo, record.id), last, known, follow)
+    state = receive(repo, record.id, journal, known, follow)
     if own in last.branches:  # a branch that the agent deleted stays as it was
         state.branches.setdefault(own, last.branches[own])
     if (state, base) != (last, journal.base):
@@ -89,6 +90,7 @@ def settle(repo: Repository, record: Record) -> list[Leak]:
     with suppress(HarnessError, OSError):  # the next run tidies up too
         set_refs(repo.git, {_pins(record.id): None})
         empty_git_dir(target)
+        (repo.common_dir / journal.admin / "modules").rmdir()  # if the run added no submodule
     return leaks
 
 

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,6 +73,13 @@ def new_blobs(index: list[str], earlier: list[str]) -> set[str]:
     return {oid for _, mode, oid, _ in fields if mode != "160000"}
 
 
+def link_worktrees(git_dir: Path, common_dir: Path, shared_view: Path) -> None:
+    """Lead each other checkout's `.git` on to its real git directory."""
+    for admin in (common_dir / "worktrees").glob("*"):
+        with suppress(OSError):  # it is the agent's own, or linked already
+            (git_dir / "worktrees" / admin.name).symlink_to(shared_view / "worktrees" / admin.name)
+
+
 def _index(git: Git) -> list[str]:
     """Less what `git add -N` put there, which would pass for staged empty files."""
     entries = git.fields("ls-files", "--stage", "-t", "-z")
@@ -81,11 +89,13 @@ def _index(git: Git) -> list[str]:
     return [entry for entry in entries if entry.partition("\t")[2] in staged]
 
 
-def _export(git_dir: Path, known: list[str], index: list[str], follow: list[str]) -> bytes:
-    git = Git(git_dir, git_dir).with_settings("core.bare=false", "log.showSignature=false")
+def _export(admin: Path, known: list[str], index: list[str], follow: list[str], shared: list[str]) -> bytes:
+    git_dir = admin.parents[1]
+    link_worktrees(git_dir, *map(Path, shared))
+    git = Git(admin, admin).with_settings("core.bare=false", "log.showSignature=false")
     if follow and git.maybe("symbolic-ref", "--quiet", "HEAD") != follow[0]:
         git.run("update-ref", *follow, check=False)
-    state = read_state(git, git_dir)
+    state = read_state(git, admin)
     if (git_dir / "logs/refs/stash").is_file():
         stash = git.maybe("log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--") or ""
         state.stash = list(filter(None, stash.split("\n")))

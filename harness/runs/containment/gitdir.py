@@ -1,4 +1,8 @@
-"""Build the sandbox's own git directory. It borrows the shared objects, and copies everything else."""
+"""Build the sandbox's own git directory. It borrows the shared objects, and copies everything else.
+
+It is mounted at the shared one's path and has the same shape, because agents follow a worktree's `.git`
+to learn which project they are in, and so whether the user trusts it.
+"""
 
 import os
 import shutil
@@ -8,45 +12,64 @@ from pathlib import Path
 from harness.files import private_dir
 from harness.git.runner import Git
 from harness.runs.containment import gitconfig
-from harness.runs.containment.export import GitState
+from harness.runs.containment.export import GitState, link_worktrees
+from harness.runs.containment.guards import guard_config
+from harness.runs.containment.places import sandbox_git_dir, shared_view
 from harness.sessions.layout import delete_folder
+from harness.sessions.repository import LOCK_REASON, Repository, stored_paths
+from harness.sessions.worktrees import admin_dirs, linked_admin_dir
 
 _NAMESPACES = ("refs/heads/", "refs/tags/", "refs/remotes/", "refs/notes/", "refs/replace/")
 # These describe the shared directory's layout, not the project.
 _NOT_COPIED = (
-    *("core.bare", "core.worktree"),
+    "core.worktree",
     *("extensions.worktreeconfig", "extensions.refstorage", "extensions.relativeworktrees"),
 )
-# Submodules that the agent added exist nowhere else, so they outlast the run.
-_LASTING = "modules"
+# Or `git gc` would fail, trying to tidy the other checkouts.
+_NO_EXPIRY = [
+    (f"gc.{key}", "never") for key in ("reflogExpire", "reflogExpireUnreachable", "worktreePruneExpire")
+]
 
 
-def build_git_dir(target: Path, git: Git, common_dir: Path, state: GitState, guards: Path) -> set[str]:
-    """Make `target` look like the worktree's own git directory. Returns the commits that it borrows."""
+def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> set[str]:
+    """`git` is the worktree's. Returns the commits that the directory borrows."""
     assert git.git_dir
+    target, shared = sandbox_git_dir(repo, session), shared_view(repo, session)
+    admin = target / "worktrees" / git.git_dir.name
     empty_git_dir(private_dir(target))
-    for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
+    (shared / "objects").mkdir(parents=True, exist_ok=True)
+    for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info", admin / "info"):
         (target / folder).mkdir(parents=True)
-    (target / "hooks").symlink_to(common_dir / "hooks")
 
     for name in ("shallow", "info/exclude", "info/attributes", "info/grafts"):
-        _copy(common_dir, target, name)
-    shared_indexes = [path.name for path in git.git_dir.glob("sharedindex.*")]
-    for name in ("index", "ORIG_HEAD", "info/sparse-checkout", *shared_indexes):
-        _copy(git.git_dir, target, name)
+        _copy(repo.common_dir, target, name)
+    for name in (*_index_files(git.git_dir), "ORIG_HEAD", "info/sparse-checkout"):
+        _copy(git.git_dir, admin, name)
+    heads = {_show_checkout(git_dir, repo, session) for git_dir in _checkouts(repo, session)}
+    link_worktrees(target, repo.common_dir, shared)
+    if (repo.common_dir / "hooks").is_symlink():  # a folder is mounted
+        (target / "hooks").symlink_to((repo.common_dir / "hooks").readlink())
 
     config = gitconfig.in_force(git, "local", "worktree")
     config = [(key, value) for key, value in config if not (key in _NOT_COPIED or gitconfig.is_include(key))]
     # Included here as well, so that the guard rails hold for a tool that clears its environment.
-    (target / "config").write_bytes(gitconfig.render([*config, ("include.path", str(guards))]))
+    guards = ("include.path", str(guard_config(repo, session)))
+    (target / "config").write_bytes(gitconfig.render([*config, *_NO_EXPIRY, guards]))
 
-    files = {
-        "objects/info/alternates": f"{common_dir / 'objects'}\n",
-        "HEAD": f"ref: {state.head}\n" if state.head else f"{state.commit}\n",
+    own = {
+        "HEAD": _head(state.head, state.commit),
+        "commondir": "../..\n",
+        "gitdir": f"{git.cwd / '.git'}\n",
+        "locked": f"{LOCK_REASON}{session}\n",
         **state.files,
+    }
+    files = {
+        # The first has the objects in the agent's sandbox, and the second everywhere else.
+        "objects/info/alternates": f"{shared / 'objects'}\n{repo.common_dir / 'objects'}\n",
+        **{f"worktrees/{admin.name}/{name}": text for name, text in own.items()},
         **_stash_files(state.stash),
     }
-    packed, borrowed = [], set()
+    packed, borrowed = [], set(filter(None, heads))
     listed = git.text(
         "for-each-ref", "--format=%(refname) %(objectname) %(objecttype) %(symref)", *_NAMESPACES
     )
@@ -67,12 +90,40 @@ def empty_git_dir(target: Path) -> None:
     """Delete what the agent left there, following no link."""
     target.chmod(0o700)
     for path in target.iterdir():
-        if path.name == _LASTING:
-            continue
         if stat.S_ISDIR(path.lstat().st_mode):
             delete_folder(path)
         else:
             path.unlink()
+
+
+def _checkouts(repo: Repository, session: str) -> set[Path]:
+    """The git directories of the main checkout, and of the one that the session was made from."""
+    paths = stored_paths(repo.common_dir, session)
+    origin = linked_admin_dir(paths[0]) if paths else None
+    return {repo.common_dir, *(admin for admin in admin_dirs(repo) if admin == origin)}
+
+
+def _show_checkout(git_dir: Path, repo: Repository, session: str) -> str | None:
+    """Let git report on a checkout of the human's, and fail to stage there. Returns a detached HEAD."""
+    place = git_dir.relative_to(repo.common_dir)
+    copy, git = sandbox_git_dir(repo, session) / place, Git(git_dir, git_dir)
+    copy.mkdir(exist_ok=True)
+    for name in ("commondir", "gitdir"):
+        _copy(git_dir, copy, name)
+    for name in _index_files(git_dir):
+        (copy / name).symlink_to(shared_view(repo, session) / place / name)
+    branch = git.maybe("symbolic-ref", "--quiet", "HEAD")
+    detached = None if branch else git.text("rev-parse", "HEAD")
+    (copy / "HEAD").write_bytes(os.fsencode(_head(branch, detached)))
+    return detached
+
+
+def _head(branch: str | None, commit: str | None) -> str:
+    return f"ref: {branch}\n" if branch else f"{commit}\n"
+
+
+def _index_files(git_dir: Path) -> list[str]:
+    return ["index", *(path.name for path in git_dir.glob("sharedindex.*"))]
 
 
 def _copy(source: Path, target: Path, name: str) -> None:

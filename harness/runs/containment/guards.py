@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.files import private_dir
 from harness.runs.containment import gitconfig
 from harness.runs.containment.gitconfig import Entry
-from harness.runs.containment.places import own_files, sandbox_git_dir
+from harness.runs.containment.places import own_files, shared_view
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
@@ -68,7 +68,7 @@ def guarded_environment(repo: Repository, session: str, env: Mapping[str, str]) 
     # Not `<dir>/`, which would take in submodules: their clones create branches.
     patterns = [
         re.sub(r"[][*?\\]", r"\\\g<0>", str(git_dir)) + linked
-        for git_dir in (repo.common_dir, sandbox_git_dir(repo, session))
+        for git_dir in (repo.common_dir, shared_view(repo, session))
         for linked in ("", "/worktrees/*")
     ]
     # This is how `git -c` reaches its children. Unlike GIT_CONFIG_COUNT, it leaves the user's numbering

@@ -19,6 +19,8 @@ class Journal:
     """Commits that the host had when the sandbox was built."""
     base: str | None
     """Where the sandbox's copy of the base branch is."""
+    admin: str
+    """The worktree's folder in the git directory: usually `worktrees/<id>`."""
     active: bool = True
     """The sandbox may hold something that the host lacks."""
     pending: GitState | None = None

@@ -3,33 +3,61 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files import private_dir, user_config_dir, user_state_dir
+from harness.runs.containment.places import sandbox_git_dir, shared_view
 from harness.runs.places import runtime_dir
 from harness.sessions.layout import worktrees_folder
 from harness.sessions.repository import Repository
+
+Mount = tuple[str, Path | None]
+"""Bubblewrap's option, and the folder to show if it is not the one that is there."""
 
 # What `--dev` provides afresh, and the consoles.
 _NOT_PASSED_ON = re.compile(r"null|zero|full|u?random|std(in|out|err)|fd|core|pts|ptmx|console|tty\d*|vcs.*")
 
 
-def agent_mounts(read_only: Iterable[Path], writable: Iterable[Path]) -> list[str]:
-    """Where paths nest, the innermost decides. A path in both lists is writable."""
-    protected = {_real(path) for path in read_only if os.path.exists(path)}
-    options = dict.fromkeys(protected, "--ro-bind-try") | dict.fromkeys(map(_real, writable), "--bind")
-    mounts, made = ["--dev-bind", "/", "/", *_devices()], dict[Path, str]()
-    for path in sorted(options):
-        if options[path] != next((made[parent] for parent in path.parents if parent in made), None):
-            made[path] = options[path]
-            mounts += [options[path], str(path), str(path)]
+def agent_mounts(
+    read_only: Iterable[Path], writable: Iterable[Path], moved: Mapping[Path, Mount]
+) -> list[str]:
+    """Where paths nest, the innermost decides. For one path, the last argument that names it does.
+
+    `moved` has the paths that show another folder than their own.
+    """
+    wanted: dict[Path, Mount] = {}
+    for option, paths in (("--ro-bind-try", filter(os.path.exists, read_only)), ("--bind", writable)):
+        wanted |= dict.fromkeys(map(_real, paths), (option, None))
+    wanted |= {_real(path): mount for path, mount in moved.items()}
+    mounts, made = ["--dev-bind", "/", "/", *_devices()], dict[Path, Mount]()
+    for path, (option, source) in sorted(wanted.items()):
+        if (option, source) != next((made[parent] for parent in path.parents if parent in made), None):
+            made[path] = option, source
+            mounts += [option, str(source or path), str(path)]
     view = runtime_dir() / "machine"
     # The covered view stays in the table of mounts, and Codex's own sandbox fails if that path leads nowhere.
     stand_in = ["--symlink", os.path.relpath("/", view.parent), str(view)]
     return [*mounts, *_pin_parents(made, view), *hidden_sockets(), *stand_in]
+
+
+def committing_mounts(
+    repo: Repository, session: str, worktree: Path, admin: Path, read_only: list[Path]
+) -> list[str]:
+    """`agent_mounts`, with a writable worktree, and the sandbox's git directory over the shared one."""
+    common = repo.common_dir
+    copied = {common / "config", common / "config.worktree", admin / "config.worktree"}
+    # A submodule's `.git` names this folder, so the host must find there what the agent adds.
+    modules = admin / "modules"
+    modules.mkdir(exist_ok=True)
+    kept = [repo.state, common / "hooks", common / "modules", worktree / ".git", *_git_dirs_in(modules)]
+    moved: dict[Path, Mount] = {
+        common: ("--bind", sandbox_git_dir(repo, session)),
+        shared_view(repo, session): ("--ro-bind", common),
+    }
+    return agent_mounts({*read_only, *kept} - copied, [worktree, modules], moved)
 
 
 def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
@@ -69,6 +97,13 @@ def _devices() -> Iterator[str]:
         with suppress(OSError):
             if not (_NOT_PASSED_ON.fullmatch(path.name) or path.is_block_device()) and path.exists():
                 yield from ("--dev-bind-try", str(path), str(path))
+
+
+def _git_dirs_in(top: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top):
+        if "HEAD" in files:
+            folders.clear()
+            yield Path(folder)
 
 
 def _global_git_config() -> list[Path]:

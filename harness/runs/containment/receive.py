@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.git.runner import Git
 from harness.runs.containment import export
 from harness.runs.containment.bubblewrap import confined
 from harness.runs.containment.export import MERGE_FILES, OID, SERIES_FOLDERS, GitState, new_blobs
+from harness.runs.containment.journal import Journal
 from harness.runs.containment.mounts import hidden_sockets
+from harness.runs.containment.places import sandbox_git_dir, shared_view
+from harness.sessions.repository import Repository
 
 _ENTRY = re.compile(rf"[HSM] (?:100644|100755|120000|160000) {OID.pattern} [0-3]\t[^\0]+")
 _SERIES_FILE = re.compile(rf"(?:{'|'.join(SERIES_FOLDERS)})/\w[\w.-]*")
@@ -25,14 +27,17 @@ _UNPACK_LIMIT = 100  # as for `git fetch`
 _PATIENCE = 600
 
 
-def receive(git: Git, git_dir: Path, last: GitState, known: list[str], follow: list[str]) -> GitState:
-    """Copy what is new in `git_dir` to the objects of `git`, and return its state.
+def receive(
+    repo: Repository, session: str, journal: Journal, known: list[str], follow: list[str]
+) -> GitState:
+    """Copy what is new in the sandbox's git directory to the shared objects, and return its state.
 
     `follow` is empty, or the arguments of an `update-ref` to make there first.
     """
-    header, _, pack = _export(git_dir, {"known": known, "index": last.index, "follow": follow}).partition(
-        b"\n"
-    )
+    git, last = repo.git, journal.synced
+    shared = [str(repo.common_dir), str(shared_view(repo, session))]
+    request = {"known": known, "index": last.index, "follow": follow, "shared": shared}
+    header, _, pack = _export(sandbox_git_dir(repo, session), journal.admin, request).partition(b"\n")
     state = _checked(header)
     if count := int.from_bytes(pack[8:12], "big"):
         store = ("unpack-objects", "-q") if count < _UNPACK_LIMIT else ("index-pack", "--stdin")
@@ -44,11 +49,11 @@ def receive(git: Git, git_dir: Path, last: GitState, known: list[str], follow: l
     return state
 
 
-def _export(git_dir: Path, request: dict[str, list[str]]) -> bytes:
+def _export(git_dir: Path, admin: str, request: dict[str, list[str]]) -> bytes:
     mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", str(git_dir), str(git_dir), *hidden_sockets()]
     try:
         result = subprocess.run(
-            confined(mounts, git_dir, [sys.executable, "-P", export.__file__]),
+            confined(mounts, git_dir / admin, [sys.executable, "-P", export.__file__]),
             input=json.dumps(request).encode(),
             env={name: os.environ[name] for name in _PASSED if name in os.environ},
             capture_output=True,

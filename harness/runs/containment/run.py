@@ -1,6 +1,5 @@
 """One run's containment, from before the agent starts until after it is dead."""
 
-import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from harness.errors import HarnessError
-from harness.files import write_atomically
 from harness.model import Mode
 from harness.runs.containment import gitconfig
 from harness.runs.containment.baseline import Baseline, compare_with_baseline, save_baseline
@@ -18,8 +16,7 @@ from harness.runs.containment.exchange import exchange, lend, set_aside, settle,
 from harness.runs.containment.guards import guarded_environment, install_guards
 from harness.runs.containment.journal import load_journal
 from harness.runs.containment.leaks import Leak, outside, some_of
-from harness.runs.containment.mounts import agent_mounts, repository_paths
-from harness.runs.containment.places import own_files, sandbox_git_dir
+from harness.runs.containment.mounts import agent_mounts, committing_mounts, repository_paths
 from harness.runs.containment.readonly import worktree_state
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
@@ -46,7 +43,7 @@ class Containment:
 
         git = open_worktree(repo, record)
         assert git.git_dir
-        self._worktree = git.cwd
+        self._worktree, self._admin = git.cwd, git.git_dir
         # Our runner overrides some settings, but only at the command's own scope, which this leaves out.
         install_guards(repo, record, git.cwd, gitconfig.everything(git))
         folders, config = hook_folders(repo), gitconfig.by_file(repo.git, git)
@@ -63,8 +60,7 @@ class Containment:
         """Where a commit writes outside the worktree."""
         if self._lent:
             lend(repo, record, git)
-            self.git_dirs = (sandbox_git_dir(repo, record.id),)
-            self._seen, self._tries_left = signature(repo, record), 0
+            self._seen, self._tries_left = signature(repo, record, self._admin), 0
 
     def wrap(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
         """The command and the environment to start the agent with."""
@@ -74,11 +70,10 @@ class Containment:
         for name in ("TMUX", "TMUX_PANE"):
             guarded.pop(name, None)
         read_only = [*repository_paths(self._repo, self._worktree), *self._git_settings]
-        mounts = agent_mounts(read_only, [self._worktree, *self.git_dirs] if self._lent else [])
         if self._lent:
-            pointer = own_files(self._repo, self._record.id) / "gitfile"
-            write_atomically(pointer, os.fsencode(f"gitdir: {self.git_dirs[0]}\n"), durable=False)
-            mounts += ["--ro-bind", str(pointer), os.path.realpath(self._worktree / ".git")]
+            mounts = committing_mounts(self._repo, self._record.id, self._worktree, self._admin, read_only)
+        else:
+            mounts = agent_mounts(read_only, [], {})
         mounts += ["--ro-bind", str(self._socket), str(self._socket)]
         return confined_agent(mounts, self._worktree, argv), guarded
 
@@ -94,7 +89,7 @@ class Containment:
         if not self._lent:
             return
         with self._lock, suppress(HarnessError, OSError):
-            if (seen := signature(self._repo, self._record)) != self._seen:
+            if (seen := signature(self._repo, self._record, self._admin)) != self._seen:
                 self._seen, self._tries_left = seen, _TRIES
             if self._tries_left:
                 self._tries_left -= 1

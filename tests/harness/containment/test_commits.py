@@ -126,6 +126,19 @@ def test_the_agents_stash_is_its_own_and_is_kept(repo, begin):
     assert repo.git("for-each-ref", "refs/harness/one/sandbox") == ""
 
 
+def test_a_stash_outlasts_a_later_run_that_could_not_be_imported(repo, begin, monkeypatch):
+    monkeypatch.setattr(exchange, "_RETRIES", ())
+    run = begin()
+    run.sh("echo first > app.txt; git stash -q")
+    [leak] = run.finish()
+    begin().sh(f"echo '[' >> {repo / '.git/config'}")
+    run = begin()
+    run.sh("echo second > app.txt; git stash -q")
+    run.finish()
+    repo.git("gc", "-q", "--prune=now")
+    assert repo.git("show", f"{leak.message.split()[-1]}:app.txt") == "first"
+
+
 def test_if_the_branch_moved_meanwhile_neither_side_loses_anything(repo, begin):
     run = begin()
     run.sh(commit("a"))
@@ -156,7 +169,8 @@ def test_what_the_human_staged_or_committed_stays_when_the_agent_only_stages(rep
 
 def test_commits_on_another_branch_are_kept_without_touching_the_humans(repo, begin):
     run, main = begin(), repo.head
-    run.sh("git switch -q main; git -c core.hooksPath=/dev/null commit -q --allow-empty -m stray")
+    run.sh("""git switch -q --ignore-other-worktrees main
+        git -c core.hooksPath=/dev/null commit -q --allow-empty -m stray""")
     [leak] = run.finish()
     assert "committed on main" in leak.message
     assert repo.head == main
@@ -199,12 +213,18 @@ def test_an_import_that_fails_is_reported_and_the_next_run_makes_up_for_it(repo,
 
 @pytest.mark.parametrize(
     "damage",
-    ["echo '[' >> config", "rm -r objects/??", "echo --output=x > MERGE_HEAD", "mv index x; mkdir index"],
+    [
+        "echo '[' >> config",
+        "rm -r objects/??",
+        "cd worktrees/one; echo --output=x > MERGE_HEAD",
+        "cd worktrees/one; mv index x; mkdir index",
+        "rm -r worktrees/one/HEAD",
+    ],
 )
 def test_a_damaged_git_directory_is_kept_and_harms_nothing(repo, begin, monkeypatch, damage):
     monkeypatch.setattr(exchange, "_RETRIES", ())
     run = begin()
-    run.sh(f"{commit('a')}; cd {run.git_dir}; {damage}")
+    run.sh(f"{commit('a')}; cd {repo / '.git'}; {damage}")
     assert [leak.kind for leak in run.finish()] == ["import_failed"]
     repo.git("fsck", "--no-dangling")
     run = begin()
@@ -230,8 +250,8 @@ def test_the_host_runs_nothing_that_the_agent_wrote_and_follows_none_of_its_link
         git init -q nested; git -C nested commit -q --allow-empty -m x; git add nested 2>/dev/null
         for where in . nested; do git -C $where config core.fsmonitor "$PWD/trap.sh"; done
         echo more >> app.txt
-        cd {run.git_dir}; rm -r logs info; ln -s ~/precious logs; ln -s ~/precious info
-        ln -sf ~/precious/file ORIG_HEAD; chmod 500 refs/heads""")
+        cd {repo / ".git"}; rm -r logs info; ln -s ~/precious logs; ln -s ~/precious info
+        ln -sf ~/precious/file worktrees/one/ORIG_HEAD; chmod 500 refs/heads""")
     run.refresh()
     take_snapshot(run.repo, run.record)
     assert run.finish() == []
@@ -245,7 +265,7 @@ def test_large_files_reach_the_shared_store_if_they_are_what_they_claim(repo, be
     (home / "secret").write_text("secret")
     real, forged, linked = (hashlib.sha256(text).hexdigest() for text in (b"large", b"other", b"secret"))
     run = begin()
-    run.sh(f"""mkdir -p {run.git_dir}/lfs/objects/aa/bb; cd {run.git_dir}/lfs/objects/aa/bb
+    run.sh(f"""cd {repo / ".git"}; mkdir -p lfs/objects/aa/bb; cd lfs/objects/aa/bb
         printf large | tee {real} > {forged}; ln -s ~/secret {linked}""")
     assert run.finish() == []
     [stored] = (repo / ".git/lfs/objects").glob("*/*/*")
