@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from time import monotonic
 
 from harness.errors import HarnessError
 from harness.sessions.repository import Repository
@@ -76,18 +78,18 @@ class Feed(Page):
     async def _keep_current(self) -> None:
         patience = None
         while True:
-            try:
+            with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), patience)
-            except TimeoutError:
-                pass
-            else:
-                self._wake.clear()
+            settled = None
+            while self._subject() != settled:
+                settled = self._subject()
                 await asyncio.sleep(_SETTLE)
-            ready = self._wanted and not self._wake.is_set()
-            patience = await self._read(*self._wanted) if self._wanted and ready else None
+            self._wake.clear()
+            patience = await self._read(*self._wanted) if self._wanted else None
 
     async def _read(self, name: str, row: Row) -> float | None:
-        pane = PANES[name]
+        """Returns how soon to read again, if nothing changes."""
+        pane, began = PANES[name], monotonic()
         try:
             lines = await off_thread(lambda: pane.read(self._repo, row))
         except HarnessError as error:
@@ -96,4 +98,8 @@ class Feed(Page):
         if self._subject() == (name, row.id):
             self.show(lines, wraps=not pane.tail, follows=pane.tail)
             self.reading = self._wake.is_set()
+        # A busy agent changes its row all the time, and that must not keep git running all the time.
+        rested = monotonic() + min(5, 4 * (monotonic() - began))
+        while row.live and self._subject() == (name, row.id) and monotonic() < rested:
+            await asyncio.sleep(_SETTLE)
         return pane.every if row.live else None

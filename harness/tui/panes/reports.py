@@ -1,5 +1,7 @@
 """The small panes: an agent's screen, metrics and checkpoints."""
 
+import re
+
 from harness.review import rewind
 from harness.sessions.repository import Repository
 from harness.text import plural
@@ -11,7 +13,8 @@ from harness.workflows import control, metrics
 
 def read_screen(repo: Repository, row: Row) -> list[Line]:
     if (screen := control.read_screen(repo, row.id)) is not None:
-        return [[(line, "")] for line in screen.rstrip().split("\n")]
+        # The agent's screen is taller than the pane, and much of it is usually blank.
+        return [[(line, "")] for line in re.sub(r"\n{3,}", "\n\n", screen.strip("\n")).split("\n")]
     if not row.live:
         return [[("No agent is running.  ", "dim"), *key_hint("r", "starts one")]]
     where = "in another terminal" if row.session.run and row.session.run.interactive else "headless"
