@@ -62,6 +62,9 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self.on_resize()
         self.call_after_refresh(self._seen)
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # it has only just been styled
+
     def on_resize(self) -> None:
         """However small the terminal, the keys stay in view, and the rest scrolls."""
         room = max(1, self.app.size.height - _FRAME)

@@ -4,6 +4,7 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
 from textual.containers import VerticalScroll
@@ -51,12 +52,22 @@ class RunForm(Form):
         self.driver.value, self.mode.value = options.driver or "", options.mode or ""
         self.how.value = "interactive" if options.interactive else "headless"
         self.how.touched = filled.run_chosen
-        self.session_name = Field(filled.name or "", "generated")
-        self.base = Field(filled.base or "", "HEAD")
-        self.model = Field(options.model or "", "as before" if session else "the agent's own choice")
-        self.args = Field(shlex.join(options.args), "for the agent; for shell, the command to run")
+        self._given = filled
         text = labelled("Prompt" if session else "Task", self.prompt)
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
+
+    @cached_property
+    def inputs(self) -> dict[str, Field]:
+        given, options = self._given, self._given.options
+        return {
+            "Name": Field(given.name or "", "generated"),
+            "Base": Field(given.base or "", "HEAD"),
+            "Model": Field(options.model or "", "as before" if self._session else "the agent's own choice"),
+            "Args": Field(shlex.join(options.args), "for the agent; for shell, the command to run"),
+        }
+
+    def _typed(self, label: str) -> str | None:
+        return self.inputs[label].value.strip() or None
 
     def body(self) -> Iterable[Widget]:
         """Only the text at first, so that typing can begin at once. Room is kept for the rest."""
@@ -67,14 +78,9 @@ class RunForm(Form):
         self.call_after_refresh(self.run_worker, self._add_settings)
 
     async def _add_settings(self) -> None:
-        fields: dict[str, Widget] = {
-            "Driver": self.driver,
-            "Mode": self.mode,
-            "Run": self.how,
-            **({} if self._session else {"Name": self.session_name, "Base": self.base}),
-            "Model": self.model,
-            "Args": self.args,
-        }
+        fields: dict[str, Widget] = {"Driver": self.driver, "Mode": self.mode, "Run": self.how, **self.inputs}
+        if self._session:
+            del fields["Name"], fields["Base"]
         if self.is_active:  # it may have been closed already
             await self._fields.mount_all([labelled(*entry) for entry in fields.items()], after=0)
             await self._find_drivers()
@@ -106,18 +112,17 @@ class RunForm(Form):
         options = RunOptions(
             driver=self.driver.value or None,
             mode=cast(Mode | None, self.mode.value or None),
-            model=self.model.value.strip() or None,
+            model=self._typed("Model"),
             prompt=self.prompt.text.strip() or None,
             interactive=interactive,
             detach=self._has_tmux or not interactive,
             args=self._arguments() or (),
         )
-        name, base = self.session_name.value.strip(), self.base.value.strip()
-        return Filled(options, name or None, base or None, self.how.touched)
+        return Filled(options, self._typed("Name"), self._typed("Base"), self.how.touched)
 
     def _arguments(self) -> tuple[str, ...] | None:
         try:
-            return tuple(shlex.split(self.args.value))
+            return tuple(shlex.split(self.inputs["Args"].value))
         except ValueError:
             return None
 
@@ -126,7 +131,7 @@ class RunForm(Form):
             return
         report, how = self._drivers[self.driver.value], self.how.value
         if not self.how.touched:
-            work = self.args.value if report.name == "shell" else self.prompt.text
+            work = self.inputs["Args"].value if report.name == "shell" else self.prompt.text
             how = "headless" if work.strip() else "interactive"
         self.how.offer(("headless", "interactive"), how)
         self.mode.offer(list(report.modes), self.mode.value)

@@ -103,7 +103,7 @@ class User:
         await self.press(key)
 
     async def fill(self, field, text):
-        getattr(self.dialog, field).focus()
+        self.dialog.inputs[field].focus()
         await self.pilot.pause()
         await self.type(text)
 
