@@ -68,9 +68,9 @@ def test_steps_may_be_mangled_repeated_and_out_of_order(intent, name, data):
         holder, key = found[index]
         holder[key] = value
     mode, interactive = data.draw(st.sampled_from(MODES)), data.draw(st.booleans())
-    survives(
-        load_driver(name), intent(mode, interactive=interactive, memory={"spent": data.draw(JSON)}), steps
-    )
+    # Memory is what an earlier run stored, and `survives` holds each run to storing only finite numbers.
+    memory = {"spent": json.loads(json.dumps(data.draw(JSON)), parse_constant=str)}
+    survives(load_driver(name), intent(mode, interactive=interactive, memory=memory), steps)
 
 
 @pytest.mark.parametrize("name", EXCHANGES)
