@@ -55,6 +55,8 @@ def home(tmp_path, programs, monkeypatch):
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
+    for name in ("COLUMNS", "LINES"):  # readline exports them behind os.environ's back
+        os.unsetenv(name)
     environment = {
         "HOME": home,
         "PATH": f"{Path(sys.executable).parent}:{programs}",

@@ -52,9 +52,13 @@ def root(
       gz-ia session get fix-login
     """
     if context.invoked_subcommand is None:
-        from harness.cli.dashboard import dashboard
+        _open_dashboard()
 
-        dashboard()
+
+def _open_dashboard() -> None:
+    from harness.cli.dashboard import dashboard
+
+    dashboard()
 
 
 def build() -> Any:
@@ -68,6 +72,9 @@ def build() -> Any:
 
 def run(args: list[str]) -> int:
     try:
+        if not args and "_GZ_IA_COMPLETE" not in os.environ:
+            _open_dashboard()  # with nothing to parse, the first frame need not wait for pydantic
+            return 0
         code = build().main(args, prog_name="gz-ia", standalone_mode=False, obj=args)
         sys.stdout.flush()
         return int(code or 0)

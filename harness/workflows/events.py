@@ -40,7 +40,12 @@ def summarise_event(event: Event) -> str:
             ]
         case "run.finished":
             stage = data.get("failed_stage")
-            words = [data.get("status"), stage and f"in {stage}:", data.get("reason")]
+            words = [
+                data.get("status"),
+                data.get("state") in ("stopped", "lost") and f"({data['state']})",
+                stage and f"in {stage}:",
+                data.get("reason"),
+            ]
         case "message":
             words = [f"{data.get('role')}:", data.get("text")]
         case "tool.started" | "approval.requested":
@@ -53,6 +58,18 @@ def summarise_event(event: Event) -> str:
             words = [data.get("message")]
         case "checkpoint":
             words = [data.get("n"), data.get("reason")]
+        case "check":
+            words = ["passed" if data.get("ok") else "failed:", data.get("failed")]
+        case "sync":
+            conflicts = data.get("conflicts") or ()
+            words = [
+                data.get("source"),
+                (data.get("commit") or "")[:8],
+                conflicts and "conflicts:",
+                *conflicts,
+            ]
+        case "rewind":
+            words = [f"to checkpoint {data.get('n')}"]
         case "get" | "undo":
             words = [data.get("branch"), (data.get("commit") or "")[:8], *data.get("files", ())[:20]]
         case _:
