@@ -20,12 +20,18 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it should hold no NUL character")
+    return text
+
+
 Url = Annotated[str, AfterValidator(_http_url)]
-Text = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1), AfterValidator(_no_nul)]
 
 
 class Table(Model):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class DriverSettings(Table):
@@ -50,7 +56,7 @@ class Settings(Table):
     mode: Mode = "supervised"
     sandbox: Sandbox = "auto"
     worktrees: Text = ".harness/worktrees"
-    branch_prefix: str = "harness/"
+    branch_prefix: Annotated[str, AfterValidator(_no_nul)] = "harness/"
     setup: list[Text] = []
     check: list[Text] = []
     max_file_mb: Annotated[float, Field(gt=0)] = 100

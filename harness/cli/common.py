@@ -54,6 +54,8 @@ def open_sessions(typed: list[str] | None, *, exact: bool = False) -> tuple[Repo
 
 def from_root(repo: Repository, typed: str) -> str:
     """A path as typed, relative to the current folder, as a path from the repository's root."""
+    if not typed:
+        raise InputError("usage", "a path is empty", "name a file or a folder; for all of this one, a dot")
     paths = stored_paths(repo.common_dir, repo.inside) if repo.inside else None
     root = paths[1] if paths else repo.checkout
     path = Path(os.path.abspath(typed))

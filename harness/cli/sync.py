@@ -11,9 +11,10 @@ from harness.text import plural
 
 def sync(
     session: SessionId = None,
-    source: Annotated[
-        str | None, typer.Option("--from", metavar="REF", help="Merge this in place of the base branch.")
+    onto: Annotated[
+        str | None, typer.Option("--onto", metavar="REF", help="Make REF the session's base.")
     ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Keep work that was got and then reverted.")] = False,
     json: Json = False,
 ) -> None:
     """Merge the base branch's new commits into a session.
@@ -25,7 +26,7 @@ def sync(
     """
     from harness.review.sync import sync_session
 
-    result = sync_session(*open_session(session), source)
+    result = sync_session(*open_session(session), onto, again=again)
     if json:
         output.print_json(result)
     elif result.synced:

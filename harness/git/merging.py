@@ -53,7 +53,8 @@ def parse_conflicts(fields: Sequence[str]) -> Merge:
     tree, *rest = fields
     end = rest.index("") if "" in rest else len(rest)
     stages, messages = rest[:end], iter(rest[end + 1 :])
-    conflicts = [stage.partition("\t")[2] for stage in stages]
+    # Where a file meets a folder, git names the file `path~commit`.
+    conflicts = [re.sub("~[0-9a-f]{40,}$", "", stage.partition("\t")[2]) for stage in stages]
     # Some conflicts, such as a folder renamed two ways, appear only among the messages.
     for count in messages if not conflicts else ():
         paths = [next(messages) for _ in range(int(count))]

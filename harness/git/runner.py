@@ -65,7 +65,7 @@ class Git:
         self, *args: str, stdin: bytes = b"", check: bool = True, hooks: bool = False, patient: bool = False
     ) -> Result:
         """`patient` lifts the time limit, for steps that write files or may wait for a person."""
-        argv = ["git"]
+        argv, command = ["git"], next(word for word in args if not word.startswith("-"))
         for setting in (*_SETTINGS, *(() if hooks else (_NO_HOOKS,)), *self.settings):
             argv += ["-c", setting]
         if self.git_dir:
@@ -89,12 +89,12 @@ class Git:
         except subprocess.TimeoutExpired as error:
             raise HarnessError(
                 "git_timeout",
-                f"git {args[0]} did not finish within {error.timeout:g} s in {self.cwd}",
+                f"git {command} did not finish within {error.timeout:g} s in {self.cwd}",
                 "look there for a named pipe, or a file system that hangs",
                 "to allow more seconds, set GZ_IA_GIT_TIMEOUT",
             ) from error
         if check and result.returncode:
-            raise GitError(args[0], result.stderr)
+            raise GitError(command, result.stderr)
         return result
 
     def text(self, *args: str, stdin: bytes = b"") -> str:

@@ -1,11 +1,15 @@
-"""Submodules in a session's worktree."""
+"""Submodules in a session's worktree. `source` is the human's checkout, which has its own copies."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from harness.git.filters import foreign
 from harness.git.runner import Git, GitError
 from harness.git.status import read_status
-from harness.git.trees import GITLINK, entry_at
+from harness.git.trees import GITLINK, Change
+
+OWN_COMMITS = "a submodule's own commits"
 
 
 def submodules(git: Git) -> dict[str, str]:
@@ -17,8 +21,12 @@ def submodules(git: Git) -> dict[str, str]:
     return {
         path: key.removeprefix("submodule.").removesuffix(".path")
         for key, _, path in pairs
-        if (git.cwd / path).resolve().is_relative_to(git.cwd.resolve())
+        if git.cwd.resolve() in (git.cwd / path).resolve().parents
     }
+
+
+def is_repository(folder: Path) -> bool:
+    return not folder.is_symlink() and (folder / ".git").exists()
 
 
 def clone_submodules(git: Git, source: Path) -> list[str]:
@@ -28,7 +36,7 @@ def clone_submodules(git: Git, source: Path) -> list[str]:
     """
     problems = []
     for path, name in submodules(git).items():
-        if not (source / path / ".git").exists():
+        if not is_repository(source / path):
             problems.append(f"submodule {path} is empty, because your checkout has not initialised it")
             continue
         local = git.with_settings(
@@ -48,28 +56,67 @@ def clone_submodules(git: Git, source: Path) -> list[str]:
     return problems
 
 
-def submodule_work(git: Git, base: str, prefix: str = "") -> dict[str, str]:
+def follow_submodules(worktree: Path, source: Path, moved: Sequence[Change]) -> None:
+    """Check out the commits that the submodules now point at, where git can do so without loss."""
+    for path, old, new in moved:
+        if not (old and new and old.mode == new.mode == GITLINK and is_repository(worktree / path)):
+            continue
+        inner = foreign(worktree / path)
+        # A pack, because a fetch would obey whatever the agent put in the submodule's configuration.
+        with suppress(GitError):
+            if is_repository(source / path) and inner.maybe("cat-file", "-e", new.oid) is None:
+                theirs = foreign(source / path)
+                have = f"^{old.oid}\n" if theirs.maybe("cat-file", "-e", old.oid) is not None else ""
+                pack = theirs.run("pack-objects", "--revs", "--stdout", stdin=f"{new.oid}\n{have}".encode())
+                inner.run("index-pack", "--stdin", stdin=pack.stdout)
+            inner.run("checkout", "--detach", "--no-overwrite-ignore", "--no-recurse-submodules", new.oid)
+
+
+def is_stale(git: Git, path: str) -> bool:
+    """A submodule that has not gone on from where the index points was left behind by a merge."""
+    if not is_repository(git.cwd / path) or path not in submodules(git):
+        return False
+    recorded = git.maybe("rev-parse", f":0:{path}")
+    return (
+        bool(recorded)
+        and foreign(git.cwd / path).maybe("merge-base", "--is-ancestor", str(recorded), "HEAD") is None
+    )
+
+
+def submodule_work(git: Git, source: Path) -> dict[str, str]:
     """The submodules that hold work which exists nowhere else, and what it is."""
     found = {}
     for path in submodules(git):
         folder = git.cwd / path
         if not folder.is_dir() or not any(folder.iterdir()):
             continue
-        if not (folder / ".git").exists():
-            found[prefix + path] = "files inside a submodule that is not initialised"
+        if not is_repository(folder):
+            found[path] = "files inside a submodule that is not initialised"
             continue
         inner = foreign(folder)
-        entry = entry_at(git, base, path)
-        known = [entry.oid] if entry and entry.mode == GITLINK else []
         try:
-            if inner.text(
-                "rev-list", "-1", "--ignore-missing", "--all", "--not", "--remotes", "--tags", *known
-            ):
-                found[prefix + path] = "a submodule's own commits"
+            if _has_own_commits(inner, source / path):
+                found[path] = OWN_COMMITS
             elif read_status(inner).paths:
-                found[prefix + path] = "uncommitted changes inside a submodule"
+                found[path] = "uncommitted changes inside a submodule"
             else:
-                found |= submodule_work(inner, "HEAD", f"{prefix}{path}/")
+                found |= {f"{path}/{p}": what for p, what in submodule_work(inner, source / path).items()}
         except GitError:
-            found[prefix + path] = "a submodule that git cannot read"
+            found[path] = "a submodule that git cannot read"
     return found
+
+
+def _has_own_commits(git: Git, copy: Path) -> bool:
+    unpublished = git.run("rev-list", "--all", "--not", "--remotes").stdout
+    if not unpublished or not is_repository(copy):
+        return bool(unpublished)
+    return b" missing\n" in foreign(copy).run("cat-file", "--batch-check", stdin=unpublished).stdout
+
+
+def ignored_in_submodules(git: Git) -> Iterator[str]:
+    for path in submodules(git):
+        if is_repository(git.cwd / path):
+            inner = foreign(git.cwd / path)
+            with suppress(GitError):  # `submodule_work` reports that
+                ignored = read_status(inner, "--ignored=matching").ignored
+                yield from (f"{path}/{name}" for name in (*ignored, *ignored_in_submodules(inner)))

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -100,7 +100,8 @@ def patch(git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bo
 
 
 def _diff(old: str, new: str, paths: Sequence[str], *options: str) -> list[str]:
-    return ["diff-tree", "-r", "-M", "--ignore-submodules=none", *options, old, new, "--", *paths]
+    command = ("--literal-pathspecs", "diff-tree", "-r", "-M", "--ignore-submodules=none")
+    return [*command, *options, old, new, "--", *paths]
 
 
 def entry_at(git: Git, tree: str, path: str) -> Entry | None:
@@ -152,7 +153,7 @@ def internal_commit(git: Git, tree: str, *parents: str, message: str = "gz-ia") 
     )
 
 
-def is_under(path: str, folders: frozenset[str] | set[str]) -> bool:
+def is_under(path: str, folders: Collection[str]) -> bool:
     """Whether `path` is one of `folders`, or lies beneath one."""
     while path and path not in folders:
         path = path.rpartition("/")[0]

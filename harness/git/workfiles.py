@@ -52,6 +52,7 @@ def obstacles(git: Git, old: str, changes: Sequence[Change]) -> dict[str, str]:
     """The local work that these changes from the tree `old` would destroy, and why."""
     staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", old))
     found = {path: "staged changes" for path, _, _ in changes if path in staged}
+    found |= {line.partition("\t")[2]: "unresolved conflict" for line in git.fields("ls-files", "-u", "-z")}
     working = working_entries(git, {path: entry for path, entry, _ in changes if entry})
     edited = [change for change in changes if change.old and working[change.path] != change.old]
     sparse = (

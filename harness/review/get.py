@@ -10,6 +10,7 @@ from harness.git.trees import FileChange, changes, internal_commit, tree_of
 from harness.model import Model
 from harness.review.check import require_passing
 from harness.review.commits import user_commit, verified_message
+from harness.review.diff import count_as_reviewed
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
 from harness.review.read import commits_since
@@ -94,6 +95,8 @@ def get(repo: Repository, plan: Plan, progress: Progress = silent) -> GetResult:
             landings=landings,
         )
         move_checkout(repo, move, lock)
+        for session, landing in landings.items():
+            count_as_reviewed(repo, load(repo, session), landing)
     return describe_plan(plan, landings)
 
 

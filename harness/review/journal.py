@@ -239,8 +239,6 @@ def _record(repo: Repository, move: Move) -> None:
             if landing in record.landings:
                 continue
             record.landings = [*(x for x in record.landings if x.holder != landing.holder), landing]
-            if record.reviewed and move.action == "get":
-                record.reviewed = landing.snapshot
         made = landing.commit if move.action == "get" else move.target
         log_event(
             repo,

@@ -4,11 +4,13 @@ git's own merge base knows nothing of a squash. Measured from it, a line that la
 would conflict with itself, and one that the agent took back would silently stay.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from harness.git.merging import merge_trees
-from harness.git.refs import is_ancestor
+from harness.git.merging import Merge, merge_trees
+from harness.git.refs import resolve
 from harness.git.trees import changes, edit_tree, tree_of
+from harness.review.receipts import absent_paths, landed_paths
 from harness.sessions.fork import fork_point
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record, Snapshot
@@ -33,72 +35,56 @@ def landing_origin(
     git = repo.git
     fork = fork_point(repo, record, snapshot.parents, head, snapshot.fork)
     tree, gone = tree_of(git, fork), []
-    for landing in reversed(record.landings):
-        paths = [] if again or landing.undone else landed_paths(repo, landing, head, files)
+    newest_first = iter(reversed(record.landings))
+    for landing in newest_first:
+        paths = set() if again else set(landed_paths(repo, landing, head, files))
         if not paths:
             gone.append(landing)
             continue
         # Once the session has merged the landing back in, the fork says all there is to say.
-        if not set(paths) <= set(landed_paths(repo, landing, fork)):
-            tree = merge_trees(git, landing.fork, _taken(repo, landing, paths), fork).tree
+        if not paths <= set(landed_paths(repo, landing, fork)):
+            taken = _without(repo, landing.taken, landing, set(landing.files) - paths)
+            tree = merge_trees(git, landing.fork, taken, fork).tree
         break
-    return Origin(fork, _without(repo, tree, fork, gone))
+    # A landing that was synced into the session and then taken back is the session's work again.
+    for landing in gone:
+        tree = _without(repo, tree, landing, landed_paths(repo, landing, fork))
+    # What a get took includes the earlier ones, of which the human may have dropped some.
+    for landing in newest_first:
+        if not landing.undone and (
+            missing := set(landing.files) - set(landed_paths(repo, landing, head, files))
+        ):
+            tree = _without(repo, tree, landing, missing & absent_paths(repo, landing, files or head))
+    return Origin(fork, tree)
 
 
 def review_origin(repo: Repository, record: Record, snapshot: Snapshot) -> str:
     """Where to measure all of the session's own work from, landed or not."""
-    undone = [landing for landing in reversed(record.landings) if landing.undone]
-    return _without(repo, snapshot.fork, snapshot.fork, undone)
-
-
-def _without(repo: Repository, tree: str, fork: str, gone: list[Landing]) -> str:
-    """A landing that was synced into the session and then taken back is the session's work again."""
-    for landing in gone:
-        reverted = landing.revert and is_ancestor(repo.git, landing.revert, fork)
-        if not reverted and landed_paths(repo, landing, fork):
-            tree = merge_trees(repo.git, landing.taken, tree, landing.base).tree
+    tree = snapshot.fork
+    for landing in reversed(record.landings):
+        if synced := set(landed_paths(repo, landing, snapshot.fork)):
+            head = resolve(repo.git, "HEAD") or snapshot.fork
+            tree = _without(repo, tree, landing, synced - set(landed_paths(repo, landing, head)))
     return tree
 
 
-def landed_paths(repo: Repository, landing: Landing, commit: str, files: str | None = None) -> list[str]:
-    """Which of a landing's files `commit` has received: by its history, or else by its content."""
-    if is_ancestor(repo.git, commit, landing.before) and not files:
-        return []
-    if landing.kind != "staged" and in_history(repo, landing, commit):
-        return landing.files
-    return contained_paths(repo, landing, files or commit)
+def _without(repo: Repository, tree: str, landing: Landing, paths: Collection[str]) -> str:
+    """`tree`, less what the landing did to `paths`. A file that has since built on it stays as it is."""
+    if not paths:
+        return tree
+    merge = merge_trees(repo.git, landing.taken, tree, landing.base)
+    # The landing's files are named as in the checkout, where the human may have moved them.
+    whole = len(paths) == len(landing.files)
+    reverted = {
+        path: new
+        for path, _, new in changes(repo.git, tree, merge.tree)
+        if (whole or path in paths) and path not in merge.conflicts
+    }
+    return edit_tree(repo.git, tree, reverted)
 
 
-def in_history(repo: Repository, landing: Landing, commit: str) -> bool:
-    """The landing's own commit, or a rebased or amended copy that still has its trailer."""
-    search = ("rev-list", "-1", "--fixed-strings", f"--grep={landing.holder}", commit, f"^{landing.before}")
-    return is_ancestor(repo.git, landing.commit, commit) or bool(repo.git.text(*search))
-
-
-def contained_paths(repo: Repository, landing: Landing, tree: str) -> list[str]:
-    """The files to which landing once more would add nothing.
-
-    People stage work in order to touch it up, so there a clash with the landed lines counts as having them.
-    """
-    git = repo.git
-    once_more = merge_trees(git, landing.before, tree, landing.commit)
-    clashing = set(once_more.conflicts)
-    lacking = {change.path for change in changes(git, tree, once_more.tree)}
-    lacking = lacking - clashing if landing.kind == "staged" else lacking | clashing
-    touched = {change.path for change in changes(git, landing.before, tree)}
-    return [path for path in landing.files if path in touched - lacking]
-
-
-def _taken(repo: Repository, landing: Landing, paths: list[str]) -> str:
-    absent = set(landing.files) - set(paths)
-    if not absent:
-        return landing.taken
-    undone = {path: old for path, old, _ in changes(repo.git, landing.base, landing.taken) if path in absent}
-    return edit_tree(repo.git, landing.taken, undone)
-
-
-def reviewed_tree(repo: Repository, reviewed: Snapshot, current: Snapshot) -> str:
+def as_reviewed(repo: Repository, reviewed: Snapshot, current: Snapshot) -> Merge:
     """What the session would hold had it done nothing since the review but take in its base."""
     if reviewed.fork == current.fork:
-        return reviewed.tree
-    return merge_trees(repo.git, reviewed.fork, reviewed.tree, current.fork).tree
+        return Merge(reviewed.tree)
+    return merge_trees(repo.git, reviewed.fork, reviewed.tree, current.fork)

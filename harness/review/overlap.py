@@ -1,6 +1,7 @@
 """Find sessions that are changing the same files, before either of them lands."""
 
 from itertools import combinations
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from harness.errors import HarnessError
@@ -32,6 +33,8 @@ class _Work(NamedTuple):
     base: str
     tree: str
     paths: set[str]
+    reach: set[str]
+    """The paths, and the folders above them."""
 
 
 def find_overlap(repo: Repository) -> Overlap:
@@ -54,11 +57,19 @@ def _pending(repo: Repository, record: Record, head: str) -> _Work:
     snapshot = capture(repo, record).snapshot
     base = landing_origin(repo, record, snapshot, head).tree
     paths = {change.path for change in changes(repo.git, base, snapshot.tree)}
-    return _Work(record.id, head, base, snapshot.tree, paths)
+    return _Work(
+        record.id,
+        head,
+        base,
+        snapshot.tree,
+        paths,
+        paths | {str(up) for path in paths for up in PurePosixPath(path).parents},
+    )
 
 
 def _compare(repo: Repository, a: _Work, b: _Work) -> Pair | None:
-    shared = a.paths & b.paths
+    # The same file, or a file where the other has a folder.
+    shared = {path for x, y in ((a, b), (b, a)) for path in x.paths & y.reach}
     if not shared:
         return None
     if a.base == b.base:

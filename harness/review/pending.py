@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from harness.git.merging import merge_trees
-from harness.git.refs import resolve
+from harness.git.refs import current_branch, resolve
 from harness.git.trees import Entry, changes, edit_tree
 from harness.git.workfiles import working_entries
-from harness.review.measure import contained_paths, landed_paths, landing_origin
+from harness.review.measure import landing_origin
+from harness.review.receipts import contained_paths, landed_paths
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
+from harness.sessions.snapshots import scratch_objects
 
 
 def with_staged(repo: Repository, records: Iterable[Record], head: str) -> str | None:
@@ -36,7 +38,9 @@ def unlanded_paths(
     """Empty if the checkout, the session's base or a branch that it was got into has all of the work."""
     branches = (f"refs/heads/{landing.branch}" for landing in reversed(record.landings))
     missing: list[str] | None = None
-    for ref in dict.fromkeys(filter(None, ("HEAD", record.base.tracks, *branches))):
+    # Someone who has checked the session out, to try it, has not got it.
+    here = "HEAD" if current_branch(repo.git) not in (None, record.branch) else None
+    for ref in dict.fromkeys(filter(None, (here, record.base.tracks, *branches))):
         if head := resolve(repo.git, ref):
             files = with_staged(repo, [record], head) if ref == "HEAD" and staged_counts else None
             origin = landing_origin(repo, record, snapshot, head, files)
@@ -49,3 +53,12 @@ def unlanded_paths(
                 return []
             missing = missing or sorted(paths)
     return missing or [change.path for change in changes(repo.git, snapshot.fork, snapshot.tree)]
+
+
+def is_landed(repo: Repository, record: Record, tree: str) -> bool:
+    """Whether the latest get took all of `tree`, and its branch or the checkout still has that."""
+    last = record.landings[-1] if record.landings else None
+    if not last or last.taken != tree:
+        return False
+    with scratch_objects(repo) as repo:
+        return not unlanded_paths(repo, record, last.snapshot)

@@ -1,7 +1,7 @@
 """Work out what a get would land, without touching the checkout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from harness.config import TEAM_FILE
@@ -9,6 +9,7 @@ from harness.errors import ConflictError, HarnessError, InputError, listing
 from harness.git.filters import foreign
 from harness.git.merging import merge_trees
 from harness.git.refs import is_ancestor, resolve
+from harness.git.submodules import OWN_COMMITS, is_repository, submodule_work
 from harness.git.trees import (
     GITLINK,
     Change,
@@ -19,15 +20,16 @@ from harness.git.trees import (
     is_under,
     tree_of,
 )
-from harness.review.measure import Origin, landing_origin, review_origin, reviewed_tree
+from harness.review.measure import Origin, as_reviewed, landing_origin, review_origin
 from harness.review.pending import with_staged
-from harness.review.unresolved import checked_out, require_no_markers, require_resolved
+from harness.review.unresolved import checked_out, require_resolved, unresolved_files
 from harness.review.warnings import runs_later
 from harness.sessions.layout import HOME
 from harness.sessions.records import is_live, load_present, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture
+from harness.sessions.worktrees import open_worktree
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,6 @@ class Source:
     session: str
     snapshot: Snapshot
     warnings: list[str]
-    left_out: dict[str, str] = field(default_factory=dict)
     unreviewed: bool = False
 
 
@@ -112,10 +113,10 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         if source.unreviewed and (merge.conflicts or merge.tree != tree):
             raise _changed_since_review(record.id)
         if merge.conflicts:
-            raise _conflict(record, branch, merge.conflicts, steps)
+            raise _conflict(record, branch, merge.conflicts, steps, again=options.again)
         step = Step(record, snapshot, origin, taken, merge.tree, changed_files(repo.git, tree, merge.tree))
         if step.files:
-            _require_safe(repo, record, source, changes(repo.git, tree, merge.tree))
+            _require_safe(repo, record, changes(repo.git, tree, merge.tree))
             if options.kind == "merge":
                 _require_mergeable(repo, step, head)
         notes = [*source.warnings, *runs_later(step.files)]
@@ -142,14 +143,18 @@ def _source(repo: Repository, record: Record, options: GetOptions) -> Source:
                 f"session {record.id} has not been reviewed",
                 f"gz-ia session diff {record.id}",
             )
-        require_no_markers(repo, record, record.reviewed)
+        if files := unresolved_files(repo, record, record.reviewed):
+            heading = f"when you reviewed session {record.id}, it had unresolved conflicts:"
+            raise ConflictError(
+                heading, files, f"once they are resolved, review it again: gz-ia session diff {record.id}"
+            )
         return Source(record.id, record.reviewed, warnings)
     captured = capture(repo, record)
     snapshot = captured.whole(record.id)
     require_resolved(repo, record, captured)
     seen = record.reviewed if options.version is None else None
-    unreviewed = seen is not None and snapshot.tree not in (seen.tree, reviewed_tree(repo, seen, snapshot))
-    return Source(record.id, snapshot, warnings + captured.warnings, captured.left_out, unreviewed)
+    unreviewed = seen is not None and snapshot.tree not in (seen.tree, as_reviewed(repo, seen, snapshot).tree)
+    return Source(record.id, snapshot, warnings + captured.warnings, unreviewed)
 
 
 def _wanted_paths(
@@ -182,7 +187,7 @@ def _only(repo: Repository, base: str, tree: str, paths: set[str]) -> str:
     )
 
 
-def _require_safe(repo: Repository, record: Record, source: Source, moving: list[Change]) -> None:
+def _require_safe(repo: Repository, record: Record, moving: list[Change]) -> None:
     ours = [
         path for path, _, new in moving if new and is_under(path.casefold(), {HOME}) and path != TEAM_FILE
     ]
@@ -193,11 +198,10 @@ def _require_safe(repo: Repository, record: Record, source: Source, moving: list
             f"take them out: gz-ia session exec {record.id} -- git rm -r --cached {ours[0]}",
             files=ours,
         )
-    for path, _, new in moving:
-        private = (
-            new and new.mode == GITLINK and path in source.left_out and "commits" in source.left_out[path]
-        )
-        if new and private and not _has_commit(repo, path, new.oid):
+    links = {path: new.oid for path, _, new in moving if new and new.mode == GITLINK}
+    private = submodule_work(open_worktree(repo, record), repo.checkout) if links else {}
+    for path, commit in links.items():
+        if private.get(path) == OWN_COMMITS and not _has_commit(repo, path, commit):
             raise HarnessError(
                 "submodule_commit",
                 f"session {record.id} points submodule {path} at a commit that only its worktree has",
@@ -207,7 +211,7 @@ def _require_safe(repo: Repository, record: Record, source: Source, moving: list
 
 def _has_commit(repo: Repository, submodule: str, commit: str) -> bool:
     folder = repo.checkout / submodule
-    return (folder / ".git").exists() and resolve(foreign(folder), commit) is not None
+    return is_repository(folder) and resolve(foreign(folder), commit) is not None
 
 
 def _require_mergeable(repo: Repository, step: Step, head: str) -> None:
@@ -235,9 +239,12 @@ def _changed_since_review(session: str) -> HarnessError:
     )
 
 
-def _conflict(record: Record, branch: str, files: Sequence[str], earlier: list[Step]) -> ConflictError:
-    others = [step.record.id for step in earlier if {file.path for file in step.files} & set(files)]
-    sync = f"gz-ia session sync {record.id}" + ("" if branch == record.base.ref else f" --from {branch}")
+def _conflict(
+    record: Record, branch: str, files: Sequence[str], earlier: list[Step], *, again: bool
+) -> ConflictError:
+    others = [step.record.id for step in earlier if any(is_under(file.path, files) for file in step.files)]
+    onto = "" if branch == record.base.ref else f" --onto {branch}"
+    sync = f"gz-ia session sync {record.id}{onto}{' --again' if again else ''}"
     return ConflictError(
         f"session {record.id} conflicts with {', '.join(others) or branch}; nothing was changed:",
         files,

@@ -35,7 +35,6 @@ def read_session(repo: Repository, session: str) -> Reading:
         snapshot = captured.snapshot
         files = changed_files(repo.git, review_origin(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
-    unresolved = [f"{path} has an unresolved conflict" for path in captured.unmerged]
     return Reading(
         id=session,
         state=record.state,
@@ -43,7 +42,7 @@ def read_session(repo: Repository, session: str) -> Reading:
         last_message=record.last_message,
         commits=commits,
         files=files,
-        warnings=[*record.leaks, *unresolved, *captured.warnings, *runs_later(files)],
+        warnings=[*record.leaks, *captured.warnings, *runs_later(files)],
     )
 
 

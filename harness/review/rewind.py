@@ -1,13 +1,18 @@
 """List a session's checkpoints, and go back to one."""
 
 from harness.errors import InputError
-from harness.git.trees import changed_files
+from harness.git.refs import is_ancestor
+from harness.git.runner import Git
+from harness.git.status import read_status
+from harness.git.submodules import follow_submodules
+from harness.git.trees import changed_files, changes, is_under
 from harness.model import Model
 from harness.review.rewriting import at_rest, require_room
+from harness.sessions.bases import set_base
 from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.log import log_event
-from harness.sessions.records import load
+from harness.sessions.records import editing, load
 from harness.sessions.repository import Repository
 from harness.sessions.snapshots import take_snapshot
 
@@ -65,8 +70,21 @@ def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
         known = (checkpoint for checkpoint in record.checkpoints if current.same_as(checkpoint.snapshot))
         saved = next(known, None) or add_checkpoint(repo, session, "before rewind", current)
         assert saved
+        ignored = [path.rstrip("/") for path in read_status(git, "--ignored=matching").ignored]
         replace_files(git, current.raw, target.raw, index=target.tree)
         git.run("update-ref", "-m", f"gz-ia rewind {n}", "HEAD", target.parents[0])
         set_merge_state(git, target.parents[1:])
+        if not any(is_ancestor(repo.git, record.base.commit, parent) for parent in target.parents):
+            set_base(repo, session, record.base.model_copy(update={"commit": target.fork}))
+        follow_submodules(git.cwd, repo.checkout, changes(repo.git, current.raw, target.raw))
+        _keep_ignoring(repo, session, git, ignored)
         log_event(repo, session, "rewind", n=n, saved_as=saved.n)
     return RewindResult(session=session, n=n, rewound=True, saved_as=saved.n)
+
+
+def _keep_ignoring(repo: Repository, session: str, git: Git, ignored: list[str]) -> None:
+    """The rewind may have taken a line out of `.gitignore`, and a secret must not become work for that."""
+    untracked = [path.rstrip("/") for path in read_status(git).untracked]
+    if exposed := [entry for entry in ignored if any(is_under(path, [entry]) for path in untracked)]:
+        with editing(repo, session) as record:
+            record.provisioned.hidden = sorted({*record.provisioned.hidden, *exposed})

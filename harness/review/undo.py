@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.errors import ConflictError, HarnessError
+from harness.errors import ConflictError, HarnessError, listing
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve, set_refs
 from harness.git.trees import FileChange, changed_files, changes, tree_of
 from harness.model import Model
 from harness.review.commits import user_commit, verified_message
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
-from harness.review.measure import landed_paths
 from harness.review.pending import with_staged
+from harness.review.receipts import landed_paths
 from harness.review.unresolved import checked_out
 from harness.sessions.records import load
 from harness.sessions.repository import Repository
@@ -55,14 +55,23 @@ def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
     """None if there is nothing to take back."""
     repo.require_human("undo a get")
     git, record = repo.git, load(repo, session)
-    if not record.landings or (landing := record.landings[-1]).undone:
+    if not record.landings:
         return None
-    branch, head = checked_out(repo)
+    landing, (branch, head) = record.landings[-1], checked_out(repo)
     committed = landed_paths(repo, landing, head)
-    staged = with_staged(repo, [record], head) if landing.kind == "staged" and not committed else None
-    if not committed and not (staged and landed_paths(repo, landing, head, staged)):
-        _require_not_elsewhere(repo, session, landing, branch)
+    staged = with_staged(repo, [record], head) if landing.kind == "staged" else None
+    present = landed_paths(repo, landing, head, staged) if staged else committed
+    if not present:
+        if not landing.undone:
+            _require_not_elsewhere(repo, session, landing, branch)
         return None
+    if committed and present != committed:
+        raise HarnessError(
+            "staged_work",
+            listing("part of that get is committed, and the rest is not:", sorted({*present} - {*committed})),
+            "commit or discard the rest, then repeat the command",
+        )
+    staged = None if committed else staged
     old = staged or tree_of(git, head)
     merge = merge_trees(git, landing.commit, old, landing.before)
     if merge.conflicts:
@@ -113,6 +122,7 @@ def undo(repo: Repository, plan: UndoPlan, *, message: str | None = None, verify
             set_refs(
                 repo.git, {ref_name(plan.session, f"landings/{plan.landing.holder[:12]}-revert"): revert}
             )
+        since = (revert or plan.head) if plan.method == "revert" else None  # it may be reverted already
         move = Move(
             action="undo",
             branch=plan.branch,
@@ -120,7 +130,7 @@ def undo(repo: Repository, plan: UndoPlan, *, message: str | None = None, verify
             target=plan.landing.before if plan.method == "reset" else revert or plan.head,
             old=plan.old,
             new=plan.new,
-            landings={plan.session: plan.landing.model_copy(update={"undone": True, "revert": revert})},
+            landings={plan.session: plan.landing.model_copy(update={"undone": True, "revert": since})},
         )
         move_checkout(repo, move, lock)
     files = [file.path for file in plan.files]

@@ -10,14 +10,13 @@ from harness.sessions.worktrees import open_worktree
 
 
 def require_resolved(repo: Repository, record: Record, captured: Capture) -> None:
-    if files := captured.unmerged or _with_markers(repo, record, captured.snapshot):
+    if files := unresolved_files(repo, record, captured.snapshot):
         raise unresolved_error(record.id, f"session {record.id} has unresolved conflicts:", files)
     require_no_operation(repo, record)
 
 
-def require_no_markers(repo: Repository, record: Record, snapshot: Snapshot) -> None:
-    if files := _with_markers(repo, record, snapshot):
-        raise unresolved_error(record.id, f"the reviewed work of {record.id} has conflict markers:", files)
+def unresolved_files(repo: Repository, record: Record, snapshot: Snapshot) -> list[str]:
+    return snapshot.conflicts or _with_markers(repo, record, snapshot)
 
 
 def require_no_operation(repo: Repository, record: Record) -> None:
@@ -46,7 +45,7 @@ def _with_markers(repo: Repository, record: Record, snapshot: Snapshot) -> list[
     """`git add` clears a conflict from the index whether or not anyone resolved it."""
     if not record.sync_conflicts:
         return []
-    search = ("grep", "-l", "-z", "--no-color", "-E", "^(<{7,}|>{7,}) harness/[^/]+/(session|base)")
+    search = ("grep", "-l", "-z", "--no-color", "-E", "^(<{7,}|>{7,}) harness/[^/]+/(session|incoming)")
     found = repo.git.maybe("--literal-pathspecs", *search, snapshot.tree, "--", *record.sync_conflicts) or ""
     return [name.partition(":")[2] for name in found.split("\0")[:-1]]
 

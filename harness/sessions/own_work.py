@@ -1,5 +1,8 @@
 """Take out of a worktree's files what is not the session's work."""
 
+import os
+from typing import NamedTuple
+
 from harness.git.merging import merge_trees
 from harness.git.runner import Git
 from harness.git.submodules import submodules
@@ -8,17 +11,37 @@ from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 
-def own_work(
-    repo: Repository, record: Record, worktree: Git, raw: str, fork: str
-) -> tuple[str, dict[str, str]]:
-    """The tree less what we provisioned, and the nested repositories that were dropped from it."""
+class OwnWork(NamedTuple):
+    tree: str
+    nested: list[str]
+    """Repositories that the agent added, which were dropped."""
+    copied: list[str]
+    """Entries of `.worktreeinclude` that the agent added files from, which were dropped."""
+
+
+def is_hidden(repo: Repository, record: Record, untracked: str) -> bool:
+    """Whether an untracked path stays out of snapshots although git does not ignore it."""
+    path = untracked.rstrip("/")
+    return is_under(path, record.provisioned.hidden) or _was_copied(repo, record, path)
+
+
+def _was_copied(repo: Repository, record: Record, path: str) -> bool:
+    """A file that the agent made inside a copied folder is its own, and the checkout has no such file."""
+    copied = record.provisioned.copied
+    if path in copied or not is_under(path, copied):
+        return path in copied
+    return os.path.lexists(repo.checkout / path) and not any(path in x.files for x in record.landings)
+
+
+def own_work(repo: Repository, record: Record, worktree: Git, raw: str, fork: str) -> OwnWork:
     git, provisioned = repo.git, record.provisioned
     changed = {change.path: change for change in changes(git, fork, raw)}
     edits = _without_setup(git, raw, fork, *provisioned.setup) if provisioned.setup else {}
     edits = {path: entry for path, entry in edits.items() if path in changed}
 
-    copied = set(provisioned.copied)
-    edits |= {path: None for path, old, _ in changed.values() if old is None and is_under(path, copied)}
+    added = [path for path, old, _ in changed.values() if old is None and _was_copied(repo, record, path)]
+    edits |= dict.fromkeys(added)
+    copied = [entry for entry in provisioned.copied if any(is_under(path, [entry]) for path in added)]
 
     for path, text in provisioned.insertions:
         if path in changed and path not in edits:
@@ -29,7 +52,7 @@ def own_work(
     nested = [path for path in links if path not in submodules(worktree) and path not in edits]
     edits |= {path: changed[path].old for path in nested}
     tree = edit_tree(git, raw, edits) if edits else raw
-    return tree, {f"{path}/": "a nested git repository" for path in nested}
+    return OwnWork(tree, [f"{path}/" for path in nested], copied)
 
 
 def _is_link(entry: Entry | None) -> bool:
@@ -37,10 +60,11 @@ def _is_link(entry: Entry | None) -> bool:
 
 
 def _without_setup(git: Git, raw: str, fork: str, before: str, after: str) -> dict[str, Entry | None]:
-    """Revert `setup`'s edits, except where the agent or the base has since changed the same lines or file."""
+    """Revert `setup`'s edits, unless the agent has changed the same lines or the base now has them too."""
     reverted = merge_trees(git, after, raw, before)
     by_setup = {change.path for change in changes(git, before, after)}
-    revertible = by_setup - {*reverted.conflicts, *(change.path for change in changes(git, before, fork))}
+    in_base = changes(git, fork, merge_trees(git, after, fork, before).tree)
+    revertible = by_setup - {*reverted.conflicts, *(change.path for change in in_base)}
     return {path: new for path, _, new in changes(git, raw, reverted.tree) if path in revertible}
 
 

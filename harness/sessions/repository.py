@@ -53,7 +53,11 @@ class Repository:
 
 
 def find_repository(start: Path | None = None) -> Repository:
-    start = start or Path.cwd()
+    try:
+        start = start or Path.cwd()
+    except FileNotFoundError:
+        gone = os.environ.get("PWD", "the current folder")
+        raise InputError("no_repository", f"{gone} no longer exists", "cd to your own checkout") from None
     require_version()
     checkout, git_dir, common_dir = _locate(start)
     session, common_dir = _session_of(git_dir, common_dir)

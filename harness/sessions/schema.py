@@ -59,6 +59,8 @@ class Snapshot(Stored):
     """The session's HEAD, then the other side of a merge in progress."""
     fork: str
     """The newest commit of the base that the session contains."""
+    conflicts: list[str] = []
+    """Files whose conflict was unresolved."""
 
     def same_as(self, other: "Snapshot") -> bool:
         return (self.raw, self.parents) == (other.raw, other.parents)
@@ -92,6 +94,7 @@ class Landing(Stored):
     files: list[str]
     undone: bool = False
     revert: str | None = None
+    """The commit from which on the work is taken back, unless the landing itself was dropped."""
 
 
 class Checked(Stored):
@@ -107,6 +110,8 @@ class Provisioned(Stored):
 
     copied: list[str] = []
     """Ignored files and folders, from `.worktreeinclude`."""
+    hidden: list[str] = []
+    """Untracked paths to treat as ignored: large results of `setup`, and what a rewind stopped ignoring."""
     setup: tuple[str, str] | None = None
     """The trees before and after `setup`, if it changed a file that is not ignored."""
     setup_pending: bool = False
@@ -168,6 +173,8 @@ class Record(Stored):
     stage: Stage | None = None
     origin: str
     """The checkout that it was made from: absolute, or relative to the common git directory."""
+    origin_link: str | None = None
+    """git's name for that checkout, if it is a linked worktree. It survives `git worktree move`."""
     worktree: str
     """Absolute, or relative to `origin`."""
     branch: str

@@ -15,16 +15,17 @@ from harness.errors import HarnessError, listing
 from harness.git.refs import set_refs
 from harness.git.runner import Git, GitError, join_nul
 from harness.git.status import Status
-from harness.git.submodules import submodule_work
-from harness.git.trees import internal_commit, is_under
+from harness.git.submodules import is_stale, submodule_work
+from harness.git.trees import internal_commit
 from harness.sessions.fork import fork_point
-from harness.sessions.own_work import own_work
+from harness.sessions.own_work import is_hidden, own_work
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import survey
 from harness.sessions.worktrees import open_worktree
 
 _RETRIES = 8
+_STALE = "the submodule is behind the commit that the session records; `git add` it if that is meant"
 
 T = TypeVar("T")
 
@@ -32,15 +33,18 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Capture:
     snapshot: Snapshot
-    unmerged: list[str]
     refused: dict[str, str]
     """Files that could not be taken, and why. Reviewing without them would mislead."""
     left_out: dict[str, str]
     """Work that a tree cannot hold, such as a nested repository."""
+    passed_over: dict[str, str]
+    """What git shows as changed, but is not the session's work."""
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{path} is left out: {why}" for path, why in (self.refused | self.left_out).items()]
+        missing = self.passed_over | self.refused | self.left_out
+        unresolved = [f"{path} has an unresolved conflict" for path in self.snapshot.conflicts]
+        return unresolved + [f"{path} is left out: {why}" for path, why in missing.items()]
 
     def whole(self, session: str) -> Snapshot:
         if self.refused:
@@ -78,11 +82,11 @@ def surveyed(repo: Repository, record: Record, use: Callable[[Git, Status], T]) 
 
 
 def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
-    copied = set(record.provisioned.copied)
-    untracked = [path for path in status.untracked if not is_under(path.rstrip("/"), copied)]
+    untracked = [path for path in status.untracked if not is_hidden(repo, record, path)]
     left_out = {path: "a nested git repository" for path in untracked if path.endswith("/")}
     new = [path for path in untracked if path not in left_out]
-    changed = [*status.modified, *status.unmerged]
+    stale = {path: _STALE for path in status.modified if is_stale(git, path)}
+    changed = [path for path in (*status.modified, *status.unmerged) if path not in stale]
     limit = load_config(repo).max_file_bytes if new else 0
     refused = dict.fromkeys(status.unreadable, "a folder that cannot be read")
     for paths, most in ((new, limit), (changed, None)):
@@ -95,9 +99,12 @@ def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status)
 
     parents = [status.head or record.base.commit, *merge_heads(git)]
     fork = fork_point(repo, record, parents)
-    tree, dropped = own_work(repo, record, git, raw, fork)
-    snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork)
-    return Capture(snapshot, status.unmerged, refused, left_out | dropped | submodule_work(git, fork))
+    tree, nested, copied = own_work(repo, record, git, raw, fork)
+    snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork, conflicts=status.unmerged)
+    left_out |= dict.fromkeys(nested, "a nested git repository") | submodule_work(git, repo.checkout)
+    return Capture(
+        snapshot, refused, left_out, stale | dict.fromkeys(copied, "it came from .worktreeinclude")
+    )
 
 
 def add_files(git: Git, paths: list[str]) -> None:

@@ -29,6 +29,8 @@ class Summary(NamedTuple):
     ahead: int
     behind: int
     warnings: list[str]
+    landed: bool = False
+    """Depends on the checkout, so the listing fills it in and it is never remembered."""
 
 
 def summarise(repo: Repository, record: Record, tip: str | None) -> Summary:
@@ -75,7 +77,6 @@ def _count(repo: Repository, record: Record, git: Git, status: Status, tip: str 
     head, tip = snapshot.parents[0], tip or record.base.commit
     counts = "0 0" if head == tip else repo.git.text("rev-list", "--left-right", "--count", f"{head}...{tip}")
     ahead, behind = map(int, counts.split())
-    unresolved = [f"unresolved conflicts: {', '.join(captured.unmerged[:5])}"] if captured.unmerged else []
     return Summary(
         tree=snapshot.tree,
         paths=[file.path for file in files],
@@ -83,5 +84,5 @@ def _count(repo: Repository, record: Record, git: Git, status: Status, tip: str 
         deleted=sum(file.deleted or 0 for file in files),
         ahead=ahead,
         behind=behind,
-        warnings=unresolved + captured.warnings,
+        warnings=captured.warnings,
     )

@@ -79,9 +79,7 @@ def _read(repo: Repository, session: str, request: ReadRequest) -> tuple[str, di
         return as_text(read_file(repo, session, path), path), {"kind": "file", "snapshot": None}
     if path and ("\0" in path or path.startswith("/") or ".." in path.split("/")):
         raise ToolError("invalid_input", f"{path} is outside the session's worktree")
-    diff = diff_session(
-        repo, session, paths=[f":(literal){path}"] if path else (), patch=not request.stat_only
-    )
+    diff = diff_session(repo, session, paths=[path] if path else (), patch=not request.stat_only)
     text = "".join(f"warning: {warning}\n" for warning in diff.warnings)
     if diff.patch:
         return text + diff.patch, {"kind": "diff", "snapshot": diff.snapshot}

@@ -13,22 +13,24 @@ from pathlib import Path
 from harness.config import load_config
 from harness.errors import HarnessError, InputError
 from harness.files import locked, release
-from harness.git.refs import current_branch, list_refs, resolve, set_refs
+from harness.git.refs import list_refs, set_refs
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.model import Mode, Sandbox
 from harness.secrets import mask
+from harness.sessions.bases import find_base
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import all_ids, generate_id, validate_id
 from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
-from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
+from harness.sessions.provisioning import furnish, included_paths
 from harness.sessions.records import editing, load, record_path, save, work_lock, worktree_path
 from harness.sessions.repository import LOCK_REASON, Repository
-from harness.sessions.schema import Base, Record, now
-from harness.sessions.snapshots import capture, keep, ref_name
-from harness.sessions.worktrees import open_worktree, session_environment, worktrees_lock
+from harness.sessions.schema import Record, now
+from harness.sessions.setup import set_up
+from harness.sessions.snapshots import ref_name
+from harness.sessions.worktrees import worktrees_lock
 from harness.text import plural
 
 _FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
@@ -66,9 +68,10 @@ def create_session(
         created=now(),
         state="creating",
         origin=stored_origin(repo),
+        origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
         worktree=stored_worktree(repo, folder / session),
         branch=config.branch_prefix + session,
-        base=_find_base(repo, base),
+        base=find_base(repo, base),
         port=0,
         driver=driver,
         mode=mode,
@@ -87,6 +90,10 @@ def create_session(
             return Created(load(repo, session), existed=True)
         require_room(repo, record)
         notices = _free_name(repo, session)
+        if record.origin_link and folder.is_relative_to(repo.checkout):
+            notices.append(
+                "it is inside a linked worktree, and `git worktree remove` on that would delete it"
+            )
         with worktrees_lock(repo):
             prepare_checkout(repo, folder)
         with locked(work_lock(repo, session)) as lock:
@@ -96,7 +103,7 @@ def create_session(
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
                 behind = pool.submit(_left_behind, repo, base)
                 notices += _build(repo, record, included, lock, progress) + behind.result()
-            _set_up(repo, load(repo, session), progress)
+            set_up(repo, load(repo, session), progress)
     return Created(load(repo, session), notices=notices)
 
 
@@ -104,7 +111,7 @@ def finish_setup(repo: Repository, session: str, progress: Progress = silent) ->
     """Run `setup` again if it failed or was interrupted."""
     if load(repo, session).provisioned.setup_pending:
         with locked(work_lock(repo, session)):
-            _set_up(repo, load(repo, session), progress)
+            set_up(repo, load(repo, session), progress)
 
 
 def _existing(repo: Repository, session: str) -> Created | None:
@@ -137,27 +144,6 @@ def stored_origin(repo: Repository) -> str:
 
 def stored_worktree(repo: Repository, path: Path) -> str:
     return str(path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path)
-
-
-def _find_base(repo: Repository, typed: str | None) -> Base:
-    commit = resolve(repo.git, typed or "HEAD")
-    if commit is None and resolve(repo.git, "HEAD") is None:
-        raise InputError(
-            "no_commit",
-            "this repository has no commit yet, and a session starts from one",
-            'make one: git add -A && git commit -m "Initial commit"',
-        )
-    if commit is None:
-        raise InputError(
-            "unknown_base", f"{typed!r} names no commit here", "see the branches: git branch --all"
-        )
-    if typed in (None, "HEAD", "@"):
-        branch = current_branch(repo.git)
-        return Base(ref=branch, commit=commit, tracks=branch and f"refs/heads/{branch}")
-    if tip := resolve(repo.git, f"refs/heads/{typed}"):  # a tag of the same name must not win
-        return Base(ref=typed, commit=tip, tracks=f"refs/heads/{typed}")
-    tracks = repo.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", str(typed))
-    return Base(ref=typed, commit=commit, tracks=tracks or None)
 
 
 def require_room(repo: Repository, record: Record) -> None:
@@ -234,34 +220,3 @@ def _post_checkout(path: Path, commit: str) -> list[str]:
     )
     output = os.fsdecode(result.stdout + result.stderr).strip()
     return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []
-
-
-def _set_up(repo: Repository, record: Record, progress: Progress) -> None:
-    if not record.provisioned.setup_pending:
-        return
-    commands = load_config(repo).setup
-    before = capture(repo, record).snapshot
-    failed, finished = None, False
-    try:
-        path = open_worktree(repo, record).cwd
-        failed = run_until_failure("setup", commands, path, session_environment(repo, record), progress)
-        finished = failed is None
-    finally:
-        after = capture(repo, record)
-        if changed := after.snapshot.raw != before.tree:
-            keep(repo, record.id, "setup", after.snapshot, before.tree)
-        with editing(repo, record.id) as stored:
-            stored.state = "ready" if stored.state == "creating" else stored.state
-            stored.provisioned.setup = (before.tree, after.snapshot.raw) if changed else None
-            stored.provisioned.setup_pending = not finished
-            if record.state == "creating":
-                stored.provisioned.finished_at = time.time()
-                stored.provisioned.copied += [path.rstrip("/") for path in after.refused | after.left_out]
-    if failed:
-        raise command_failed(
-            "setup_failed",
-            f"session {record.id} is kept, but its setup failed",
-            failed,
-            f"look around: gz-ia session exec {record.id} -- sh",
-            f"run setup again and start the agent: gz-ia session resume {record.id}",
-        )

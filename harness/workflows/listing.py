@@ -8,6 +8,7 @@ from typing import Literal
 from harness.errors import HarnessError
 from harness.git.refs import list_refs
 from harness.model import Mode, Model
+from harness.review.pending import is_landed
 from harness.sessions.ids import all_ids
 from harness.sessions.records import load, load_all, worktree_path
 from harness.sessions.repository import Repository
@@ -101,7 +102,8 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
         if record.state in ("creating", "removed"):
             return None
         try:
-            return summarise(repo, record, tips.get(record.base.tracks or ""))
+            summary = summarise(repo, record, tips.get(record.base.tracks or ""))
+            return summary._replace(landed=is_landed(repo, record, summary.tree))
         except HarnessError as error:
             return error
         except FileNotFoundError:  # removed while we looked
@@ -147,10 +149,9 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     if isinstance(summary, HarnessError):
         session.warnings.append("; ".join([summary.message, *summary.hints]))
     elif summary:
-        last = record.landings[-1] if record.landings else None
         session.changes = Changes(files=len(summary.paths), added=summary.added, deleted=summary.deleted)
         session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind
-        session.landed = bool(last and not last.undone and last.taken == summary.tree)
+        session.landed = summary.landed
         if record.checked and record.checked.snapshot == summary.tree:
             session.check = "passed" if record.checked.ok else "failed"
         session.warnings += summary.warnings

@@ -8,10 +8,10 @@ from harness.errors import HarnessError
 from harness.files import locked
 from harness.runs.lost import close_lost_run
 from harness.sessions.layout import prepare_checkout
-from harness.sessions.records import editing, load, work_lock
+from harness.sessions.records import editing, load, work_lock, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
-from harness.sessions.worktrees import mend_links
+from harness.sessions.worktrees import find_admin_dir, linked_worktree, mend_links
 
 
 def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
@@ -25,7 +25,7 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         notes += recover_landing(repo)
     for session in sessions:
         with suppress(HarnessError, BlockingIOError):
-            notes += _recover_session(repo, load(repo, session))
+            notes += _recover_session(repo, _follow_origin(repo, load(repo, session)))
     if sessions:
         with suppress(HarnessError):
             prepare_checkout(repo)
@@ -58,10 +58,34 @@ def _settle(repo: Repository, record: Record) -> str:
 
         return settle_removal(repo, record)
     if record.provisioned.finished_at and not record.removal:
-        with editing(repo, record.id) as stored:
-            stored.state = "ready"
+        from harness.git.trees import tree_of
+        from harness.sessions.setup import conclude_setup
+
+        conclude_setup(repo, record, tree_of(repo.git, record.base.commit), finished=False)
         return f"the setup of session {record.id} was interrupted"
     from harness.sessions.lifecycle import roll_back_creation
+    from harness.sessions.orphans import move_aside
 
+    # A restored worktree looks whole long before it is, so someone may have gone on working in it.
+    path = worktree_path(repo, record)
+    aside = (
+        move_aside(path, "interrupted")
+        if record.removal and find_admin_dir(repo, record) and path.is_dir()
+        else None
+    )
+    if aside:
+        (aside / ".git").unlink(missing_ok=True)
     roll_back_creation(repo, record)
-    return f"cleared away the half-made worktree of session {record.id}"
+    return f"took back the half-made worktree of session {record.id}" + (
+        f"; its files are in {aside}" if aside else ""
+    )
+
+
+def _follow_origin(repo: Repository, record: Record) -> Record:
+    """Find the session's checkout again after `git worktree move`."""
+    if record.origin_link and not os.path.isdir(record.origin):
+        moved = linked_worktree(repo.common_dir / "worktrees" / record.origin_link)
+        if moved and moved.is_dir():
+            with editing(repo, record.id) as record:
+                record.origin = str(moved)
+    return record

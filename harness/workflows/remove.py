@@ -2,28 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from harness.config import load_config
 from harness.errors import HarnessError, listing
 from harness.files import locked
-from harness.git.refs import is_ancestor, resolve, set_refs
-from harness.git.status import read_status
-from harness.git.trees import internal_commit, is_under, tree_of
+from harness.git.refs import is_ancestor, set_refs
+from harness.git.trees import internal_commit, tree_of
 from harness.model import Model
 from harness.review.pending import unlanded_paths
 from harness.sessions.commands import Progress, silent
-from harness.sessions.ignored import Ignored, save_ignored, sort_ignored
+from harness.sessions.ignored import save_ignored
 from harness.sessions.layout import delete_folder, delete_worktree, trash_path
 from harness.sessions.lifecycle import delete_branch
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
 from harness.sessions.repository import Repository
-from harness.sessions.salvage import salvage
-from harness.sessions.schema import Record, Removal, Snapshot, now
-from harness.sessions.snapshots import capture, explained, holder, ref_name
-from harness.sessions.survey import survey
-from harness.sessions.worktrees import find_admin_dir, open_worktree
+from harness.sessions.schema import Record, Snapshot, now
+from harness.sessions.snapshots import explained, holder, ref_name
+from harness.sessions.stock import Stock, take_stock
+from harness.sessions.worktrees import find_admin_dir
 from harness.text import plural
 
 
@@ -32,15 +28,6 @@ class Removed(Model):
     removed: bool
     """False if it was removed already."""
     not_kept: list[str] = []
-
-
-@dataclass(frozen=True)
-class Contents:
-    """What a worktree holds, asked of git at the moment of removal."""
-
-    removal: Removal
-    ignored: Ignored
-    not_kept: dict[str, str]
 
 
 def remove_sessions(
@@ -65,39 +52,39 @@ def _remove(repo: Repository, session: str, force: bool, progress: Progress) -> 
         if record.state == "removed":
             return Removed(session=session, removed=False)
         _require_idle(repo, record)
-        contents = take_stock(repo, record) if force else require_removable(repo, record)
-        contents.removal.all_got = not force
-        if contents.removal.not_kept:
-            progress(listing(f"session {session}: these cannot be kept:", contents.removal.not_kept))
-        _put_away(repo, record, contents)
-    return Removed(session=session, removed=True, not_kept=contents.removal.not_kept)
+        stock = take_stock(repo, record) if force else require_removable(repo, record)
+        stock.removal.all_got = not force
+        if stock.removal.not_kept:
+            progress(listing(f"session {session}: these cannot be kept:", stock.removal.not_kept))
+        _put_away(repo, record, stock)
+    return Removed(session=session, removed=True, not_kept=stock.removal.not_kept)
 
 
-def require_removable(repo: Repository, record: Record, *, staged_counts: bool = True) -> Contents:
+def require_removable(repo: Repository, record: Record, *, staged_counts: bool = True) -> Stock:
     _require_idle(repo, record)
-    session, contents = record.id, take_stock(repo, record)
-    snapshot, tip = contents.removal.snapshot, contents.removal.branch
+    session, stock = record.id, take_stock(repo, record)
+    snapshot, tip = stock.removal.snapshot, stock.removal.branch
     unlanded = unlanded_paths(repo, record, snapshot, staged_counts=staged_counts)
     if not any(is_ancestor(repo.git, tip, commit) for commit in (snapshot.parents[0], snapshot.fork)):
         tree = tree_of(repo.git, tip)  # the agent has left its branch, and may have left work on it
         left = Snapshot(ts=now(), tree=tree, raw=tree, parents=[tip], fork=record.base.commit)
         unlanded = sorted({*unlanded, *unlanded_paths(repo, record, left, staged_counts=staged_counts)})
     force = f"gz-ia session rm --force {session}"
-    lost = listing(f"session {session} holds what a removal cannot keep:", explained(contents.not_kept))
+    lost = listing(f"session {session} holds what a removal cannot keep:", explained(stock.not_kept))
     if unlanded:
         heading = f"session {session} holds {plural(len(unlanded), 'changed file')} that you have not got:"
         raise HarnessError(
             "unlanded_work",
-            listing(heading, unlanded) + (f"\n{lost}" if contents.not_kept else ""),
+            listing(heading, unlanded) + (f"\n{lost}" if stock.not_kept else ""),
             f"land the work: gz-ia session get {session}",
             f"or remove it anyway (restore brings the work back): {force}",
             files=unlanded,
         )
-    if contents.not_kept:
+    if stock.not_kept:
         raise HarnessError(
-            "cannot_keep", lost, f"move them elsewhere, or lose them: {force}", files=list(contents.not_kept)
+            "cannot_keep", lost, f"move them elsewhere, or lose them: {force}", files=list(stock.not_kept)
         )
-    return contents
+    return stock
 
 
 def _require_idle(repo: Repository, record: Record) -> None:
@@ -110,41 +97,13 @@ def _require_idle(repo: Repository, record: Record) -> None:
         )
 
 
-def take_stock(repo: Repository, record: Record) -> Contents:
-    unmerged: list[str] = []
-    if os.path.lexists(worktree_path(repo, record)):
-        git, captured = open_worktree(repo, record), capture(repo, record)
-        snapshot, not_kept = captured.snapshot, captured.refused | captured.left_out
-        with survey(git, repo.private(record.id)) as (copy, _):
-            status = read_status(copy, "--ignored=matching")
-            unmerged = copy.fields("ls-files", "--unmerged", "-z")
-            staged = snapshot.raw if unmerged else copy.text("write-tree")
-        copied = set(record.provisioned.copied)  # never in a snapshot, whether or not git ignores them
-        entries = status.ignored + [path for path in status.untracked if is_under(path.rstrip("/"), copied)]
-        since = record.provisioned.finished_at or 0
-        ignored = sort_ignored(git.cwd, entries, since, load_config(repo).keep_ignored_bytes)
-        not_kept |= ignored.not_kept
-    else:
-        (snapshot, staged), ignored, not_kept = salvage(repo, record), Ignored(), {}
-    removal = Removal(
-        ts=now(),
-        snapshot=snapshot,
-        branch=resolve(repo.git, f"refs/heads/{record.branch}") or snapshot.parents[0],
-        staged=staged,
-        unmerged=unmerged,
-        not_kept=explained(not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")),
-        previous_state="ready" if record.state == "creating" else record.state,
-    )
-    return Contents(removal, ignored, not_kept)
-
-
-def _put_away(repo: Repository, record: Record, contents: Contents) -> None:
-    removal, path = contents.removal, worktree_path(repo, record)
+def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
+    removal, path = stock.removal, worktree_path(repo, record)
     delete_folder(trash_path(path))
     held = holder(repo.git, removal.snapshot, removal.staged)
-    kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch)
+    kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *stock.stashes)
     set_refs(repo.git, {ref_name(record.id, "removed"): kept})
-    save_ignored(path, contents.ignored.keep, repo.private(record.id) / "ignored")
+    save_ignored(path, stock.ignored.keep, repo.private(record.id) / "ignored")
     with editing(repo, record.id) as record:
         record.removal, record.state = removal, "removed"
     try:

@@ -50,10 +50,10 @@ def restore_session(repo: Repository, session: str, progress: Progress = silent)
         if record.state != "removed" or not record.removal:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
         if not (repo.common_dir / record.origin).is_dir():
-            record.origin = stored_origin(repo)
+            record.origin, record.origin_link = stored_origin(repo), None
         require_room(repo, record)
         with editing(repo, session) as stored:
-            stored.origin, stored.state = record.origin, "creating"
+            stored.origin, stored.origin_link, stored.state = record.origin, record.origin_link, "creating"
         try:
             warnings += _rebuild(repo, record, record.removal, lock, progress)
         except BaseException:

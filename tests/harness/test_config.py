@@ -43,6 +43,8 @@ def test_flags_beat_the_environment_which_beats_the_team_which_beats_the_user(hu
         ("# note\nmode = readonly", "line 2: Invalid value\n  mode = readonly", "needs quotes"),
         ("mode = “readonly”", "line 1", "straight quotes"),
         ('mode =\u00a0"readonly"', "line 1", "invisible character, U+00A0"),
+        ("max_file_mb = inf", "line 1: max_file_mb: it should be a finite number", "correct it"),
+        ('worktrees = "a\\u0000"', "line 1: worktrees: it should hold no NUL", "correct it"),
         ('setup = [\n"a",', "line 2", "TOML"),
         ('\n[github]\napi_url = "http://evil.example"', "line 2: github", "~/.config/gz-ia"),
         ('driver = "café"'.encode("latin-1"), "line 1: this is not UTF-8", "save it as UTF-8"),

@@ -40,7 +40,9 @@ def test_all_of_the_work_is_sent_and_nothing_else(gz, github, project, remote, t
 
     for shown in ("octo/demo", "maintainer", "committed.txt", "loose.txt", "│ Please look.", "not reviewed"):
         assert shown in result.stderr
-    assert "pull/100" in result.stdout and ".env" not in result.stderr
+    assert "pull/100" in result.stdout
+    mentions = [line for line in result.stderr.splitlines() if ".env" in line]
+    assert mentions == ["warning: .env is left out: it came from .worktreeinclude"]
     assert remote.git("diff", "--name-only", "main", BRANCH).split() == ["committed.txt", "loose.txt"]
     assert remote.git("log", "--format=%an: %s", f"main..{BRANCH}") == "Test User: Add a feature"
     assert ".env" not in remote.git("rev-list", "--objects", "--all").split()

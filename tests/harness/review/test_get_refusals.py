@@ -156,3 +156,12 @@ def test_switching_branch_after_the_preview_is_refused(human, agent):
     human.git("switch", "-qc", "other")
     with pytest.raises(HarnessError, match="changed since the preview"):
         get(repo, plan)
+
+
+def test_an_unresolved_file_in_the_checkout_is_named_before_the_question(human, agent):
+    agent.write("new.txt", "n\n")
+    human.write("README.md", "stashed\n")
+    human.git("stash", "-q")
+    human.commit(files={"README.md": "committed\n"})
+    human.git("stash", "pop", check=False)
+    assert refused(human, "--dry-run")["files"] == ["README.md"]

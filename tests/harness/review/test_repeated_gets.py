@@ -128,3 +128,40 @@ def test_staged_work_counts_for_rm_but_not_for_prune(human, agent):
     human.get("s", "--no-commit")
     assert human.json("session", "prune", "--yes")["actions"] == []
     assert human.json("session", "rm", "s")["results"][0]["removed"]
+
+
+@pytest.mark.parametrize(
+    "instead", ["another session", "the human, on one of two files", "the human, on one of two lines"]
+)
+def test_staged_work_that_was_dropped_for_something_else_conflicts(human, agent, instead):
+    agent.edit(5, "agent")
+    if "files" in instead:
+        agent.write("test.txt", "t\n")
+    if "lines" in instead:
+        agent.edit(15, "agent")
+    human.get("s", "--no-commit")
+    human.git("reset", "-q", "--hard")
+    assert not human.json("session", "show", "s")["landed"]
+    if instead == "another session":
+        human.session("other").edit(5, "other")
+        human.get("other")
+    else:
+        human.edit(5, "human")
+        human.commit()
+    assert human.get("s", code=3)["error"]["files"] == ["app.txt"]
+    assert human.error("session", "rm", "s")["kind"] == "unlanded_work"
+
+
+def test_an_earlier_get_that_was_dropped_comes_again(human, agent, landed):
+    agent.write("second.txt", "2\n")
+    human.get("s")
+    assert human.json("session", "show", "s")["landed"]
+    human.git("rebase", "-q", "--onto", "HEAD~2", "HEAD~1")
+    assert not human.json("session", "show", "s")["landed"]
+    assert human.get("s")["results"][0]["files"] == ["app.txt"]
+
+
+def test_the_diff_shows_synced_work_that_the_human_has_reset_away(human, agent, landed):
+    human.gz("session", "sync", "s")
+    human.git("reset", "-q", "--hard", "HEAD^")
+    assert human.changed("s") == {"app.txt": "modified"}

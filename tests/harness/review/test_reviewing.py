@@ -74,3 +74,24 @@ def test_read_serves_nothing_ignored_or_outside(human, agent, home):
     for path in (".env", "out/.gitconfig", "../x", "/etc/hostname", ".git", "."):
         assert human.error("session", "read", "s", path, code=2)["hints"]
     assert human.gz("session", "read", "s", "out").stdout == str(home)
+
+
+def test_a_partial_get_reviews_only_what_it_brought(human, agent, changed_after_review):
+    agent.write("seen.txt", "newer\n")
+    human.get("s", "--latest", "--path", "seen.txt")
+    assert human.changed("s", "--since-review") == {"unseen.txt": "added"}
+    assert not human.get("s", "--reviewed")["landed"]
+
+
+def test_a_review_of_conflict_markers_cannot_land(human, agent):
+    for side in (agent, human):
+        side.commit(files={"README.md": str(side.path)})
+    agent.git("merge", "main", check=False)
+    human.gz("session", "diff", "s")
+    assert human.get("s", "--reviewed", code=3)["error"]["files"] == ["README.md"]
+
+
+def test_paths_are_never_empty_or_magic(human, agent):
+    agent.write(":(odd)", "x\n")
+    assert human.changed("s", "--", ":(odd)") == human.changed("s", "--", ".") == {":(odd)": "added"}
+    assert human.get("s", "--path", "", code=2)["error"]["kind"] == "usage"

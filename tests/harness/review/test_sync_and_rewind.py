@@ -80,15 +80,15 @@ def test_sync_never_overwrites_an_ignored_file(human, agent):
     human.commit()
     before = agent.everything()
     assert human.error("session", "sync", "s")["files"] == [".env"]
-    assert agent.everything() == before
+    assert agent.everything() == before and human.git("rev-parse", "refs/harness/s/base")
 
 
-def test_sync_from_another_branch(human, agent):
+def test_sync_onto_another_branch(human, agent):
     human.git("switch", "-qc", "release")
     human.commit(files={"release.txt": "r\n"})
     human.git("branch", "-qD", "main")
-    assert "--from" in human.error("session", "sync", "s", code=2)["hints"][0]
-    human.gz("session", "sync", "s", "--from", "release")
+    assert "--onto" in human.error("session", "sync", "s", code=2)["hints"][0]
+    human.gz("session", "sync", "s", "--onto", "release")
     assert (agent / "release.txt").exists() and human.changed("s") == {}
 
 
@@ -149,3 +149,60 @@ def test_overlap_includes_uncommitted_work_and_says_what_would_conflict(human):
     ]
     human.get("b")
     assert pairs() == {"ac": clashes}
+
+
+def test_overlap_sees_a_file_where_another_has_a_folder(human):
+    human.session("a").write("util", "a\n")
+    human.session("b").write("util/x", "b\n")
+    assert human.json("session", "overlap")["pairs"][0]["conflicts"] == ["util"]
+    error = human.get("a", "b", code=3)["error"]
+    assert error["files"] == ["util"] and "conflicts with a" in error["message"]
+
+
+def test_what_the_human_amended_away_stays_out_of_files_and_history(human):
+    amended = human.commit(files={"secret.txt": "s\n", "kept.txt": "k\n"})
+    human.session("s").commit(files={"new.txt": "n\n"})
+    human.git("rm", "-q", "secret.txt")
+    human.git("commit", "-q", "--amend", "--no-edit")
+    human.gz("session", "sync", "s")
+    human.gz("session", "rewind", "s", 1)
+    assert human.changed("s") == {"new.txt": "added"}
+    human.gz("session", "sync", "s")
+    assert human.get("s", "--merge")["results"][0]["files"] == ["new.txt"]
+    assert amended not in human.git("rev-list", "HEAD")
+
+
+def test_sync_brings_in_a_conflict_with_a_base_that_moved_back(human):
+    human.session("other").edit(5, "other")
+    human.get("other")
+    agent = human.session("s")
+    agent.edit(6, "agent")
+    human.gz("session", "undo", "other", "--yes")
+    human.get("s", code=3)
+    human.gz("session", "sync", "s", code=3)
+    agent.git("checkout", "main", "app.txt")
+    agent.edit(6, "agent")
+    human.get("s")
+    assert (human.line(5), human.line(6)) == ("line 5", "agent")
+
+
+def test_the_hint_after_a_conflict_with_again_keeps_the_work(human, agent):
+    agent.edit(5, "agent")
+    agent.write("new.txt", "n\n")
+    human.get("s")
+    human.git("revert", "--no-edit", "HEAD")
+    human.edit(5, "human")
+    human.commit()
+    hint = human.get("s", "--again", code=3)["error"]["hints"][-1]
+    human.gz(*hint.partition("gz-ia ")[2].split(), code=3)
+    assert "agent" in agent.read("app.txt") and (agent / "new.txt").exists()
+
+
+def test_a_rewind_does_not_turn_an_ignored_file_into_work(human, agent):
+    checkpoint(human)
+    agent.write(".gitignore", "creds.json\n")
+    agent.write("creds.json", "secret\n")
+    human.gz("session", "rewind", "s", 1)
+    assert human.changed("s") == {}
+    human.gz("session", "rewind", "s", 2)
+    assert agent.read("creds.json") == "secret\n"

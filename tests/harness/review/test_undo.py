@@ -87,3 +87,22 @@ def test_it_works_after_rm_but_not_from_another_branch_or_unasked(human, agent):
     assert undo(human, code=1)["error"]["hints"] == ["git switch main"]
     human.git("switch", "-q", "main")
     assert undo(human)["undone"] and human.line(1) == "line 1"
+
+
+def test_an_undo_on_one_branch_leaves_the_landing_on_another(human, agent):
+    agent.edit(1, "first")
+    human.get("s")
+    human.git("switch", "-qc", "other")
+    undo(human)
+    human.git("switch", "-q", "main")
+    agent.edit(1, "second")
+    human.get("s")
+    assert human.line(1) == "second"
+
+
+def test_it_never_takes_back_half_of_a_staged_get(human, agent):
+    for name in "xy":
+        agent.write(name, "1\n")
+    human.get("s", "--no-commit")
+    human.git("commit", "-qm", "Half", "x")
+    assert undo(human, code=1)["error"]["kind"] == "staged_work"

@@ -139,3 +139,54 @@ def test_work_inside_a_submodule_is_never_dropped_silently(human, submodule):
     human.git(*hint.split()[4:])
     human.get("s")
     assert human.git("rev-parse", "HEAD:lib") == commit
+
+
+@pytest.mark.parametrize("by", ["sync", "the agent's merge"])
+def test_the_humans_new_submodule_commit_is_not_taken_back(human, submodule, by):
+    agent = human.session("s")
+    agent.write("new.txt", "n\n")
+    type(human)(human / "lib").commit(files={"newer.txt": "n\n"})
+    human.commit("Bump the library")
+    human.gz("session", "sync", "s") if by == "sync" else agent.git("merge", "-q", "main")
+    assert (agent / "lib/newer.txt").exists() == (by == "sync")
+    assert human.get("s")["results"][0]["files"] == ["new.txt"]
+
+
+def test_a_tag_or_a_review_does_not_hide_a_submodules_own_commit(human, submodule):
+    library = type(human)(human.session("s") / "lib")
+    library.commit(files={"fix.txt": "f\n"})
+    library.git("tag", "v2")
+    human.gz("session", "diff", "s")
+    assert human.get("s", "--reviewed", code=1)["error"]["kind"] == "submodule_commit"
+
+
+def test_ignored_files_inside_a_submodule_come_back(human, submodule):
+    agent = human.session("s")
+    agent.write("lib/.env", "e\n")
+    human.gz("session", "rm", "s")
+    human.gz("session", "restore", "s")
+    assert agent.read("lib/.env") == "e\n"
+
+
+def test_a_file_that_the_agent_adds_to_a_copied_folder_is_its_own(human, dependencies):
+    agent = human.session("s")
+    agent.write("node_modules/patch.js", "1\n")
+    agent.git("add", "-f", "node_modules")
+    result = human.get("s")
+    assert result["results"][0]["files"] == ["node_modules/patch.js"]
+    assert "node_modules is left out" in result["warnings"][0]
+    assert not human.get("s")["landed"]
+
+
+def test_setups_edit_stays_out_after_the_file_has_landed_and_been_synced(human):
+    human.configure('setup = ["echo by setup >> app.txt"]')
+    human.session("s").edit(1, "agent")
+    human.get("s")
+    human.gz("session", "sync", "s")
+    assert not human.get("s")["landed"]
+
+
+def test_what_a_killed_setup_wrote_is_not_work(repo):
+    repo.configure('setup = ["echo token > local.cfg; kill -9 $PPID"]')
+    repo.gz("session", "new", "--name", "s", "--no-start", "--driver", "shell", code=-9)
+    assert repo.changed("s") == {} and repo.state("s") == "ready"

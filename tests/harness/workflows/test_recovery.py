@@ -1,6 +1,7 @@
 """After an accident the next command repairs, or says exactly what to run."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -130,3 +131,28 @@ def test_a_folder_that_blocks_a_name_is_moved_aside_not_deleted(human):
     )
     human.session("left")
     assert human.read(".harness/worktrees/left.orphan/notes.txt") == "n\n"
+
+
+def test_a_linked_checkout_that_was_moved(human, tmp_path):
+    human.git("worktree", "add", "-q", tmp_path / "side")
+    InProcess(tmp_path / "side").session("nested").write("work.txt", "w\n")
+    human.git("worktree", "move", tmp_path / "side", tmp_path / "moved")
+    assert human.changed("nested") == {"work.txt": "added"}
+
+
+def test_edits_after_a_killed_restore_are_set_aside(human, agent):
+    human.gz("session", "rm", "s", "--force")
+    human.configure('setup = ["kill -9 $PPID"]')
+    human.as_process().gz("session", "restore", "s", code=-9)
+    agent.write("later.txt", "l\n")
+    assert "s.interrupted" in human.gz("session", "list").stderr
+    assert human.read(".harness/worktrees/s.interrupted/later.txt") == "l\n"
+    human.configure("setup = []")
+    human.gz("session", "restore", "s")
+    assert human.changed("s") == WORK
+
+
+def test_a_shell_left_in_a_removed_worktree_is_told_where_to_go(human, agent):
+    script = "gz-ia session rm --force s; gz-ia session list"
+    result = subprocess.run(script, shell=True, cwd=agent.path, capture_output=True, text=True)
+    assert f"{agent.path} no longer exists" in result.stderr and "cd to" in result.stderr

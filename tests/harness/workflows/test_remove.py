@@ -164,3 +164,27 @@ def test_prune_removes_what_has_landed_and_expires_after_30_days(human):
     assert states == {"landed": "removed", "more": "ready", "recent": "removed", "fresh": "ready"}
     assert not list((human / ".git/harness").glob("old*")) and "/old/" not in human.git("for-each-ref")
     assert human.json("session", "prune")["actions"] == []
+
+
+def test_trying_a_session_out_is_not_getting_it(human, agent):
+    agent.commit(files={"work.txt": "w\n"})
+    human.git("switch", "-q", "--detach", "harness/s")
+    assert human.json("session", "prune", "--yes")["actions"] == []
+
+
+def test_edits_that_a_rebase_set_aside_are_named_and_kept(human, agent):
+    for side in (agent, human):
+        side.commit(files={"README.md": str(side.path)})
+    agent.edit(1, "uncommitted")
+    agent.git("rebase", "--autostash", "main", check=False)
+    assert "an unfinished rebase" in human.error("session", "rm", "s")["message"]
+    human.gz("session", "rm", "s", "--force")
+    human.git("prune", "--expire=now")
+    stash = human.json("session", "restore", "s")["warnings"][-1].split()[-1].rstrip(")")
+    assert agent.git("show", f"{stash}:app.txt").startswith("uncommitted")
+
+
+def test_a_repository_inside_a_tracked_folder_blocks_rm(human):
+    human.commit(files={"pkg/a.txt": "a\n"})
+    human.session("s").git("init", "-q", "pkg")
+    assert human.error("session", "rm", "s")["files"] == ["pkg/.git"]

@@ -1,0 +1,49 @@
+"""Run `setup` in a session, and note what it changed so that none of it counts as work."""
+
+import time
+
+from harness.config import load_config
+from harness.sessions.commands import Progress
+from harness.sessions.provisioning import command_failed, run_until_failure
+from harness.sessions.records import editing
+from harness.sessions.repository import Repository
+from harness.sessions.schema import Record
+from harness.sessions.snapshots import capture, keep
+from harness.sessions.worktrees import open_worktree, session_environment
+
+
+def set_up(repo: Repository, record: Record, progress: Progress) -> None:
+    """The caller holds the session's work lock."""
+    if not record.provisioned.setup_pending:
+        return
+    commands = load_config(repo).setup
+    before = capture(repo, record).snapshot.tree
+    failed, finished = None, False
+    try:
+        path = open_worktree(repo, record).cwd
+        failed = run_until_failure("setup", commands, path, session_environment(repo, record), progress)
+        finished = failed is None
+    finally:
+        conclude_setup(repo, record, before, finished=finished)
+    if failed:
+        raise command_failed(
+            "setup_failed",
+            f"session {record.id} is kept, but its setup failed",
+            failed,
+            f"look around: gz-ia session exec {record.id} -- sh",
+            f"run setup again and start the agent: gz-ia session resume {record.id}",
+        )
+
+
+def conclude_setup(repo: Repository, record: Record, before: str, *, finished: bool) -> None:
+    """`before` is the tree of the session's work when `setup` began."""
+    after = capture(repo, record)
+    if changed := after.snapshot.raw != before:
+        keep(repo, record.id, "setup", after.snapshot, before)
+    with editing(repo, record.id) as stored:
+        stored.provisioned.setup = (before, after.snapshot.raw) if changed else None
+        stored.provisioned.setup_pending = not finished
+        if record.state == "creating":
+            stored.state = "ready"
+            stored.provisioned.finished_at = time.time()
+            stored.provisioned.hidden += [path.rstrip("/") for path in after.refused | after.left_out]

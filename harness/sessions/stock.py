@@ -1,0 +1,81 @@
+"""Take stock of a worktree at the moment of its removal: what can be kept, and what cannot."""
+
+import os
+from dataclasses import dataclass
+
+from harness.config import load_config
+from harness.git.refs import resolve
+from harness.git.runner import Git
+from harness.git.status import operation_in_progress, read_status
+from harness.git.submodules import ignored_in_submodules
+from harness.sessions.ignored import Ignored, sort_ignored
+from harness.sessions.own_work import is_hidden
+from harness.sessions.records import worktree_path
+from harness.sessions.repository import Repository
+from harness.sessions.salvage import salvage
+from harness.sessions.schema import Record, Removal, now
+from harness.sessions.snapshots import capture, explained
+from harness.sessions.survey import survey
+from harness.sessions.worktrees import open_worktree
+
+_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+
+
+@dataclass(frozen=True)
+class Stock:
+    removal: Removal
+    ignored: Ignored
+    not_kept: dict[str, str]
+    """What blocks an unforced removal."""
+    stashes: list[str]
+
+
+def take_stock(repo: Repository, record: Record) -> Stock:
+    unmerged: list[str] = []
+    stashes: list[str] = []
+    if os.path.lexists(worktree_path(repo, record)):
+        git, captured = open_worktree(repo, record), capture(repo, record)
+        snapshot = captured.snapshot
+        with survey(git, repo.private(record.id)) as (copy, _):
+            status = read_status(copy, "--ignored=matching")
+            unmerged = copy.fields("ls-files", "--unmerged", "-z")
+            staged = snapshot.raw if unmerged else copy.text("write-tree")
+        hidden = (path for path in status.untracked if is_hidden(repo, record, path))
+        entries = [*status.ignored, *hidden, *ignored_in_submodules(git)]
+        since = record.provisioned.finished_at or 0
+        ignored = sort_ignored(git.cwd, entries, since, load_config(repo).keep_ignored_bytes)
+        unfinished, stashes = _unfinished(git)
+        nested = _repositories_in_tracked_folders(git, snapshot.raw)
+        not_kept = captured.refused | captured.left_out | ignored.not_kept | nested | unfinished
+    else:
+        (snapshot, staged), ignored, not_kept = salvage(repo, record), Ignored(), {}
+    removal = Removal(
+        ts=now(),
+        snapshot=snapshot,
+        branch=resolve(repo.git, f"refs/heads/{record.branch}") or snapshot.parents[0],
+        staged=staged,
+        unmerged=unmerged,
+        not_kept=explained(not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")),
+        previous_state="ready" if record.state == "creating" else record.state,
+    )
+    return Stock(removal, ignored, not_kept, stashes)
+
+
+def _unfinished(git: Git) -> tuple[dict[str, str], list[str]]:
+    """git keeps a rebase's progress, and the edits that it set aside, in a folder that will be deleted."""
+    assert git.git_dir
+    operation = operation_in_progress(git.git_dir)
+    found = {f"an unfinished {operation}": "start it again"} if operation not in (None, "merge") else {}
+    files = (git.git_dir / name for name in _AUTOSTASHES)
+    stashes = [
+        commit for file in files if file.is_file() and (commit := resolve(git, file.read_text().strip()))
+    ]
+    found |= {f"the autostash {oid[:8]}": f"after a restore: git stash apply {oid}" for oid in stashes}
+    return found, stashes
+
+
+def _repositories_in_tracked_folders(git: Git, tree: str) -> dict[str, str]:
+    """`git status` does not mention these."""
+    entries = (line.partition("\t") for line in git.fields("ls-tree", "-r", "-d", "-z", tree))
+    folders = (path for header, _, path in entries if " tree " in header)
+    return {f"{f}/.git": "a nested git repository" for f in folders if os.path.lexists(git.cwd / f / ".git")}
