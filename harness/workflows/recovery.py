@@ -6,11 +6,15 @@ from contextlib import suppress
 
 from harness.errors import HarnessError
 from harness.files import locked
+from harness.git.trees import tree_of
 from harness.runs.lost import close_lost_run
 from harness.sessions.layout import prepare_checkout
+from harness.sessions.lifecycle import roll_back_creation
+from harness.sessions.orphans import move_aside
 from harness.sessions.records import editing, load, work_lock, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
+from harness.sessions.setup import conclude_setup
 from harness.sessions.worktrees import find_admin_dir, linked_worktree, mend_links
 
 
@@ -40,7 +44,7 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
     if record.state == "removed":
         return []
     notes = []
-    with suppress(HarnessError):
+    with suppress(HarnessError, FileNotFoundError):  # another command may be removing it right now
         if mend_links(repo, record):
             notes.append(f"repaired the link between session {record.id} and the repository")
     close_lost_run(repo, record)
@@ -57,28 +61,19 @@ def _settle(repo: Repository, record: Record) -> str:
         from harness.workflows.remove import settle_removal
 
         return settle_removal(repo, record)
-    if record.provisioned.finished_at and not record.removal:
-        from harness.git.trees import tree_of
-        from harness.sessions.setup import conclude_setup
-
-        conclude_setup(repo, record, tree_of(repo.git, record.base.commit), finished=False)
-        return f"the setup of session {record.id} was interrupted"
-    from harness.sessions.lifecycle import roll_back_creation
-    from harness.sessions.orphans import move_aside
-
-    # A restored worktree looks whole long before it is, so someone may have gone on working in it.
     path = worktree_path(repo, record)
-    aside = (
-        move_aside(path, "interrupted")
-        if record.removal and find_admin_dir(repo, record) and path.is_dir()
-        else None
-    )
-    if aside:
+    has_files = path.is_dir() and find_admin_dir(repo, record) is not None
+    if has_files and record.provisioned.finished_at and not record.removal:
+        conclude_setup(repo, record, tree_of(repo.git, record.base.commit), finished=False)
+        return f"the setup of session {record.id} was interrupted; what it left is not counted as work"
+    note = f"took back the half-made worktree of session {record.id}"
+    if has_files and record.removal:
+        # A restored worktree looks whole long before it is, so someone may have gone on working in it.
+        aside = move_aside(path, "interrupted")
         (aside / ".git").unlink(missing_ok=True)
+        note += f"; its files are in {aside}"
     roll_back_creation(repo, record)
-    return f"took back the half-made worktree of session {record.id}" + (
-        f"; its files are in {aside}" if aside else ""
-    )
+    return note
 
 
 def _follow_origin(repo: Repository, record: Record) -> Record:
