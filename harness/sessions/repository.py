@@ -118,7 +118,7 @@ def _locate(start: Path) -> tuple[Path, Path, Path]:
             raise InputError(
                 "no_checkout", f"{start} is a git directory, not a checkout", "run gz-ia from a checkout"
             ) from error
-        if "not a git repository:" in error.stderr:
+        if "not a git repository:" in error.stderr or "gitfile does not point" in error.stderr:
             raise InputError(
                 "no_repository",
                 f"the link from {start} to its repository is broken",
