@@ -18,6 +18,11 @@ class HarnessError(Exception):
         self.hints = list(hints)
         self.details = details
 
+    @property
+    def with_hints(self) -> str:
+        """The message and its hints as one text, for where there is no room to set them apart."""
+        return "; ".join([self.message, *self.hints])
+
     def as_json(self) -> dict[str, Any]:
         return {"kind": self.kind, "message": self.message, "hints": self.hints, **self.details}
 

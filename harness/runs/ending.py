@@ -57,7 +57,7 @@ class Ending:
 
     def crash(self, error: BaseException) -> None:
         if isinstance(error, HarnessError):
-            self.fail("; ".join([error.message, *error.hints]))
+            self.fail(error.with_hints)
         elif isinstance(error, OSError):
             self.fail(str(error))
         else:

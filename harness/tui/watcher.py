@@ -103,7 +103,7 @@ class Watcher:
             self._records[id] = load(self.repo, id)
         except HarnessError as error:
             if error.kind != "unknown_session":
-                self._problems[id] = "; ".join([error.message, *error.hints])
+                self._problems[id] = error.with_hints
 
     def _ref_files(self, records: list[Record]) -> list[Path]:
         """One of these changes when the human switches branch, or a session's base moves."""

@@ -85,7 +85,7 @@ def list_sessions(repo: Repository, include_removed: bool = False) -> SessionLis
     repairs = recover(repo, all_ids(repo))
     records, problems = load_all(repo)
     shown = [record for record in records if include_removed or record.state != "removed"]
-    unreadable = ["; ".join([error.message, *error.hints]) for error in problems.values()]
+    unreadable = [error.with_hints for error in problems.values()]
     return SessionList(sessions=describe_all(repo, shown), warnings=repairs + unreadable)
 
 
@@ -147,7 +147,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     if record.provisioned.setup_pending and record.state not in ("creating", "removed"):
         session.warnings.append(f"setup has not finished; to run it again: gz-ia session resume {record.id}")
     if isinstance(summary, HarnessError):
-        session.warnings.append("; ".join([summary.message, *summary.hints]))
+        session.warnings.append(summary.with_hints)
     elif summary:
         session.changes = Changes(files=len(summary.paths), added=summary.added, deleted=summary.deleted)
         session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind

@@ -171,4 +171,4 @@ class RunForm(Form):
         return self.ready
 
     def _complain(self, error: HarnessError) -> None:
-        self.page.show([(), *paragraph("; ".join([error.message, *error.hints]), "bad", [("✗ ", "bad")])])
+        self.page.show([(), *paragraph(error.with_hints, "bad", [("✗ ", "bad")])])
