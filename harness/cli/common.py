@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli import output
 from harness.errors import HarnessError, InputError
 from harness.sessions.ids import all_ids, resolve_id
 from harness.sessions.repository import Repository, find_repository, stored_paths
@@ -65,10 +66,8 @@ def from_root(repo: Repository, typed: str) -> str:
 
 
 def report_repairs(repairs: list[str]) -> None:
-    from harness.cli.output import tell
-
     for repair in repairs:
-        tell(("note: ", "cyan"), repair)
+        output.note(repair)
 
 
 def pick_session(repo: Repository, *, removed: bool = False) -> str:

@@ -74,7 +74,7 @@ def send(
     message = read_text(text) if text == "-" else decode(os.fsencode(text), "the message")
     sent = control.send(repo, session, message)
     for notice in sent.notices:
-        output.tell(("note: ", "cyan"), notice)
+        output.note(notice)
     if json:
         output.print_json({**dict(describe(repo, session)), "delivery": sent.delivery})
     elif sent.delivery == "failed":

@@ -45,6 +45,10 @@ def warn(message: str) -> None:
     tell(("warning: ", "yellow bold"), message)
 
 
+def note(message: str) -> None:
+    tell(("note: ", "cyan"), message)
+
+
 def hint(message: str) -> None:
     tell(("hint: ", "cyan"), message)
 

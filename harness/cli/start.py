@@ -104,7 +104,7 @@ def resume(
 
 def _proceed(repo: Repository, prepared: "Prepared", *, detach: bool, json: bool) -> None:
     for notice in prepared.notices:
-        output.tell(("note: ", "cyan"), notice)
+        output.note(notice)
     code = 0
     if prepared.order and detach:
         from harness.workflows.start import start_detached
@@ -126,7 +126,7 @@ def _report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
     untouched = not prepared.order and not prepared.existed  # so git has nothing to tell
     session = view(repo, load(repo, prepared.session)) if untouched else describe(repo, prepared.session)
     if prepared.existed:
-        output.tell(("note: ", "cyan"), f"session {session.id} already exists, so nothing was started")
+        output.note(f"session {session.id} already exists, so nothing was started")
     if json:
         output.print_json(session)
     elif prepared.existed:
