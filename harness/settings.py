@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
@@ -11,7 +11,7 @@ from harness.errors import InputError, suggest
 from harness.model import Mode, Model, Sandbox
 from harness.text import decode
 
-MODES = ("readonly", "supervised", "autonomous")
+MODES = get_args(Mode)
 
 
 def _http_url(url: str) -> str:

@@ -32,8 +32,7 @@ def _filters(checkout: Path, config_version: int) -> dict[str, str]:
 
 
 def _read_filters(git: Git) -> dict[str, str]:
-    found = git.maybe("config", "-z", "--get-regexp", r"^filter\..*\.(clean|smudge|process)$") or ""
-    return {key: value for key, _, value in (item.partition("\n") for item in found.split("\0")[:-1])}
+    return dict(git.config(r"^filter\..*\.(clean|smudge|process)$"))
 
 
 def _override(git: Git, values: dict[str, str]) -> Git:

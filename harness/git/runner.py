@@ -109,6 +109,11 @@ class Git:
         """The output of a command that was given `-z`."""
         return split_nul(self.run(*args, stdin=stdin).stdout)
 
+    def config(self, pattern: str, *options: str) -> list[tuple[str, str]]:
+        """The keys that match a regular expression, with their values, in the order that git reads them."""
+        found = self.maybe("config", "-z", *options, "--get-regexp", pattern) or ""
+        return [(key, value) for key, _, value in (item.partition("\n") for item in found.split("\0")[:-1])]
+
 
 def split_nul(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]

@@ -16,11 +16,9 @@ def submodules(git: Git) -> dict[str, str]:
     """Each submodule's name, by its path."""
     if not (git.cwd / ".gitmodules").is_file():
         return {}
-    query = ("--file", ".gitmodules", "--no-includes", "--get-regexp", r"^submodule\..*\.path$")
-    pairs = (item.partition("\n") for item in (git.maybe("config", "-z", *query) or "").split("\0")[:-1])
     return {
         path: key.removeprefix("submodule.").removesuffix(".path")
-        for key, _, path in pairs
+        for key, path in git.config(r"^submodule\..*\.path$", "--file", ".gitmodules", "--no-includes")
         if git.cwd.resolve() in (git.cwd / path).resolve().parents
     }
 
