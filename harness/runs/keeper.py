@@ -19,11 +19,11 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from harness import platforms
+
 GRACE = 3.0
 """Seconds between SIGTERM and SIGKILL."""
 TERMINATE, KILL = b"T", b"K"
-
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 class Keeper:
@@ -31,7 +31,7 @@ class Keeper:
         self._channel = channel
         with open(channel, "rb", closefd=False) as file:
             self._plan = json.loads(file.readline())
-        self._adopts = _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        self._adopts = platforms.adopt_orphans()
         self._code: int | None = None
         self._order = b""
         self._signals, wakeup = os.pipe()
@@ -60,7 +60,7 @@ class Keeper:
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
         def prepare() -> None:
-            _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            platforms.die_with_parent()
             if plan["terminal"]:
                 signal.signal(signal.SIGTTOU, signal.SIG_IGN)
                 os.tcsetpgrp(0, os.getpid())
@@ -121,14 +121,6 @@ class Keeper:
     def _report(self, **facts: object) -> None:
         with suppress(OSError):
             os.write(self._channel, json.dumps(facts).encode() + b"\n")
-
-
-def _prctl(option: int, value: int) -> bool:
-    if sys.platform != "linux":
-        return False
-    import ctypes
-
-    return bool(ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """Type the human's messages into an interactive agent, and never into one of its dialogs."""
 
 import asyncio
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
+from harness import platforms
 from harness.errors import HarnessError
 from harness.runs.inbox import Inbox
 from harness.runs.journal import Journal
@@ -17,7 +17,7 @@ from harness.text import printable
 # Seconds that an agent is given for each step.
 _STARTUP, _REDRAW, _NEW_TURN = 20.0, 5.0, 15.0
 _QUIET = 0.2
-_LONGEST_TYPED_LINE = 4095 if sys.platform == "linux" else 1023
+_LONGEST_TYPED_LINE = platforms.longest_typed_line()
 
 
 class Typist:

@@ -3,11 +3,11 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from harness import platforms
 from harness.errors import HarnessError
 from harness.git.runner import Git
 from harness.git.status import read_status
@@ -81,8 +81,7 @@ def furnish(
 
 def _copy(source: Path, target: Path) -> None:
     """A real copy, sharing blocks where the file system can. A link would let the agent edit the original."""
-    clone = ["-cRPp"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
-    if subprocess.run(["cp", *clone, source, target], capture_output=True).returncode == 0:
+    if subprocess.run([*platforms.cloning_cp(), source, target], capture_output=True).returncode == 0:
         return
     if source.is_dir() and not source.is_symlink():
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from harness import platforms
 from harness.errors import HarnessError
 from harness.model import Mode, Sandbox
 
@@ -61,7 +62,7 @@ def choose_sandbox(
 
 def sandbox_problem() -> str | None:
     """Why there can be no sandbox here, in one line. It tries one, since a kernel or container may refuse."""
-    if sys.platform != "linux":
+    if not platforms.is_linux():
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
         return _MISSING
@@ -101,7 +102,7 @@ def confined_agent(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> lis
 def _capabilities() -> list[str]:
     if os.getuid():
         return []
-    held = int(Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0], 16)
+    held = platforms.capabilities()
     kept = [name for name, bit in _ROOT_KEEPS.items() if held >> bit & 1]
     # Bubblewrap assumes that root can mount. In a container it seldom can, outside a user namespace.
     options = [] if held >> _SYS_ADMIN & 1 else ["--unshare-user"]
@@ -111,6 +112,6 @@ def _capabilities() -> list[str]:
 def _remedies(problem: str) -> list[str]:
     if problem == _MISSING:
         return ["install it, for example: sudo apt install bubblewrap"]
-    if sys.platform == "linux":
+    if platforms.is_linux():
         return ["it needs version 0.5 or newer and user namespaces, which containers and AppArmor may forbid"]
     return []

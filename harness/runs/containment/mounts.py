@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from harness import platforms
 from harness.errors import HarnessError
 from harness.files import private_dir, user_config_dir, user_state_dir
 from harness.runs.containment.places import sandbox_git_dir, shared_view
@@ -152,14 +153,7 @@ def _tmux_sockets() -> Iterator[Path]:
     """The sockets of running servers, wherever `tmux -S` put them."""
     if around_us := os.environ.get("TMUX"):
         yield Path(around_us.rsplit(",", 2)[0])
-    for process in (Path("/proc", name) for name in os.listdir("/proc") if name.isdigit()):
-        with suppress(OSError):
-            if (process / "comm").read_bytes().startswith(b"tmux: server"):
-                held = {os.path.basename(os.path.realpath(link)) for link in (process / "fd").iterdir()}
-                for line in os.fsdecode((process / "net/unix").read_bytes()).split("\n")[1:]:
-                    inode_and_path = line.split(maxsplit=7)[6:]
-                    if len(inode_and_path) == 2 and f"socket:[{inode_and_path[0]}]" in held:
-                        yield process / "cwd" / inode_and_path[1]
+    yield from map(Path, platforms.sockets_held_by("tmux: server"))
 
 
 def _real(path: Path) -> Path:

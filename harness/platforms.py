@@ -1,0 +1,77 @@
+"""Everything that differs between Linux and macOS.
+
+The keeper loads this at every start, so it imports only a little of the standard library.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def is_linux() -> bool:
+    return sys.platform == "linux"
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of every descendant whose own parent dies. False where that cannot be had."""
+    return _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def let_event_loops_read_any_terminal() -> None:
+    """macOS's kqueue and poll both refuse /dev/tty, which is stdin under fzf or in a git hook.
+
+    This changes the default, since the library that asks our questions makes loops of its own.
+    """
+    if not is_linux():
+        import selectors
+
+        selectors.DefaultSelector = selectors.SelectSelector  # type: ignore[misc, assignment]
+
+
+def longest_typed_line() -> int:
+    """The bytes that a terminal keeps of one line while it gathers input into lines."""
+    return 4095 if is_linux() else 1023
+
+
+def cloning_cp() -> list[str]:
+    """The command that copies a tree as it is, sharing blocks where the file system can."""
+    return ["cp", "-a", "--reflink=auto"] if is_linux() else ["cp", "-cRPp"]
+
+
+def capabilities() -> int:
+    """This process's effective capabilities, as bits. Linux only."""
+    return int(_read("/proc/self/status").partition("CapEff:")[2].split()[0], 16)
+
+
+def sockets_held_by(name: str) -> Iterator[str]:
+    """The paths of the Unix sockets of every process whose name begins with `name`. Linux only."""
+    for process in (f"/proc/{pid}" for pid in os.listdir("/proc") if pid.isdigit()):
+        with suppress(OSError):
+            if _read(f"{process}/comm").startswith(name):
+                links = (f"{process}/fd/{number}" for number in os.listdir(f"{process}/fd"))
+                held = {os.path.basename(os.path.realpath(link)) for link in links}
+                for line in _read(f"{process}/net/unix").split("\n")[1:]:
+                    inode_and_path = line.split(maxsplit=7)[6:]
+                    if len(inode_and_path) == 2 and f"socket:[{inode_and_path[0]}]" in held:
+                        yield os.path.join(process, "cwd", inode_and_path[1])
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read())
+
+
+def _prctl(option: int, value: int) -> bool:
+    if not is_linux():
+        return False
+    import ctypes
+
+    return bool(ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0)
