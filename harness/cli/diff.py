@@ -10,6 +10,7 @@ from harness.cli.common import Json, SessionId, from_root, open_session
 
 
 def diff(
+    context: typer.Context,
     session: SessionId = None,
     paths: Annotated[list[str] | None, typer.Argument(metavar="-- PATH...", help="Only these paths.")] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only the files and their line counts.")] = False,
@@ -33,20 +34,26 @@ def diff(
     from harness.review.diff import diff_session
 
     repo, session = open_session(session)
+    paths = [from_root(repo, path) for path in paths or ()]
+    words: list[str] = context.find_root().obj
+    after_dashes = len(words) - words.index("--") - 1 if "--" in words else 0
     found = diff_session(
         repo,
         session,
-        paths=[from_root(repo, path) for path in paths or ()],
+        paths=paths,
+        must_exist=paths[: max(0, len(paths) - after_dashes)],
         patch=not (stat or name_only),
-        binary=not (json or sys.stdout.isatty()),
+        form="stored" if json else "readable" if sys.stdout.isatty() else "binary",
         since_review=since_review,
         remember=True,
     )
     if json:
         output.print_json(found)
         return
+    if since_review and not found.since_review:
+        output.note("nothing has been reviewed yet, so this is all of the work")
     if not found.files:
-        output.tell("No changes since your review." if since_review else "No changes.")
+        output.tell("No changes since your review." if found.since_review else "No changes.")
     elif name_only:
         output.table((), [[file.path] for file in found.files])
     elif stat:

@@ -26,6 +26,11 @@ class Entry(NamedTuple):
     mode: str
     oid: str
 
+    @property
+    def is_regular(self) -> bool:
+        """A file, and not a link, a folder or a submodule."""
+        return self.mode.startswith("100")
+
 
 class Change(NamedTuple):
     """None stands for a path that is absent."""

@@ -1,14 +1,18 @@
 """A session's work as a diff. Reading all of it counts as the review."""
 
+import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Literal
 
-from harness.errors import HarnessError
+from harness.errors import InputError
 from harness.git import trees
 from harness.git.trees import FileChange
 from harness.model import Model
 from harness.review.measure import as_reviewed, review_origin
-from harness.sessions.records import editing, load_present
+from harness.sessions.ids import all_ids
+from harness.sessions.readable import readable_sides
+from harness.sessions.records import editing, load_present, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record, Snapshot
 from harness.sessions.snapshots import capture, keep, scratch_objects
@@ -19,6 +23,8 @@ class Diff(Model):
     files: list[FileChange]
     patch: str | None
     warnings: list[str]
+    since_review: bool = False
+    """Only what is new. False also if that was asked for and nothing has been reviewed."""
 
 
 def diff_session(
@@ -27,26 +33,53 @@ def diff_session(
     *,
     paths: Sequence[str] = (),
     patch: bool = True,
-    binary: bool = False,
+    must_exist: Sequence[str] = (),
+    form: Literal["readable", "stored", "binary"] = "readable",
     since_review: bool = False,
     remember: bool = False,
 ) -> Diff:
-    """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot."""
+    """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot.
+
+    A readable patch is for a person. A stored one applies, and a binary one does so for binary files too.
+    `must_exist` are those of `paths` that may be a typing mistake.
+    """
     record = load_present(repo, session)
     remember = remember and patch and not paths and not repo.calling_agent
     with nullcontext(repo) if remember else scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.whole(session)
-        old = _last_seen(repo, record, snapshot) if since_review else review_origin(repo, record, snapshot)
-        diff = Diff(
-            snapshot=snapshot.tree,
-            files=trees.changed_files(repo.git, old, snapshot.tree, paths),
-            patch=trees.patch(repo.git, old, snapshot.tree, paths, binary=binary) if patch else None,
-            warnings=captured.warnings,
-        )
+        seen = _last_seen(repo, record, snapshot) if since_review else None
+        old = seen or review_origin(repo, record, snapshot)
+        for path in must_exist:
+            _require_known(repo, record, path, old, snapshot.tree)
+        with readable_sides(repo, old, snapshot.tree, paths) as shown:
+            sides = shown[:3] if form == "readable" else (repo.git, old, snapshot.tree)
+            diff = Diff(
+                snapshot=snapshot.tree,
+                files=trees.changed_files(shown.git, shown.old, shown.new, paths),
+                patch=trees.patch(*sides, paths, binary=form == "binary") if patch else None,
+                warnings=[*captured.warnings, *(shown.warnings if form == "readable" else ())],
+                since_review=seen is not None,
+            )
     if remember:
         mark_reviewed(repo, session, snapshot)
     return diff
+
+
+def _require_known(repo: Repository, record: Record, path: str, *sides: str) -> None:
+    if any(os.path.lexists(root / path) for root in (worktree_path(repo, record), repo.checkout)):
+        return
+    if any(trees.entry_at(repo.git, side, path) for side in sides):
+        return
+    hints = [f"see what changed: gz-ia session diff {record.id} --name-only"]
+    if (name := os.path.basename(path)) in all_ids(repo):
+        hints = [f"diff takes one session at a time: gz-ia session diff {name}"]
+    raise InputError(
+        "unknown_path",
+        f"{path} is no file or folder of session {record.id}, nor of your checkout",
+        *hints,
+        "to use it as a path all the same, put -- before it",
+    )
 
 
 def mark_reviewed(repo: Repository, session: str, snapshot: Snapshot) -> None:
@@ -70,13 +103,7 @@ def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> Non
         mark_reviewed(repo, record.id, snapshot)
 
 
-def _last_seen(repo: Repository, record: Record, current: Snapshot) -> str:
+def _last_seen(repo: Repository, record: Record, current: Snapshot) -> str | None:
     last = record.landings[-1] if record.landings else None
     seen = record.reviewed or (last and last.snapshot.model_copy(update={"tree": last.taken}))
-    if not seen:
-        raise HarnessError(
-            "not_reviewed",
-            f"session {record.id} has not been reviewed yet",
-            f"review all of it: gz-ia session diff {record.id}",
-        )
-    return as_reviewed(repo, seen, current).tree
+    return as_reviewed(repo, seen, current).tree if seen else None

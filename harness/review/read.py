@@ -3,10 +3,11 @@
 import posixpath
 
 from harness.errors import InputError
-from harness.git.trees import GITLINK, FileChange, changed_files, entry_at, read_blob
+from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
 from harness.model import Model
 from harness.review.measure import review_origin
 from harness.review.warnings import runs_later
+from harness.sessions.readable import readable_files
 from harness.sessions.records import load_present
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Snapshot, State
@@ -33,7 +34,7 @@ def read_session(repo: Repository, session: str) -> Reading:
     with scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.snapshot
-        files = changed_files(repo.git, review_origin(repo, record, snapshot), snapshot.tree)
+        files = readable_files(repo, review_origin(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
     return Reading(
         id=session,
@@ -54,7 +55,10 @@ def commits_since(repo: Repository, snapshot: Snapshot, *known: str) -> list[Com
 
 
 def read_file(repo: Repository, session: str, path: str) -> bytes:
-    """One file, from a snapshot: an ignored file is not in it, and a symlink is only its target's name."""
+    """One file of a snapshot, as the human's checkout would hold it.
+
+    An ignored file is not in a snapshot, and a symlink is only its target's name.
+    """
     record = load_present(repo, session)
     name = posixpath.normpath(path)
     if "\0" in name or name.startswith("/") or name.partition("/")[0] == "..":
@@ -75,4 +79,6 @@ def read_file(repo: Repository, session: str, path: str) -> bytes:
                 f"{path} {problem} in session {session}",
                 f"see what changed: gz-ia session diff {session} --name-only",
             )
+        if entry.is_regular:
+            return repo.git.run("cat-file", "--filters", f"--path={name}", entry.oid).stdout
         return read_blob(repo.git, entry.oid)

@@ -21,7 +21,6 @@ from harness.tui.widgets import Lines, Page
 class Opened(NamedTuple):
     diff: Diff
     patch: Patch
-    since_review: bool
 
 
 class FileList(Lines):
@@ -74,7 +73,7 @@ class DiffPane(Widget):
     def open(self, opened: Opened, markings: Markings, row: Row) -> None:
         # The list may not yet have counted what this diff shows, and that is no change since.
         self.opened, self._lagging = opened, row.session.snapshot
-        if not opened.since_review:
+        if not opened.diff.since_review:
             markings.ticked &= {file.path for file in opened.diff.files}
         self._show(opened.patch, markings)
         self.follow(row)
@@ -90,7 +89,7 @@ class DiffPane(Widget):
         if snapshot not in (None, diff.snapshot, self._lagging):
             stale = ("▲ The session has changed since this diff.  ", "warn bold")
             lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])
-        if self.opened.since_review:
+        if diff.since_review:
             what = "Only what has changed" if diff.files else "Nothing has changed"
             lines.append([(f"{what} since your last review.  ", "accent"), *key_hint("d", "shows all")])
         elif not diff.files:

@@ -23,9 +23,7 @@ async def diff(desk: Desk, row: Row, *, since_review: bool = False) -> None:
     if home.detail.visit is not visit:  # the user has moved on already
         return
     try:
-        opened = await desk.run(
-            Call(call.words, lambda tell: Opened(found := call.run(tell), parse(found), since_review))
-        )
+        opened = await desk.run(Call(call.words, lambda tell: Opened(found := call.run(tell), parse(found))))
     except Exception:
         if home.detail.visit is visit:
             home.action_tab("summary")

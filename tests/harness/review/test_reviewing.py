@@ -52,9 +52,30 @@ def test_committing_or_a_clean_sync_does_not_void_a_review(human, agent):
     assert human.get("s")["landed"]
 
 
-def test_with_no_review_there_is_nothing_to_refer_to(human, agent):
-    assert human.error("session", "diff", "s", "--since-review")["kind"] == "not_reviewed"
+def test_with_no_review_everything_is_new(human, agent):
+    agent.write("new.txt", "first\n")
     assert human.get("s", "--reviewed", code=1)["error"]["kind"] == "not_reviewed"
+    shown = human.gz("session", "diff", "s", "--since-review")
+    assert "+first" in shown.stdout and "all of the work" in shown.stderr
+    again = human.json("session", "diff", "s", "--since-review")
+    assert (again["since_review"], again["files"]) == (True, [])
+
+
+def test_a_path_that_exists_nowhere_is_an_error_unless_it_follows_the_dashes(human, agent):
+    human.session("other")
+    assert "diff other" in human.error("session", "diff", "s", "other", code=2)["hints"][0]
+    for words in (["typo"], ["app.txt", "typo"], ["typo", "--", "app.txt"]):
+        assert human.error("session", "diff", "s", *words, code=2)["kind"] == "unknown_path"
+    assert human.changed("s", "app.txt", "--", "typo", "other") == {}
+
+
+def test_a_path_may_exist_on_either_side_only(human, agent):
+    for side in (human, agent):
+        side.git("rm", "-q", "README.md")
+    agent.write("folder/new.txt", "n\n")
+    human.write("mine.txt", "m\n")
+    found = human.changed("s", "README.md", "folder", "mine.txt")
+    assert found == {"README.md": "deleted", "folder/new.txt": "added"}
 
 
 def test_read_reports_the_task_commits_and_files(human):

@@ -1,5 +1,7 @@
 """The diff, notes, and what lands."""
 
+import gzip
+
 import pytest
 from textual import events
 
@@ -189,3 +191,13 @@ async def test_a_long_line_is_marked_as_cut_and_can_be_scrolled_to(sessions):
         await user.sees("xxx…")
         await user.press("right", "right")
         await user.sees("x the end")
+
+
+async def test_what_is_new_before_any_review_is_all_of_it_as_text(sessions):
+    sessions.checkout.git("config", "diff.packed.textconv", "gzip -dc")
+    sessions.checkout.commit(files={".gitattributes": "*.gz diff=packed\n"})
+    sessions.add("s", {"a.gz": gzip.compress(b"unpacked\n")})
+    async with sessions.dashboard() as user:
+        await user.press("D")
+        await user.sees("+unpacked")
+        assert "since your last review" not in user.screen
