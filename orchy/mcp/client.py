@@ -36,7 +36,7 @@ class Client:
         self._send(id=id, method=method, params={**params, "_meta": meta})
         try:
             # An answer to a call that we cancelled may have been on its way.
-            while (reply := json.loads(await self._reader.readline()))["id"] not in (id, None):
+            while (reply := json.loads(await self._reader.readline())).get("id") not in (id, None):
                 pass
         except asyncio.CancelledError:
             self._send(method="notifications/cancelled", params={"requestId": id})

@@ -25,7 +25,9 @@ class RpcError(Exception):
         self.id = id
 
     def reply(self, id: Id | None = None) -> Json:
-        return {"jsonrpc": "2.0", "id": self.id if id is None else id, "error": self.error}
+        """An id that could not be read is left out: MCP, unlike plain JSON-RPC, allows no null."""
+        id = self.id if id is None else id
+        return {"jsonrpc": "2.0", **({} if id is None else {"id": id}), "error": self.error}
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def exchange(*messages, cancelled=None):
 
 
 def by_id(*messages, **options):
-    return {reply["id"]: reply for reply in exchange(*messages, **options)}
+    return {reply.get("id"): reply for reply in exchange(*messages, **options)}
 
 
 @pytest.mark.parametrize("wanted", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2031-01-01", []])
@@ -146,7 +146,7 @@ BAD = {
 def test_a_bad_message_gets_its_error_and_the_server_goes_on(case):
     message, id, code = BAD[case]
     replies = by_id(hello(), message, request("next", "ping"))
-    assert replies[id]["error"]["code"] == code
+    assert replies[id]["error"]["code"] == code and ("id" in replies[id]) == (id is not None)
     assert replies["next"]["result"] == {}
 
 
@@ -159,7 +159,7 @@ def test_a_bad_argument_is_a_result_that_the_model_can_read():
 def test_one_revision_has_batches():
     batch = [request(1, "ping"), cancel(99), 7, request(2, "tools/list")]
     _, replies = exchange(hello("2025-03-26"), batch, [cancel(99)])
-    assert [reply["id"] for reply in replies] == [1, None, 2]
+    assert [reply.get("id", "left out") for reply in replies] == [1, "left out", 2]
 
 
 def test_calls_run_at_once_and_a_cancelled_one_stops_unanswered():
@@ -217,7 +217,8 @@ def test_any_line_gets_a_well_formed_answer_or_none(message):
     replies = exchange(hello(), message, request("next", "ping"))
     assert {"jsonrpc": "2.0", "id": "next", "result": {}} in replies
     for reply in replies:
-        assert set(reply) in ({"jsonrpc", "id", "result"}, {"jsonrpc", "id", "error"})
+        assert set(reply) in ({"jsonrpc", "id", "result"}, {"jsonrpc", "id", "error"}, {"jsonrpc", "error"})
+        assert reply.get("id", "left out") is not None
         assert reply.get("error", {}).get("code") != -32603
     if isinstance(message, dict) and "id" in message:
         assert len(replies) == 3
