@@ -56,6 +56,7 @@ class _Translator(Translator):
         self._failure: str | None = None
 
     def hook(self, payload: dict[str, Any]) -> Hook:
+        self.memory["history"] = payload.get("history", self.memory["history"])
         if messages := payload.get("messages"):
             self.memory["history"] = _trimmed([*self.memory["history"], *messages])
         self._failure = payload.get("failure", self._failure)

@@ -1,5 +1,6 @@
 """The keys of a configuration file, and errors that name the file, the line and the key."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -26,6 +27,19 @@ def _no_nul(text: str) -> str:
     return text
 
 
+def _request_fields(options: dict[str, Any]) -> dict[str, Any]:
+    for name in ("messages", "tools", "model", "stream"):
+        if name in options:
+            raise ValueError(f"it should not set {name}, which gz-ia decides")
+    if not isinstance(options.get("provider", {}), dict):
+        raise ValueError('its provider should be a table, such as { order = ["name"] }')
+    try:
+        json.dumps(options, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("it should hold only what JSON can: put a date, inf or nan in quotes") from None
+    return options
+
+
 Url = Annotated[str, AfterValidator(_http_url)]
 Text = Annotated[str, Field(min_length=1), AfterValidator(_no_nul)]
 
@@ -44,6 +58,7 @@ class DriverSettings(Table):
 class AgentSettings(Table):
     base_url: Url = "https://openrouter.ai/api/v1"
     model: Text | None = None
+    options: Annotated[dict[str, Any], AfterValidator(_request_fields)] = {}
 
 
 class GitHubSettings(Table):

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -14,7 +15,20 @@ from orchy.retry import retry_after
 
 REQUEST_SECONDS = 600.0  # a local model on a laptop can take minutes
 RETRY_PAUSES = (0.5, 1.0, 2.0)
-LONGEST_WAIT = 60.0
+BUSY_PAUSES = (2.0, 4.0, 8.0, 16.0, 30.0, 30.0)  # outlasts a limit per minute, or the loading of a model
+LONGEST_WAIT = 120.0
+
+# Servers agree on no status or code for these two, so their words decide.
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|balance|credit|funds)|credit.balance|billing_(hard_limit|not_active)", re.I
+)
+_CONTEXT_FULL = re.compile(
+    r"context.(length|size|window|limit)|(prompt|input) (is )?too long|too many (input )?tokens"
+    r"|input token count|maximum (prompt|model) length|reduce the length",
+    re.I,
+)
+# Local servers compile each schema to a grammar, and refuse most patterns and any large bound.
+_UNPORTABLE = ("pattern", "maxLength", "maxItems")
 
 
 @dataclass(frozen=True)
@@ -27,19 +41,29 @@ class Endpoint:
 
 
 class ModelError(Exception):
-    """`kind` is auth, credit, rate_limited, temporary or refused."""
+    """`kind` is auth, credit, context_full, rate_limited, temporary or refused.
 
-    def __init__(self, kind: str, message: str, wait: float | None = None) -> None:
+    `pauses` are the seconds before each further try, unless the server named its own `wait`.
+    """
+
+    def __init__(
+        self, kind: str, message: str, wait: float | None = None, pauses: Sequence[float] = ()
+    ) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message
         self.wait = wait
+        self.pauses = pauses
 
 
 class ChatClient:
-    """Use it as `async with`. It publishes `agent.retry` before each pause."""
+    """Use it as `async with`. It publishes `agent.retry` before each pause.
 
-    def __init__(self, endpoint: Endpoint, bus: EventBus) -> None:
+    Whatever the server sends goes through `mask`, since an error may quote the key.
+    """
+
+    def __init__(self, endpoint: Endpoint, bus: EventBus, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         self._endpoint = endpoint
         self._bus = bus
         headers = {"Content-Type": "application/json"}
@@ -61,28 +85,29 @@ class ChatClient:
         if tools:
             request["tools"] = [_function(tool) for tool in tools]
         content = json.dumps(request).encode()
-        for pause in RETRY_PAUSES:
+        retries = 0
+        while True:
             try:
                 return await self._attempt(content)
             except ModelError as error:
-                wait = pause if error.wait is None else error.wait
-                if error.kind not in ("rate_limited", "temporary") or wait > LONGEST_WAIT:
+                if retries >= len(error.pauses) or (error.wait or 0) > LONGEST_WAIT:
                     raise
+                wait = error.pauses[retries] if error.wait is None else error.wait
                 self._bus.publish("agent.retry", f"{error.message}; trying again in {wait:g} s")
             await asyncio.sleep(wait)
-        return await self._attempt(content)
+            retries += 1
 
     async def _attempt(self, content: bytes) -> Reply:
         host = self._http.base_url.netloc.decode()
         try:
             async with asyncio.timeout(REQUEST_SECONDS):
                 response = await self._http.post("chat/completions", content=content)
-        except TimeoutError as error:
+        except TimeoutError as error:  # not tried again: it would take as long
             raise ModelError("temporary", f"{host} did not answer within {REQUEST_SECONDS:g} s") from error
         except httpx2.HTTPError as error:
-            cause = self._masked(str(error) or type(error).__name__)
-            raise ModelError("temporary", f"the connection to {host} failed: {cause}") from error
-        text = self._masked(response.text)
+            cause = self._mask(str(error) or type(error).__name__)
+            raise _glitch(f"the connection to {host} failed: {cause}") from error
+        text = self._mask(response.text)
         try:
             body = json.loads(text)
         except (ValueError, RecursionError):
@@ -92,19 +117,31 @@ class ChatClient:
         try:
             reply = parse_reply(body)
         except (AttributeError, LookupError, TypeError) as error:
-            raise ModelError("temporary", f"{host} sent no chat completion: {_short(text)}") from error
+            raise _glitch(f"{host} sent no chat completion: {_short(text)}") from error
         if not (reply.text.strip() or reply.calls or reply.finish_reason in ("length", "content_filter")):
-            raise ModelError("temporary", "the model's reply was empty")
+            raise _glitch("the model's reply was empty")
         return reply
-
-    def _masked(self, text: str) -> str:
-        key = self._endpoint.key or ""
-        return text.replace(key, "[masked key]") if len(key) >= 8 else text
 
 
 def _function(tool: dict[str, Any]) -> dict[str, Any]:
-    function = {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
+    parameters = _portable(tool["inputSchema"])
+    function = {"name": tool["name"], "description": tool["description"], "parameters": parameters}
     return {"type": "function", "function": function}
+
+
+def _portable(schema: Any) -> Any:
+    """The schema, less what some servers refuse. The kernel still checks arguments against all of it."""
+    if isinstance(schema, list):
+        return [_portable(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = {}
+    for keyword, value in schema.items():
+        if keyword in ("properties", "$defs", "definitions"):  # their keys are names, such as "pattern"
+            kept[keyword] = {name: _portable(inner) for name, inner in value.items()}
+        elif keyword not in _UNPORTABLE:
+            kept[keyword] = value if keyword in ("default", "const", "enum", "examples") else _portable(value)
+    return kept
 
 
 def _reported_error(body: Any) -> Any:
@@ -124,17 +161,22 @@ def _failure(response: httpx2.Response, problem: Any) -> ModelError:
     status = response.status_code
     if status == 200 and str(details.get("code")).isdecimal():
         status = int(details["code"])
-    wait = retry_after(response.headers)
-    if status == 429 or (status == 402 and wait is not None):
-        kind = "rate_limited"
-    elif status == 408 or status >= 500:
-        kind = "temporary"
-    else:
-        kind = {401: "auth", 402: "credit"}.get(status, "refused")
+    wait, words = retry_after(response.headers), str(problem)
     said = _short(str(details.get("message") or problem)) or response.reason_phrase
-    return ModelError(
-        kind, f"the model's server reported {'an error' if status == 200 else status}: {said}", wait
-    )
+    message = f"the model's server reported {'an error' if status == 200 else status}: {said}"
+    if (wait is None) if status == 402 else _NO_CREDIT.search(words):
+        return ModelError("credit", message)
+    if status in (402, 429):
+        return ModelError("rate_limited", message, wait, BUSY_PAUSES)
+    if status == 413 or _CONTEXT_FULL.search(words):
+        return ModelError("context_full", message)
+    if status == 408 or status >= 500:
+        return ModelError("temporary", message, wait, BUSY_PAUSES if status in (503, 529) else RETRY_PAUSES)
+    return ModelError("auth" if status == 401 else "refused", message)
+
+
+def _glitch(message: str) -> ModelError:
+    return ModelError("temporary", message, pauses=RETRY_PAUSES)
 
 
 def _short(text: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from orchy.agent.client import ChatClient, ModelError
+from orchy.agent.context import shortened
 from orchy.agent.messages import Message, Reply, ToolCall, unanswered
 from orchy.bus import EventBus
 from orchy.tools import Result, ToolError
@@ -41,7 +42,10 @@ class Outcome:
 
 @dataclass
 class Agent:
-    """Publishes `agent.turn` (Turn), `agent.call` (ToolCall), `agent.step` (Step) and `agent.message`."""
+    """Publishes `agent.turn` (Turn), `agent.call` (ToolCall), `agent.step` (Step) and `agent.message`.
+
+    After a full context it publishes `agent.retry`, and then `agent.history` with what is left.
+    """
 
     model: ChatClient
     tools: Toolbox
@@ -58,8 +62,7 @@ class Agent:
         outcome = Outcome()
         for number in range(1, max_turns + 1):
             try:
-                messages: list[Message] = [{"role": "system", "content": self.system}, *self.history]
-                reply = await self.model.complete(messages, self.tools.definitions)
+                reply = await self._ask()
             except ModelError as error:
                 outcome.stop_reason, outcome.error = "error", error
                 break
@@ -74,6 +77,25 @@ class Agent:
             for call in reply.calls:
                 outcome.steps.append(await self._run(call))
         return outcome
+
+    async def _ask(self) -> Reply:
+        """The history is shortened for good only if that helped: a larger model could still use all of it."""
+        history = self.history
+        while True:
+            messages: list[Message] = [{"role": "system", "content": self.system}, *history]
+            try:
+                reply = await self.model.complete(messages, self.tools.definitions)
+            except ModelError as error:
+                if error.kind != "context_full" or not (shorter := shortened(history)):
+                    raise
+                if history is self.history:
+                    self.bus.publish("agent.retry", "the context is full; dropping the oldest output")
+                history = shorter
+            else:
+                if history is not self.history:
+                    self.history = history
+                    self.bus.publish("agent.history", history)
+                return reply
 
     async def _run(self, call: ToolCall) -> Step:
         self.bus.publish("agent.call", call)

@@ -28,6 +28,11 @@ If a call fails, correct it or say that it failed. If the human denies a call, d
 same effect in another way: say that it was denied and what is left undone.
 Keep your final answer short."""
 
+_IF_REFUSED = (
+    "check that --model or GZ_IA_AGENT_MODEL names a model that can call tools",
+    "if the server wants a field in each request, set it in options under [agent] in your own config.toml",
+)
+
 
 class Toolbox:
     """The agent's own kernel, and in a session the supervisor's as well."""
@@ -70,7 +75,7 @@ async def open_agent(
 
 def _client(endpoint: Endpoint, bus: EventBus) -> ChatClient:
     try:
-        return ChatClient(endpoint, bus)
+        return ChatClient(endpoint, bus, hide_keys)
     except (httpx2.InvalidURL, ImportError, ValueError) as error:
         hint = "check GZ_IA_AGENT_BASE_URL, and any proxy"
         raise InputError("config", f"cannot reach the model: {error}", hint) from error
@@ -100,10 +105,12 @@ def failure(outcome: Outcome) -> AgentFailed | None:
         hint = {
             "auth": f"set {AGENT_KEY} to a key that this server accepts",
             "credit": "add credit to the account, or choose a free model",
+            "context_full": "the prompt and the tools do not fit even by themselves: shorten the prompt, or "
+            "enlarge the context (llama-server --ctx-size, OLLAMA_CONTEXT_LENGTH, or another model)",
             "rate_limited": f"try again {wait}",
             "temporary": f"check the server that GZ_IA_AGENT_BASE_URL names, or try again {wait}",
-        }.get(error.kind, "check that --model or GZ_IA_AGENT_MODEL names a model that can call tools")
-        return AgentFailed(error.kind, error.message, hint)
+        }.get(error.kind)
+        return AgentFailed(error.kind, error.message, *([hint] if hint else _IF_REFUSED))
     if outcome.stop_reason == "max_turns":
         message = f"the agent was still working when it reached its limit of turns, {len(outcome.turns)}"
         return AgentFailed("max_turns", message, "allow more with --max-turns")

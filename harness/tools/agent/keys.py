@@ -30,7 +30,7 @@ def endpoint(model: str | None = None) -> Endpoint:
     if key and not re.fullmatch(r"[!-~]+", key):
         raise InputError("config", f"{variable} holds a character that no key has", "copy it again")
     if not openrouter:  # a local server may need neither a key nor a model's name
-        return Endpoint(settings.base_url, model, key)
+        return Endpoint(settings.base_url, model, key, settings.options)
     if not key:
         raise InputError(
             "missing_key",
@@ -44,7 +44,8 @@ def endpoint(model: str | None = None) -> Endpoint:
             "or set model under [agent] in ~/.config/gz-ia/config.toml; choose one that can call tools",
         )
     # Without this, OpenRouter may route to a provider that ignores the tools.
-    return Endpoint(settings.base_url, model, key, {"provider": {"require_parameters": True}})
+    provider = {"require_parameters": True} | settings.options.get("provider", {})
+    return Endpoint(settings.base_url, model, key, settings.options | {"provider": provider})
 
 
 def without_keys(environment: dict[str, str]) -> dict[str, str]:

@@ -120,5 +120,6 @@ def _relay(agent: Agent, supervisor: Supervisor) -> None:
     agent.bus.subscribe("agent.call", call_began)
     agent.bus.subscribe("agent.step", call_ended)
     agent.bus.subscribe("agent.message", lambda _, message: supervisor.remember(message))
+    agent.bus.subscribe("agent.history", lambda _, history: supervisor.send(history=history))
     agent.bus.subscribe("agent.retry", lambda _, text: supervisor.send(events.Note(text)))
     agent.bus.subscribe("tool.health", health_changed)

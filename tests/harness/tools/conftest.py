@@ -11,6 +11,7 @@ def model(home, monkeypatch):
         monkeypatch.setenv("GZ_IA_AGENT_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("GZ_IA_AGENT_MODEL", "scripted")
         monkeypatch.setattr(client, "RETRY_PAUSES", (0, 0, 0))
+        monkeypatch.setattr(client, "BUSY_PAUSES", (0,) * len(client.BUSY_PAUSES))
         yield server
 
 
