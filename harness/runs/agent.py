@@ -25,6 +25,7 @@ class Command:
     cwd: Path
     marker: str
     """The value of GZ_IA_RUN in `env`."""
+    place: Path
     terminal: bool
 
 

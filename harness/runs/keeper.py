@@ -1,7 +1,8 @@
 """The agent's parent process, which sees to it that nothing of the agent outlives the run.
 
 It is a process of its own so that it can act when the supervisor is killed, which it learns from
-the end of their channel. On Linux it adopts every orphan, so no descendant can slip away.
+the end of their channel. On Linux it adopts every orphan, so no descendant can slip away. Elsewhere
+it notes its descendants as they appear.
 
 The supervisor sends the plan as a line of JSON, and later `T` (terminate) or `K` (kill). The
 keeper answers with two lines of JSON: `{"pid"}` or `{"error"}`, then `{"code"}` once all is dead.
@@ -16,14 +17,16 @@ import subprocess
 import sys
 import termios
 import time
-from contextlib import suppress
-from typing import Any
+from contextlib import ExitStack, suppress
 
 from harness import platforms
+from harness.process_groups import signal_group
 
 GRACE = 3.0
 """Seconds between SIGTERM and SIGKILL."""
 TERMINATE, KILL = b"T", b"K"
+
+_TRACKING_INTERVAL = 0.1
 
 
 class Keeper:
@@ -31,7 +34,11 @@ class Keeper:
         self._channel = channel
         with open(channel, "rb", closefd=False) as file:
             self._plan = json.loads(file.readline())
-        self._adopts = platforms.adopt_orphans()
+        self._tracker = None
+        if not platforms.adopt_orphans():
+            from harness.runs.processes import Tracker
+
+            self._tracker = Tracker(self._plan["marker"])
         self._code: int | None = None
         self._order = b""
         self._signals, wakeup = os.pipe()
@@ -49,8 +56,10 @@ class Keeper:
             return
         self._report(pid=self._agent.pid)
         while self._reap() and self._code is None and not self._order:
-            self._wait(None)
-        if self._reap() or not self._adopts:
+            if self._tracker:
+                self._tracker.update()
+            self._wait(_TRACKING_INTERVAL if self._tracker else None)
+        if self._reap() or self._tracker:
             self._end_everything()
         self._report(code=self._code)
 
@@ -66,9 +75,20 @@ class Keeper:
                 os.tcsetpgrp(0, os.getpid())
                 signal.signal(signal.SIGTTOU, signal.SIG_DFL)
 
-        return subprocess.Popen(
-            plan["argv"], env=plan["env"], cwd=plan["cwd"], process_group=0, preexec_fn=prepare
-        )
+        with ExitStack() as stack:
+            inherited = []
+            if self._tracker and plan.get("place"):  # the supervisor may be of an earlier release
+                from harness.runs.processes import marker_descriptor
+
+                inherited.append(stack.enter_context(marker_descriptor(plan["place"])))
+            return subprocess.Popen(
+                plan["argv"],
+                env=plan["env"],
+                cwd=plan["cwd"],
+                pass_fds=inherited,
+                process_group=0,
+                preexec_fn=prepare,
+            )
 
     def _reap(self) -> bool:
         """Collect the children that have died, and tell whether any is left."""
@@ -99,15 +119,12 @@ class Keeper:
             self._signal_agent(signal.SIGSTOP)  # not another step while we look for the others
         from harness.runs import processes  # psutil is slow to import, and most runs leave nothing
 
-        def find() -> set[Any]:
-            strays = set() if self._adopts else processes.marked(self._plan["marker"], session=os.getpid())
-            return processes.descendants() | strays
-
+        find = self._tracker.find if self._tracker else processes.descendants
         if self._order != KILL:
             processes.terminate(find())
         deadline = time.monotonic() + GRACE
         while self._order != KILL and time.monotonic() < deadline:
-            if not (self._reap() if self._adopts else find()):
+            if not (find() if self._tracker else self._reap()):
                 break
             self._wait(0.05)
         processes.kill_all(find)
@@ -115,8 +132,7 @@ class Keeper:
 
     def _signal_agent(self, number: int) -> None:
         if self._code is None:
-            with suppress(OSError):
-                os.killpg(self._agent.pid, number)
+            signal_group(self._agent.pid, number, reaped=False)
 
     def _report(self, **facts: object) -> None:
         with suppress(OSError):

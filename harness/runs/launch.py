@@ -57,5 +57,5 @@ def plan_run(
             known = stored.provisioned.insertions
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
     argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env})
-    command = Command(argv, without_write_token(env), worktree, place.name, terminal=order.interactive)
+    command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=order.interactive)
     return Plan(launch, driver.translator(intent), command)

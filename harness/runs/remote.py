@@ -9,9 +9,9 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.runs.places import CONTROL_SOCKET
-from harness.sessions.records import run_lock
+from harness.sessions.records import is_live, load, run_lock
 from harness.sessions.repository import Repository
-from harness.sessions.schema import Record
+from harness.sessions.schema import LIVE_STATES, Record
 
 
 def call(record: Record, command: str, *arguments: Any, patience: float) -> Any:
@@ -51,15 +51,31 @@ def unwrap(reply: dict[str, Any]) -> Any:
 
 
 def signal_supervisor(repo: Repository, record: Record, *signals: int) -> bool:
-    """For one that does not answer. Its pid is believed only if that process has the run's lock open."""
+    """For one that does not answer. False if the pid on record is not provably the supervisor's.
+
+    That pid may be an earlier run's, or belong to another container. It is believed only while its
+    run is open and holds the lock, and only if the process has that lock open.
+    """
     import psutil
 
-    lock = os.path.realpath(run_lock(repo, record.id))
-    if record.run and record.run.pid and record.run.pid != os.getpid():
-        with suppress(psutil.Error):
-            process = psutil.Process(record.run.pid)
-            if any(file.path == lock for file in process.open_files()):
+    run = record.run
+    if not run or not run.pid or run.pid <= 1 or run.pid == os.getpid():
+        return False
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(run.pid)  # from here on, psutil notices if the pid changes hands
+        lock = run_lock(repo, record.id).stat()
+        has_lock = any(_is_file(file.path, lock) for file in process.open_files())
+        if has_lock and is_live(repo, record.id):
+            current = load(repo, record.id)
+            if current.state in LIVE_STATES and current.run and current.run.n == run.n:
                 for number in signals:
                     process.send_signal(number)
                 return True
+    return False
+
+
+def _is_file(path: str, wanted: os.stat_result) -> bool:
+    """By identity, since a disk that ignores case has many spellings of one path."""
+    with suppress(OSError):
+        return os.path.samestat(os.stat(path), wanted)
     return False

@@ -1,16 +1,15 @@
 """Run a configured `setup` or `check` command."""
 
-import os
 import signal
 import subprocess
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from harness.model import Model
+from harness.process_groups import signal_group
 from harness.secrets import mask
 
 Progress = Callable[[str], None]
@@ -58,8 +57,7 @@ def run_command(command: str, cwd: Path, env: Mapping[str, str], progress: Progr
                         break
                     time.sleep(0.02)
         except BaseException:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            signal_group(process.pid, signal.SIGKILL, reaped=process.returncode is not None)
             process.wait()
             raise
     return CommandResult(command=command, exit_code=process.returncode, output="\n".join(tail))

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import Field
 
 from harness.model import Model
+from harness.process_groups import signal_group
 from harness.tools.agent.keys import without_keys
 from harness.tools.pages import PAGE
 from harness.tools.scope import Arguments
@@ -88,8 +89,7 @@ async def _run(command: Command, folder: Path) -> Ran:
             await asyncio.wait_for(output.exited.wait(), command.timeout)
         exit_code = process.get_returncode()
     finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.get_pid(), signal.SIGKILL)
+        signal_group(process.get_pid(), signal.SIGKILL, reaped=process.get_returncode() is not None)
         with suppress(TimeoutError):  # a daemon that left the group may hold the pipe open
             await asyncio.wait_for(output.closed.wait(), 2)
         process.close()
