@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harness import platforms
 from tests.support import InProcess, Terminal, make_repository
 
 settings.register_profile(
@@ -43,6 +44,9 @@ def programs(tmp_path_factory):
         if found := shutil.which(name, path=REAL_ENVIRONMENT["PATH"]):
             (folder / name).unlink(missing_ok=True)
             (folder / name).symlink_to(found)
+    if not (folder / "setsid").exists():  # macOS has none
+        (folder / "setsid").write_text("#!/usr/bin/perl\nuse POSIX; setsid; exec @ARGV;\n")
+        (folder / "setsid").chmod(0o755)
     return folder
 
 
@@ -105,6 +109,20 @@ def terminal(home):
     terminal = Terminal(Path(os.environ["TMPDIR"], "terminal"))
     yield terminal
     terminal.close()
+
+
+def needs_linux(item):
+    """By its mark, or because it uses the sandbox or a network namespace."""
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    fixtures = set(item.fixturenames) - given.keys()
+    sandboxed = "repo" in (given.get("sandbox"), given.get("box"))
+    return item.get_closest_marker("linux") or sandboxed or fixtures & {"sandbox", "bubblewrap", "network"}
+
+
+def pytest_collection_modifyitems(config, items):
+    if not platforms.is_linux():
+        config.hook.pytest_deselected(items=list(filter(needs_linux, items)))
+        items[:] = [item for item in items if not needs_linux(item)]
 
 
 @pytest.hookimpl(wrapper=True)
