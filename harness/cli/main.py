@@ -1,6 +1,5 @@
 """The `gz-ia` command: global options, and the one place where errors become exit codes."""
 
-import errno
 import os
 import sys
 from typing import Annotated, Any
@@ -10,6 +9,7 @@ import typer
 from harness import __version__
 from harness.cli import output
 from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help
+from harness.disks import name_full_disk, system_error
 from harness.errors import HarnessError, InputError
 
 
@@ -90,18 +90,11 @@ def run(args: list[str]) -> int:
         command = getattr(getattr(usage, "ctx", None), "command_path", "gz-ia")
         error: HarnessError = InputError("usage", usage.format_message(), f"see: {command} --help")
     except HarnessError as raised:
-        error = raised
+        error = name_full_disk(raised)
     except OSError as raised:
         error = system_error(raised)
     output.report_error(error, as_json=_wants_json(args))
     return error.exit_code
-
-
-def system_error(error: OSError) -> HarnessError:
-    where = f": {error.filename}" if error.filename else ""
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    hint = "free some disk space, then repeat the command" if full else "fix that, then repeat the command"
-    return HarnessError("system", f"{error.strerror or error}{where}", hint)
 
 
 def _wants_json(args: list[str]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from harness.disks import name_full_disk
 from harness.errors import HarnessError
 
 MINIMUM_VERSION = (2, 38)  # the first with `merge-tree --write-tree`
@@ -29,11 +30,12 @@ Result = subprocess.CompletedProcess[bytes]
 
 
 class GitError(HarnessError):
-    def __init__(self, command: str, stderr: bytes) -> None:
+    def __init__(self, command: str, stderr: bytes, places: Sequence[Path] = ()) -> None:
+        """`places` are where git may have been writing."""
         self.stderr = os.fsdecode(stderr).strip()
-        full = "No space left on device" in self.stderr
-        hint = "free some disk space, then repeat the command" if full else "check the set-up: gz-ia doctor"
-        super().__init__("git", f"git {command} failed: {self.stderr or 'it gave no reason'}", hint)
+        reason = self.stderr or "it gave no reason"
+        super().__init__("git", f"git {command} failed: {reason}", "check the set-up: gz-ia doctor")
+        name_full_disk(self, places)  # now, because a rollback will make room again
 
 
 def clean_environment() -> dict[str, str]:
@@ -94,7 +96,9 @@ class Git:
                 "to allow more seconds, set GZ_IA_GIT_TIMEOUT",
             ) from error
         if check and result.returncode:
-            raise GitError(command, result.stderr)
+            moved = (self.env.get(name) for name in ("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"))
+            places = [Path(place) for place in (self.cwd, self.git_dir, *moved) if place]
+            raise GitError(command, result.stderr, places)
         return result
 
     def text(self, *args: str, stdin: bytes = b"") -> str:

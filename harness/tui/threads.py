@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from harness.disks import name_full_disk, system_error
 from harness.errors import HarnessError
 
 T = TypeVar("T")
@@ -33,10 +34,9 @@ async def off_thread(work: Callable[[], T]) -> T:
 
 def explained(error: Exception) -> HarnessError:
     if isinstance(error, HarnessError):
-        return error
+        return name_full_disk(error)
     if isinstance(error, OSError):
-        where = f": {error.filename}" if error.filename else ""
-        return HarnessError("system", f"{error.strerror or error}{where}", "fix that, then try again")
+        return system_error(error)
     return HarnessError(
         "internal",
         f"this is a bug in gz-ia: {error!r}",
