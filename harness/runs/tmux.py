@@ -17,7 +17,6 @@ set -gq mouse on
 set -gq history-limit 20000
 set -sq escape-time 10
 set -sq focus-events on
-set -sq extended-keys on
 set -gq status-style reverse
 set -gq status-left-length 80
 set -gq status-left " gz-ia: #S "
@@ -25,14 +24,34 @@ set -gq status-right " {key} detaches "
 set -gq window-status-current-format ""
 if -F "#{{==:#{{default-terminal}},screen}}" "set -g default-terminal screen-256color"
 bind -n C-q detach-client
-# A second pane would keep the server alive after the run.
-unbind -a -T prefix
+set -gq assume-paste-time 0
+# Every other key is the agent's.
+set -g prefix None
+set -g prefix2 None
+# Without "always", an agent that asks for keys in a way that tmux does not know loses Shift-Enter.
+set -sq extended-keys always
+set -sq extended-keys-format csi-u
+set -saq terminal-features ",xterm*:extkeys,tmux*:extkeys"
+# An agent copies with OSC 52, which it wraps for passthrough if it sees that it is in tmux.
+set -sq set-clipboard on
+set -saq terminal-features ",*:clipboard"
+set -gq allow-passthrough on
+# These open menus, and a second pane would keep the server alive after the run.
 unbind -n MouseDown3Pane
+unbind -n M-MouseDown3Pane
 unbind -n MouseDown3Status
+unbind -n M-MouseDown3Status
 unbind -n MouseDown3StatusLeft
-bind C-b send-prefix
-bind d detach-client
-bind [ copy-mode
+unbind -n M-MouseDown3StatusLeft
+# The wheel scrolls back and a drag copies. A key returns to the agent, and reaches it.
+set -g mode-keys emacs
+unbind -a -T copy-mode
+bind -T copy-mode WheelUpPane send -X -N 5 scroll-up
+bind -T copy-mode WheelDownPane send -X -N 5 scroll-down
+bind -T copy-mode MouseDrag1Pane send -X begin-selection
+bind -T copy-mode MouseDragEnd1Pane send -X copy-selection-and-cancel
+bind -T copy-mode C-q "send -X cancel; detach-client"
+bind -T copy-mode Any if -F "#{{mouse_pane}}" "" "send -X cancel; send"
 """
 
 
