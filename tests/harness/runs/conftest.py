@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def runs(repo, tmp_path, monkeypatch):
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: scripted\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text(ENTRY_POINTS)
     folders = [str(metadata.parent), str(Path(__file__).with_name("scripted"))]
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(folders))
+    played = {str(Path(__file__).with_name("macos"))}.intersection(sys.path)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([*folders, *played]))
     for folder in folders:
         monkeypatch.syspath_prepend(folder)
     registry._entry_points.cache_clear()

@@ -2,9 +2,11 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
+from harness.runs.processes import marked
 from harness.sessions.records import is_live, load, worktree_path
 from harness.sessions.repository import find_repository
 from harness.workflows import approve, control
@@ -80,6 +82,8 @@ class Runs:
         def found():
             with suppress(psutil.Error):
                 tree = self.supervisor(name).children(recursive=True)
+                # macOS gives orphans to init.
+                tree += marked(Path(self.record(name).run.place).name).difference(tree)
                 return tree if sum(process.name() == "sleep" for process in tree) == count else None
 
         return eventually(found, f"{count} sleeping processes")

@@ -51,6 +51,13 @@ def test_a_shell_gets_keys_its_size_and_ctrl_c(runs, repo, terminal, box, reques
     assert not alive(first)
 
 
+def test_a_run_whose_input_is_dev_tty_gets_keys(runs, repo, terminal):
+    terminal.start(repo.path, "sh", "-c", '"$@" </dev/tty', "sh", *NEW, "--driver", "scripted")
+    terminal.expect("chat ready")
+    terminal.press("k")
+    terminal.expect("> 1 bytes")
+
+
 def test_the_terminal_is_restored_after_an_agent_that_could_not_tidy_up(runs, repo, terminal):
     script = 'stty -g > ~/before; "$@"; code=$?; stty -g > ~/after; exit $code'
     terminal.start(repo.path, "sh", "-c", script, "sh", *NEW, "--driver", "scripted")
