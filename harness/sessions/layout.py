@@ -14,6 +14,7 @@ from harness.git.runner import Git, join_nul
 from harness.git.trees import set_entries
 from harness.git.workfiles import switch_files
 from harness.sessions.repository import Repository
+from harness.sessions.sparse import is_sparse, left_off_disk, write_work
 from harness.sessions.worktrees import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
 
 HOME = ".harness"
@@ -119,8 +120,15 @@ def delete_folder(path: Path) -> None:
 
 def replace_files(git: Git, current: str, files: str, *, index: str, unmerged: Sequence[str] = ()) -> None:
     """Turn a worktree that holds the tree `current` into one with `files` on disk and `index` staged."""
+    sparse = is_sparse(git)
+    git = git.with_settings("index.sparse=false")  # a whole folder cannot be marked file by file
     git.run("read-tree", "--reset", current)
+    on_disk = set(git.fields("ls-files", "-z")) - left_off_disk(git) if sparse else set()
     switch_files(git, current, files)
+    if sparse:
+        write_work(
+            git, files, index=index, also={*on_disk, *(entry.partition("\t")[2] for entry in unmerged)}
+        )
     git.run("read-tree", "--reset", index)
     if unmerged:
         set_entries(git, {entry.partition("\t")[2]: None for entry in unmerged}, like=index)

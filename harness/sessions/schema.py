@@ -116,9 +116,17 @@ class Provisioned(Stored):
     """The trees before and after `setup`, if it changed a file that is not ignored."""
     setup_pending: bool = False
     finished_at: float | None = None
-    """When provisioning ended. An ignored file that changed later is the session's own."""
+    """When the files were all in place."""
     insertions: list[tuple[str, str]] = []
     """Text that an agent's CLI adds by itself, as (path, text)."""
+
+
+class Sparse(Stored):
+    """The patterns of a sparse checkout."""
+
+    cone: bool
+    patterns: str
+    """As `git sparse-checkout list` prints them."""
 
 
 class Removal(Stored):
@@ -130,6 +138,7 @@ class Removal(Stored):
     """The index, as a tree."""
     unmerged: list[str] = []
     """The index entries of unresolved conflicts."""
+    sparse: Sparse | None = None
     not_kept: list[str] = []
     all_got: bool = False
     """It was removed without force, so none of its work was waiting."""
