@@ -22,13 +22,17 @@ from harness.text import plural
 def rm(
     sessions: SessionIds = None,
     force: Annotated[
-        bool, typer.Option("--force", "-f", help="Stop a live session, and remove work that was not got.")
+        bool,
+        typer.Option(
+            "--force", "-f", help="Stop a live session, and remove one in use or with work not got."
+        ),
     ] = False,
     json: Json = False,
 ) -> None:
     """Remove sessions' worktrees and branches. `restore` brings them back, even after --force.
 
-    Refuses a live session, work that you have not got, and files that cannot be kept.
+    Refuses a live session, a worktree that is in use, work that you have not got,
+    and files that cannot be kept.
 
     Examples:
       gz-ia session rm fix-login
@@ -50,7 +54,7 @@ def rm(
 
 
 def restore(session: SessionId = None, json: Json = False) -> None:
-    """Bring back a removed session, or rebuild a worktree that was deleted.
+    """Bring back a removed session, or rebuild a worktree that was deleted, wholly or in part.
 
     Examples:
       gz-ia session restore dead-end
@@ -73,6 +77,9 @@ def restore(session: SessionId = None, json: Json = False) -> None:
 
 def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be done.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", "-f", help="Also remove a landed session that a process still uses.")
+    ] = False,
     yes: Yes = False,
     json: Json = False,
 ) -> None:
@@ -85,18 +92,20 @@ def prune(
     from harness.workflows import prune as pruning
 
     repo = find_repository()
-    chores = pruning.plan_prune(repo)
-    result = pruning.Pruned(actions=[chore.action for chore in chores], dry_run=True)
+    plan = pruning.plan_prune(repo, force=force, progress=output.warn)
+    actions = [chore.action for chore in plan.chores]
+    result = pruning.Pruned(actions=actions, dry_run=True, warnings=plan.warnings)
     if not (json and (yes or dry_run)):
         output.table((), [(a.action, (a.session, "bold"), a.detail) for a in result.actions], err=not dry_run)
     if not dry_run:
-        confirm("Go ahead?", yes=yes or not chores)
-        result = pruning.prune(repo, chores)
+        confirm("Go ahead?", yes=yes or not actions)
+        result = pruning.prune(repo, plan)
     if json:
         output.print_json(result)
-    elif not chores:
+        return
+    if not actions:
         output.say("Nothing to prune.")
     elif not dry_run:
         output.done(f"pruned: {plural(len(result.actions), 'step')}")
-        for warning in result.warnings:
-            output.warn(warning)
+    for warning in result.warnings:
+        output.warn(warning)

@@ -37,6 +37,13 @@ def clone_submodules(git: Git, source: Path) -> list[str]:
         if not is_repository(source / path):
             problems.append(f"submodule {path} is empty, because your checkout has not initialised it")
             continue
+        inner = Git(git.cwd / path, git.cwd / path / ".git")
+        if any(inner.cwd.glob("*")):  # git would overwrite the files, or leave their commit
+            if is_repository(inner.cwd):
+                problems += clone_submodules(inner, source / path)
+            else:
+                problems.append(f"submodule {path} is not checked out, because its folder holds other files")
+            continue
         local = git.with_settings(
             f"submodule.{name}.url={source / path}",
             f"submodule.{name}.active=true",
@@ -47,7 +54,6 @@ def clone_submodules(git: Git, source: Path) -> list[str]:
         except GitError as error:
             problems.append(f"submodule {path} is not checked out: {error.stderr}")
             continue
-        inner = Git(git.cwd / path, git.cwd / path / ".git")
         if url := Git(source / path).maybe("config", "remote.origin.url"):
             inner.run("config", "remote.origin.url", url)
         problems += clone_submodules(inner, source / path)

@@ -1,17 +1,14 @@
 """Keep the ignored files that a session made. They are copied, so that no secret enters git's objects."""
 
-import os
 import shutil
-import stat
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.files import private_dir
 from harness.git.workfiles import files_below
 from harness.sessions.layout import delete_folder
-
-_CACHE_NAMES = ("node_modules", "__pycache__")
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+from harness.sessions.provisioned import Sizes, is_cache
 
 
 @dataclass
@@ -22,25 +19,22 @@ class Ignored:
     """Large folders that a tool can make again. They are named, but block no removal."""
 
 
-def sort_ignored(root: Path, entries: list[str], since: float, budget: int) -> Ignored:
-    """Of the files below `entries` that changed after `since`, keep the smallest that fit the budget."""
+def sort_ignored(root: Path, own: Mapping[str, Sizes | None], budget: int) -> Ignored:
+    """Of the session's own ignored files, keep the smallest that fit the budget."""
     result = Ignored()
     candidates: list[tuple[bool, int, str, list[str]]] = []
-    for entry in (entry.rstrip("/") for entry in entries):
-        try:
-            sizes = _changed_files(root, entry, since)
-        except PermissionError:
+    for entry, sizes in own.items():
+        if sizes is None:
             result.not_kept[entry] = "ignored, and not readable"
-            continue
-        if _is_cache(root / entry):
+        elif is_cache(root / entry):
             candidates.append((True, sum(sizes.values()), f"{entry}/", list(sizes)))
-            continue
-        for path, size in sizes.items():
-            repository, nested, _ = path.partition("/.git/")
-            if nested:
-                result.not_kept[f"{repository}/"] = "a nested git repository"
-            else:
-                candidates.append((False, size, path, [path]))
+        else:
+            for path, size in sizes.items():
+                repository, nested, _ = path.partition("/.git/")
+                if nested:
+                    result.not_kept[f"{repository}/"] = "a nested git repository"
+                else:
+                    candidates.append((False, size, path, [path]))
     for cache, size, name, paths in sorted(candidates):
         if size <= budget:
             budget -= size
@@ -52,32 +46,16 @@ def sort_ignored(root: Path, entries: list[str], since: float, budget: int) -> I
     return result
 
 
-def _changed_files(root: Path, entry: str, since: float) -> dict[str, int]:
-    folder = (root / entry).is_dir() and not (root / entry).is_symlink()
-    sizes = {}
-    for path in files_below(root, entry) if folder else [entry]:
-        found = (root / path).lstat()
-        # The change time, because a copy or an archive can bring an old modification time with it.
-        if found.st_ctime >= since and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
-            if not stat.S_ISLNK(found.st_mode) and not os.access(root / path, os.R_OK):
-                raise PermissionError(path)
-            sizes[path] = found.st_size
-    return sizes
-
-
-def _is_cache(path: Path) -> bool:
-    return path.name in _CACHE_NAMES or any(os.path.exists(path / mark) for mark in _CACHE_MARKS)
-
-
 def save_ignored(root: Path, paths: list[str], store: Path) -> None:
     delete_folder(store)
     private_dir(store)
     _copy_files(root, paths, store)
 
 
-def restore_ignored(store: Path, root: Path) -> None:
-    if store.is_dir():
-        _copy_files(store, [path.removeprefix("./") for path in files_below(store, ".")], root)
+def restore_ignored(store: Path, root: Path) -> list[str]:
+    paths = [path.removeprefix("./") for path in files_below(store, ".")] if store.is_dir() else []
+    _copy_files(store, paths, root)
+    return paths
 
 
 def _copy_files(source: Path, paths: list[str], target: Path) -> None:

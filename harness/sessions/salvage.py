@@ -1,18 +1,21 @@
 """Piece together a session whose worktree was deleted behind our back."""
 
+from pathlib import Path
+
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve
-from harness.git.trees import temporary_index, tree_of
+from harness.git.runner import Git
+from harness.git.trees import Entry, changes, edit_tree, set_entries, temporary_index, tree_of
 from harness.sessions.fork import fork_point
+from harness.sessions.own_work import own_work
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import copy_index
-from harness.sessions.worktrees import find_admin_dir
 
 
-def salvage(repo: Repository, record: Record) -> tuple[Snapshot, str]:
+def salvage(repo: Repository, record: Record, admin: Path | None) -> tuple[Snapshot, str]:
     """A snapshot from the session's commits, its index and our latest snapshot; and the index as a tree."""
-    git, admin = repo.git, find_admin_dir(repo, record)
+    git = repo.git
     known = [
         record.reviewed,
         *(x.snapshot for x in record.checkpoints),
@@ -24,15 +27,38 @@ def salvage(repo: Repository, record: Record) -> tuple[Snapshot, str]:
         or resolve(git, f"refs/heads/{record.branch}")
         or (latest.parents[0] if latest else record.base.commit)
     )
-    with temporary_index(git) as (scratch, index):
-        staged = admin and copy_index(admin / "index", index) and scratch.maybe("write-tree")
-    staged = staged or tree_of(git, head)
-    tree, parents = staged, [head]
+    staged = (admin and _staged(git, admin)) or tree_of(git, head)
+    raw, parents = staged, [head]
     if latest and latest.parents[0] == head:
-        merge = merge_trees(git, head, staged, latest.tree)
-        tree, parents = latest.tree if merge.conflicts else merge.tree, latest.parents
-    elif latest:  # the agent has committed since, so where the two disagree the commits are newer
-        merge = merge_trees(git, latest.parents[0], staged, latest.tree)
-        tree = staged if merge.conflicts else merge.tree
+        raw, parents = _combine(git, head, older=staged, newer=latest.raw), latest.parents
+    elif latest:  # the agent has committed since
+        raw = _combine(git, latest.parents[0], older=latest.raw, newer=staged)
+    elif record.provisioned.setup:
+        before, after = record.provisioned.setup
+        raw = _combine(git, before, older=after, newer=staged)
     fork = fork_point(repo, record, parents)
-    return Snapshot(ts=now(), tree=tree, raw=tree, parents=parents, fork=fork), staged
+    tree = own_work(repo, record, git, raw, fork).tree
+    return Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork), staged
+
+
+def _staged(git: Git, admin: Path) -> str | None:
+    """A file with an unresolved conflict is taken from the session's side, if that has it."""
+    with temporary_index(git) as (scratch, index):
+        if not copy_index(admin / "index", index):
+            return None
+        resolved: dict[str, Entry] = {}
+        for line in (scratch.maybe("ls-files", "--unmerged", "-z") or "").split("\0")[:-1]:
+            header, _, path = line.partition("\t")
+            mode, oid, stage = header.split(" ")
+            if stage == "2" or path not in resolved:
+                resolved[path] = Entry(mode, oid)
+        if resolved:
+            set_entries(scratch, resolved, like=oid)
+        return scratch.maybe("write-tree")
+
+
+def _combine(git: Git, base: str, *, older: str, newer: str) -> str:
+    merge = merge_trees(git, base, older, newer)
+    if not merge.conflicts:
+        return merge.tree
+    return edit_tree(git, older, {path: new for path, _, new in changes(git, base, newer)})

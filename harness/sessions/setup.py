@@ -4,8 +4,9 @@ import time
 
 from harness.config import load_config
 from harness.sessions.commands import Progress
+from harness.sessions.provisioned import ignored_entries, note_provisioned, own_paths
 from harness.sessions.provisioning import command_failed, run_until_failure
-from harness.sessions.records import editing
+from harness.sessions.records import editing, load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import capture, keep
@@ -20,11 +21,13 @@ def set_up(repo: Repository, record: Record, progress: Progress) -> None:
     before = capture(repo, record).snapshot.tree
     failed, finished = None, False
     try:
-        path = open_worktree(repo, record).cwd
-        failed = run_until_failure("setup", commands, path, session_environment(repo, record), progress)
+        git = open_worktree(repo, record)
+        own = set() if record.state == "creating" else own_paths(repo, record, git)
+        failed = run_until_failure("setup", commands, git.cwd, session_environment(repo, record), progress)
         finished = failed is None
     finally:
         conclude_setup(repo, record, before, finished=finished)
+    note_provisioned(repo, record, ignored_entries(repo, load(repo, record.id), git), but=own)
     if failed:
         raise command_failed(
             "setup_failed",

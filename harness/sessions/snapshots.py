@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +17,8 @@ from harness.git.status import Status
 from harness.git.submodules import is_stale, submodule_work
 from harness.git.trees import internal_commit
 from harness.sessions.fork import fork_point
+from harness.sessions.lfs import keep_lfs_objects, store_staged_objects
+from harness.sessions.missing_files import require_not_emptied
 from harness.sessions.own_work import is_hidden, own_work
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
@@ -68,17 +69,35 @@ def take_snapshot(repo: Repository, record: Record) -> Snapshot:
 
 
 def capture(repo: Repository, record: Record) -> Capture:
-    return surveyed(repo, record, partial(capture_surveyed, repo, record))
+    def take(git: Git, status: Status) -> Capture:
+        captured = capture_surveyed(repo, record, git, status)
+        if status.staged:
+            with suppress(OSError):  # the store is read-only inside the sandbox
+                store_staged_objects(repo, git.cwd, captured.snapshot)
+        return captured
+
+    return surveyed(repo, record, take)
 
 
 def surveyed(repo: Repository, record: Record, use: Callable[[Git, Status], T]) -> T:
     """Call `use` on a survey, and on a fresh one if a busy agent deleted a file while git was reading it."""
     git = open_worktree(repo, record)
-    for _ in range(_RETRIES):
-        with suppress(GitError), survey(git, repo.private(record.id)) as (copy, status):
+
+    def attempt() -> T:
+        with survey(git, repo.private(record.id)) as (copy, status):
+            if record.state not in ("creating", "removed"):  # otherwise only `setup` has been at work
+                require_not_emptied(repo, record, git, status)
             return use(copy, status)
-    with survey(git, repo.private(record.id)) as (copy, status):
-        return use(copy, status)
+
+    for _ in range(_RETRIES):
+        with suppress(GitError):
+            return attempt()
+    return attempt()
+
+
+def require_files(repo: Repository, record: Record) -> None:
+    """Refuse a worktree that has lost its files, as every snapshot does."""
+    surveyed(repo, record, lambda git, status: None)
 
 
 def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
@@ -149,8 +168,10 @@ def holder(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
 
 
 def keep(repo: Repository, session: str, name: str, snapshot: Snapshot, *trees: str | None) -> None:
-    """Protect a snapshot from `git gc`."""
-    set_refs(repo.git, {ref_name(session, name): holder(repo.git, snapshot, *trees)})
+    """Protect a snapshot from `git gc` and `git lfs prune`."""
+    held = holder(repo.git, snapshot, *trees)
+    set_refs(repo.git, {ref_name(session, name): held})
+    keep_lfs_objects(repo, session, snapshot, held)
 
 
 @contextmanager

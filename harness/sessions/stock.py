@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from harness.config import load_config
 from harness.git.refs import resolve
 from harness.git.runner import Git
-from harness.git.status import operation_in_progress, read_status
-from harness.git.submodules import ignored_in_submodules
+from harness.git.status import operation_in_progress
 from harness.sessions.ignored import Ignored, sort_ignored
-from harness.sessions.own_work import is_hidden
+from harness.sessions.provisioned import ignored_entries, own_files
 from harness.sessions.records import worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.salvage import salvage
 from harness.sessions.schema import Record, Removal, now
 from harness.sessions.snapshots import capture, explained
+from harness.sessions.sparse import read_patterns
 from harness.sessions.survey import survey
-from harness.sessions.worktrees import open_worktree
+from harness.sessions.worktrees import find_admin_dir, open_worktree
 
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 
@@ -37,24 +37,24 @@ def take_stock(repo: Repository, record: Record) -> Stock:
         git, captured = open_worktree(repo, record), capture(repo, record)
         snapshot = captured.snapshot
         with survey(git, repo.private(record.id)) as (copy, _):
-            status = read_status(copy, "--ignored=matching")
             unmerged = copy.fields("ls-files", "--unmerged", "-z")
             staged = snapshot.raw if unmerged else copy.text("write-tree")
-        hidden = (path for path in status.untracked if is_hidden(repo, record, path))
-        entries = [*status.ignored, *hidden, *ignored_in_submodules(git)]
-        since = record.provisioned.finished_at or 0
-        ignored = sort_ignored(git.cwd, entries, since, load_config(repo).keep_ignored_bytes)
+        own = own_files(repo, record, ignored_entries(repo, record, git))
+        ignored = sort_ignored(git.cwd, own, load_config(repo).keep_ignored_bytes)
+        sparse = read_patterns(git)
         unfinished, stashes = _unfinished(git)
         nested = _repositories_in_tracked_folders(git, snapshot.raw)
         not_kept = captured.refused | captured.left_out | ignored.not_kept | nested | unfinished
     else:
-        (snapshot, staged), ignored, not_kept = salvage(repo, record), Ignored(), {}
+        snapshot, staged = salvage(repo, record, find_admin_dir(repo, record))
+        ignored, not_kept, sparse = Ignored(), {}, None
     removal = Removal(
         ts=now(),
         snapshot=snapshot,
         branch=resolve(repo.git, f"refs/heads/{record.branch}") or snapshot.parents[0],
         staged=staged,
         unmerged=unmerged,
+        sparse=sparse,
         not_kept=explained(not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")),
         previous_state="ready" if record.state == "creating" else record.state,
     )

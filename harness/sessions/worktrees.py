@@ -21,6 +21,16 @@ def worktrees_lock(repo: Repository) -> AbstractContextManager[int]:
 
 def open_worktree(repo: Repository, record: Record) -> Git:
     """Runs git in the session's worktree, and never code that the agent wrote."""
+    git = verified_worktree(repo, record)
+    if linked_admin_dir(git.cwd) is None:
+        from harness.sessions.missing_files import require_every_file
+
+        require_every_file(repo, record, git)
+    return git
+
+
+def verified_worktree(repo: Repository, record: Record) -> Git:
+    """The folder is the session's, though it may have lost its files."""
     path = worktree_path(repo, record)
     admin = find_admin_dir(repo, record)
     if not os.path.lexists(path):

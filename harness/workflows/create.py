@@ -24,12 +24,13 @@ from harness.sessions.ids import all_ids, generate_id, validate_id
 from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
+from harness.sessions.provisioned import is_cache, note_provisioned
 from harness.sessions.provisioning import furnish, included_paths
 from harness.sessions.records import editing, load, record_path, save, work_lock, worktree_path
 from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record, now
 from harness.sessions.setup import set_up
-from harness.sessions.snapshots import ref_name
+from harness.sessions.snapshots import ref_name, require_files
 from harness.sessions.worktrees import worktrees_lock
 from harness.text import plural
 
@@ -108,7 +109,8 @@ def create_session(
 
 
 def finish_setup(repo: Repository, session: str, progress: Progress = silent) -> None:
-    """Run `setup` again if it failed or was interrupted."""
+    """Before a run: refuse a worktree that has lost its files, and run `setup` again if it did not finish."""
+    require_files(repo, load(repo, session))
     if load(repo, session).provisioned.setup_pending:
         with locked(work_lock(repo, session)):
             set_up(repo, load(repo, session), progress)
@@ -198,6 +200,8 @@ def _build(repo: Repository, record: Record, included: list[str], lock: int, pro
         fill_worktree(git, lock=lock)
         notices = _post_checkout(path, commit)
         copied, warnings = furnish(repo, git, included, progress)
+        # A cache can be huge and never blocks a removal, so `new` does not wait to list it.
+        note_provisioned(repo, record, (entry for entry in copied if not is_cache(path / entry)))
         log_event(repo, record.id, "session.created", **record.model_dump(include=_CREATED_FIELDS))
         with editing(repo, record.id) as stored:
             stored.provisioned.copied = copied

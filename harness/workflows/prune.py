@@ -13,6 +13,7 @@ from harness.errors import HarnessError
 from harness.files import locked
 from harness.model import Model
 from harness.review.check import remove_abandoned_checks
+from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import all_ids, is_valid_id
 from harness.sessions.layout import HOME, delete_folder, worktrees_folder
 from harness.sessions.lifecycle import forget
@@ -23,13 +24,13 @@ from harness.sessions.orphans import (
     register_again,
     registered_worktrees,
 )
-from harness.sessions.records import load, load_all, work_lock
+from harness.sessions.records import is_live, load, load_all, work_lock
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, seconds_since
 from harness.sessions.worktrees import linked_admin_dir
 from harness.workflows.create import free_port, stored_origin, stored_worktree
 from harness.workflows.recovery import recover
-from harness.workflows.remove import remove_sessions, require_removable
+from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
 
 
 class Action(Model):
@@ -50,11 +51,18 @@ class Chore:
     do: Callable[[], object]
 
 
-def plan_prune(repo: Repository) -> list[Chore]:
+@dataclass(frozen=True)
+class Plan:
+    chores: list[Chore]
+    warnings: list[str]
+    """The sessions that would be removed, but are in use."""
+
+
+def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = silent) -> Plan:
     repo.require_human("prune sessions")
     recover(repo, all_ids(repo))
     records, problems = load_all(repo)
-    chores = list(_repairs(repo, records, problems))
+    chores, warnings = list(_repairs(repo, records, problems)), []
     limit = load_config(repo).keep_removed_seconds
     for record in records:
         if record.state == "removed" and record.removal and record.removal.done:
@@ -62,15 +70,18 @@ def plan_prune(repo: Repository) -> list[Chore]:
                 detail = f"removed {age // 86400:.0f} days ago; it can no longer be restored"
                 chores.append(_chore("expire", record.id, detail, partial(_expire, repo, record)))
         elif _has_landed(repo, record):
-            remove = partial(remove_sessions, repo, [record.id])
+            if not force and (in_use := in_use_error(repo, record)):
+                warnings.append(f"{in_use.message}\nend them and prune again, or add --force")
+                continue
+            remove = partial(remove_sessions, repo, [record.id], even_in_use=force, progress=progress)
             chores.append(_chore("remove", record.id, "all of its work has landed", remove))
-    return chores
+    return Plan(chores, warnings)
 
 
-def prune(repo: Repository, chores: list[Chore]) -> Pruned:
+def prune(repo: Repository, plan: Plan) -> Pruned:
     """Each step looks again before it acts, and one that fails does not stop the others."""
-    result = Pruned(actions=[], dry_run=False)
-    for chore in chores:
+    result = Pruned(actions=[], dry_run=False, warnings=list(plan.warnings))
+    for chore in plan.chores:
         try:
             chore.do()
             result.actions.append(chore.action)
@@ -91,8 +102,10 @@ def _has_landed(repo: Repository, record: Record) -> bool:
     """A session with no work at all stays: someone may be about to start it."""
     if record.state == "creating" or (not record.landings and not _has_commits(repo, record)):
         return False
+    if is_live(repo, record.id):
+        return False
     try:
-        require_removable(repo, record, staged_counts=False)
+        require_nothing_to_lose(repo, record, staged_counts=False)
     except HarnessError:
         return False
     return True

@@ -9,6 +9,7 @@ from harness.files import locked
 from harness.git.trees import tree_of
 from harness.runs.lost import close_lost_run
 from harness.sessions.layout import prepare_checkout
+from harness.sessions.lfs import return_lfs_objects
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.orphans import move_aside
 from harness.sessions.records import editing, load, work_lock, worktree_path
@@ -47,6 +48,8 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
     with suppress(HarnessError, FileNotFoundError):  # another command may be removing it right now
         if mend_links(repo, record):
             notes.append(f"repaired the link between session {record.id} and the repository")
+    with suppress(OSError):
+        return_lfs_objects(repo, record.id)
     close_lost_run(repo, record)
     return notes
 

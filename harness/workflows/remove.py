@@ -12,9 +12,12 @@ from harness.review.pending import unlanded_paths
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ignored import save_ignored
 from harness.sessions.layout import delete_folder, delete_worktree, trash_path
+from harness.sessions.lfs import keep_lfs_objects
 from harness.sessions.lifecycle import delete_branch
 from harness.sessions.log import log_event
+from harness.sessions.processes import User, processes_using
 from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
+from harness.sessions.refill import has_lost_files, refill
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.snapshots import explained, holder, ref_name
@@ -31,18 +34,23 @@ class Removed(Model):
 
 
 def remove_sessions(
-    repo: Repository, sessions: Sequence[str], *, force: bool = False, progress: Progress = silent
+    repo: Repository,
+    sessions: Sequence[str],
+    *,
+    force: bool = False,
+    even_in_use: bool = False,
+    progress: Progress = silent,
 ) -> list[Removed]:
     """If one of them is refused, none is removed."""
     repo.require_human("remove a session")
     if len(sessions) > 1 and not force:
         for record in (load(repo, session) for session in sessions):
             if record.state != "removed":
-                require_removable(repo, record)
-    return [_remove(repo, session, force, progress) for session in sessions]
+                require_removable(repo, record, even_in_use=even_in_use)
+    return [_remove(repo, session, force, even_in_use, progress) for session in sessions]
 
 
-def _remove(repo: Repository, session: str, force: bool, progress: Progress) -> Removed:
+def _remove(repo: Repository, session: str, force: bool, even_in_use: bool, progress: Progress) -> Removed:
     if force and is_live(repo, session):
         from harness.workflows.control import stop
 
@@ -52,7 +60,16 @@ def _remove(repo: Repository, session: str, force: bool, progress: Progress) -> 
         if record.state == "removed":
             return Removed(session=session, removed=False)
         _require_idle(repo, record)
-        stock = take_stock(repo, record) if force else require_removable(repo, record)
+        if (force or even_in_use) and (users := _users(repo, record)):
+            progress(
+                listing(f"session {session}: these are left running without its worktree:", map(str, users))
+            )
+        if force and has_lost_files(repo, record):
+            refill(repo, record)
+            record = load(repo, session)
+        stock = (
+            take_stock(repo, record) if force else require_removable(repo, record, even_in_use=even_in_use)
+        )
         stock.removal.all_got = not force
         if stock.removal.not_kept:
             progress(listing(f"session {session}: these cannot be kept:", stock.removal.not_kept))
@@ -60,8 +77,38 @@ def _remove(repo: Repository, session: str, force: bool, progress: Progress) -> 
     return Removed(session=session, removed=True, not_kept=stock.removal.not_kept)
 
 
-def require_removable(repo: Repository, record: Record, *, staged_counts: bool = True) -> Stock:
+def require_removable(repo: Repository, record: Record, *, even_in_use: bool = False) -> Stock:
     _require_idle(repo, record)
+    # Processes first: one that ended after we took stock could have written something that we missed.
+    in_use = None if even_in_use else in_use_error(repo, record)
+    try:
+        stock = require_nothing_to_lose(repo, record)
+    except HarnessError as error:
+        if in_use:  # --force overrides both, so name both
+            error.message += f"\n{in_use.message}"
+        raise
+    if in_use:
+        raise in_use
+    return stock
+
+
+def in_use_error(repo: Repository, record: Record) -> HarnessError | None:
+    if not (users := _users(repo, record)):
+        return None
+    return HarnessError(
+        "in_use",
+        listing(f"the worktree of session {record.id} is still in use:", map(str, users)),
+        "end each process, or take it out of the folder, then repeat the command",
+        f"or remove the session and leave them running: gz-ia session rm --force {record.id}",
+        processes=[user._asdict() for user in users],
+    )
+
+
+def _users(repo: Repository, record: Record) -> list[User]:
+    return processes_using(worktree_path(repo, record))
+
+
+def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: bool = True) -> Stock:
     session, stock = record.id, take_stock(repo, record)
     snapshot, tip = stock.removal.snapshot, stock.removal.branch
     unlanded = unlanded_paths(repo, record, snapshot, staged_counts=staged_counts)
@@ -103,6 +150,7 @@ def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
     held = holder(repo.git, removal.snapshot, removal.staged)
     kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *stock.stashes)
     set_refs(repo.git, {ref_name(record.id, "removed"): kept})
+    keep_lfs_objects(repo, record.id, removal.snapshot, kept)
     save_ignored(path, stock.ignored.keep, repo.private(record.id) / "ignored")
     with editing(repo, record.id) as record:
         record.removal, record.state = removal, "removed"

@@ -1,16 +1,17 @@
-"""Bring back a removed session, or one whose worktree has vanished."""
+"""Bring back a removed session, or one whose worktree has vanished in whole or in part."""
 
 import os
 import time
 
 from harness.config import load_config
-from harness.errors import HarnessError
+from harness.errors import HarnessError, listing
 from harness.files import locked
 from harness.git.runner import Git
+from harness.git.trees import is_under
 from harness.model import Model
 from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.commands import Progress, silent
-from harness.sessions.ignored import restore_ignored
+from harness.sessions.ignored import restore_ignored, save_ignored
 from harness.sessions.layout import (
     delete_folder,
     fill_worktree,
@@ -19,14 +20,21 @@ from harness.sessions.layout import (
     replace_files,
     set_merge_state,
 )
+from harness.sessions.lfs import left_as_pointers, return_lfs_objects, tolerating_missing_objects
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
+from harness.sessions.orphans import move_aside
+from harness.sessions.provisioned import ignored_entries, note_provisioned, own_paths
 from harness.sessions.provisioning import furnish, included_paths, run_until_failure
-from harness.sessions.records import editing, load, work_lock, worktree_path
+from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
+from harness.sessions.refill import absent_copies, has_lost_files, refill
 from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record, Removal
 from harness.sessions.snapshots import capture
-from harness.sessions.worktrees import open_worktree, session_environment
+from harness.sessions.sparse import read_patterns, set_patterns
+from harness.sessions.stock import take_stock
+from harness.sessions.worktrees import find_admin_dir, open_worktree, session_environment
+from harness.text import plural
 from harness.workflows.create import require_room, stored_origin
 from harness.workflows.remove import remove_sessions
 
@@ -41,56 +49,119 @@ class Restored(Model):
 
 def restore_session(repo: Repository, session: str, progress: Progress = silent) -> Restored:
     repo.require_human("restore a session")
-    record, warnings = load(repo, session), []
+    return_lfs_objects(repo, session)
+    with locked(work_lock(repo, session)):
+        record = load(repo, session)
+        warnings = _move_stray_folder(repo, record)
     if record.state != "removed" and not os.path.lexists(worktree_path(repo, record)):
         remove_sessions(repo, [session], force=True)
         warnings.append("its worktree was deleted, so edits made after its last snapshot are not in it")
+    elif record.state != "removed" and is_live(repo, session) and has_lost_files(repo, record):
+        from harness.workflows.control import stop
+
+        stop(repo, [session])
     with locked(work_lock(repo, session)) as lock:
         record = load(repo, session)
-        if record.state != "removed" or not record.removal:
+        if record.state == "removed" and record.removal:
+            warnings += _bring_back(repo, record, record.removal, lock, progress)
+        elif has_lost_files(repo, record):
+            warnings += _complete(repo, record, progress)
+        else:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
-        if not (repo.common_dir / record.origin).is_dir():
-            record.origin, record.origin_link = stored_origin(repo), None
-        require_room(repo, record)
-        with editing(repo, session) as stored:
-            stored.origin, stored.origin_link, stored.state = record.origin, record.origin_link, "creating"
-        try:
-            warnings += _rebuild(repo, record, record.removal, lock, progress)
-        except BaseException:
-            roll_back_creation(repo, record)
-            raise
-        delete_folder(repo.private(session) / "ignored")
     log_event(repo, session, "session.restored")
-    add_checkpoint(repo, session, "restored", record.removal.snapshot)
-    warnings += [f"not kept: {item}" for item in record.removal.not_kept]
     return Restored(session=session, restored=True, path=str(worktree_path(repo, record)), warnings=warnings)
 
 
-def _rebuild(repo: Repository, record: Record, removal: Removal, lock: int, progress: Progress) -> list[str]:
+def _move_stray_folder(repo: Repository, record: Record) -> list[str]:
+    """A watcher may have made the folder again after git had let go of the worktree."""
+    path = worktree_path(repo, record)
+    plain = path.is_dir() and not path.is_symlink() and not os.path.lexists(path / ".git")
+    if not plain or path.name != record.id or find_admin_dir(repo, record):
+        return []
+    if not any(path.iterdir()):
+        path.rmdir()
+        return []
+    return [f"a folder had taken its worktree's place, and is now {move_aside(path, 'orphan')}"]
+
+
+def _bring_back(
+    repo: Repository, record: Record, removal: Removal, lock: int, progress: Progress
+) -> list[str]:
+    if not (repo.common_dir / record.origin).is_dir():
+        record.origin, record.origin_link = stored_origin(repo), None
+    require_room(repo, record)
+    with editing(repo, record.id) as stored:
+        stored.origin, stored.origin_link, stored.state = record.origin, record.origin_link, "creating"
+    try:
+        git = _check_out(repo, record, removal, lock)
+        warnings = _provision(repo, record, git, removal, set(), progress)
+        set_merge_state(git, removal.snapshot.parents[1:])
+        with editing(repo, record.id) as stored:
+            stored.state, stored.removal = removal.previous_state, None
+    except BaseException:
+        roll_back_creation(repo, record)
+        raise
+    delete_folder(repo.private(record.id) / "ignored")
+    add_checkpoint(repo, record.id, "restored", removal.snapshot)
+    return warnings + [f"not kept: {item}" for item in removal.not_kept]
+
+
+def _check_out(repo: Repository, record: Record, removal: Removal, lock: int) -> Git:
     path, snapshot = worktree_path(repo, record), removal.snapshot
     prepare_checkout(repo, path.parent)
     target = ("--no-track", "-b", record.branch, removal.branch)
-    git = register_worktree(repo, path, LOCK_REASON + record.id, *target, lock=lock)
+    git = tolerating_missing_objects(
+        register_worktree(repo, path, LOCK_REASON + record.id, *target, lock=lock)
+    )
     if snapshot.parents[0] != removal.branch:
         git.run("update-ref", "--no-deref", "HEAD", snapshot.parents[0])
+    if removal.sparse and removal.sparse != read_patterns(git):
+        set_patterns(git, removal.sparse)
     fill_worktree(git, lock=lock)
-    # The snapshot goes in before `setup`, which needs it, and again afterwards, so that it has the last word.
     replace_files(git, "HEAD", snapshot.raw, index=snapshot.raw)
-    copied, warnings = furnish(repo, git, included_paths(repo, path.parent), progress)
-    record.provisioned.copied = sorted({*record.provisioned.copied, *copied})
-    problem = _set_up_again(repo, record, git, progress)
-    replace_files(
-        git, capture(repo, record).snapshot.raw, snapshot.raw, index=removal.staged, unmerged=removal.unmerged
+    return git
+
+
+def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]:
+    """Restore in place, so that what is in the folder stays, whether a snapshot could hold it or not."""
+    known, written = refill(repo, record)
+    git = tolerating_missing_objects(open_worktree(repo, record))
+    stock = take_stock(repo, record)
+    add_checkpoint(repo, record.id, "restored", stock.removal.snapshot)
+    save_ignored(git.cwd, stock.ignored.keep, repo.private(record.id) / "ignored")
+    warnings = _provision(repo, record, git, stock.removal, own_paths(repo, record, git), progress)
+    delete_folder(repo.private(record.id) / "ignored")
+    warnings.append(
+        listing(
+            f"put back {plural(len(written), 'file')}, without any edit after the last snapshot:", written
+        )
     )
-    set_merge_state(git, snapshot.parents[1:])
-    provisioned_at = time.time()
-    time.sleep(0.02)  # file times come from a coarser clock, and these files must count as the session's
-    restore_ignored(repo.private(record.id) / "ignored", path)
+    if found := git.fields("diff-tree", "-r", "-z", "--name-only", known.raw, stock.removal.snapshot.raw):
+        warnings.append(listing("these were found in the folder, and count as the session's work:", found))
+    return warnings
+
+
+def _provision(
+    repo: Repository, record: Record, git: Git, removal: Removal, own: set[str], progress: Progress
+) -> list[str]:
+    """`setup` needs the session's files in place. They go in again afterwards, to have the last word."""
+    raw = removal.snapshot.raw
+    known = set(record.provisioned.copied)
+    wanted = absent_copies(repo, record, included_paths(repo, git.cwd.parent))
+    copied, warnings = furnish(repo, git, list(wanted), progress)
+    record.provisioned.copied = sorted(known | {path for path in copied if not is_under(path, known)})
+    problem = _set_up_again(repo, record, git, progress)
+    current = capture(repo, record).snapshot.raw
+    replace_files(git, current, raw, index=removal.staged, unmerged=removal.unmerged)
+    own = {*own, *restore_ignored(repo.private(record.id) / "ignored", git.cwd)}
+    note_provisioned(repo, record, ignored_entries(repo, record, git), but=own)
     with editing(repo, record.id) as stored:
         stored.provisioned.copied = record.provisioned.copied
-        stored.provisioned.finished_at = provisioned_at
+        stored.provisioned.finished_at = time.time()
         stored.provisioned.setup_pending = problem is not None
-        stored.state, stored.removal = removal.previous_state, None
+    if pointers := left_as_pointers(git, raw):
+        fetch = f"gz-ia session exec {record.id} -- git lfs pull"
+        warnings.append(listing(f"these hold only an LFS pointer; to fetch the content: {fetch}", pointers))
     return [*warnings, problem] if problem else warnings
 
 

@@ -13,6 +13,7 @@ _FORCEABLE = {
     "session_live": "stop and remove it",
     "unlanded_work": "remove it anyway",
     "cannot_keep": "remove it, and lose them",
+    "in_use": "remove it, and leave them running",
 }
 
 

@@ -1,0 +1,82 @@
+"""Find the processes that still use a worktree. They are only named, never signalled."""
+
+import os
+import shlex
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import psutil
+
+from harness.secrets import mask
+
+# Long enough for a passing `git status`, from a dashboard or a prompt, to end.
+_GRACE_SECONDS = 1.0
+_COMMAND_WIDTH = 80
+
+T = TypeVar("T")
+
+
+class User(NamedTuple):
+    pid: int
+    command: str
+
+    def __str__(self) -> str:
+        return f"process {self.pid}: {self.command}"
+
+
+def processes_using(worktree: Path) -> list[User]:
+    """Those that work in it, run from it, hold one of its files open, or were started for it."""
+    if not worktree.is_dir():
+        return []
+    me = psutil.Process()
+    callers = {me.pid, *(parent.pid for parent in me.parents())}
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while True:
+        others = filter(None, map(_process, set(psutil.pids()) - callers))
+        found = [other for other in others if _uses(other, worktree) and not _is_in_our_pipeline(other.pid)]
+        if not found or time.monotonic() > deadline:
+            return sorted(User(process.pid, _command(process)) for process in found)
+        time.sleep(0.1)
+
+
+def _process(pid: int) -> psutil.Process | None:
+    return _ask(lambda: psutil.Process(pid))
+
+
+def _uses(process: psutil.Process, worktree: Path) -> bool:
+    if "fsmonitor--daemon" in (_ask(process.cmdline) or ()):
+        return False  # git's watcher ends by itself when the folder goes
+    # The variable finds a server from `exec` or `setup` that has since changed its folder.
+    if (_ask(process.environ) or {}).get("GZ_IA_WORKTREE") == str(worktree):
+        return True
+    paths = [_ask(process.cwd), _ask(process.exe), *(file.path for file in _ask(process.open_files) or ())]
+    inside = os.path.realpath(worktree) + os.sep
+    return any(path and (path + os.sep).startswith(inside) for path in paths)
+
+
+def _is_in_our_pipeline(pid: int) -> bool:
+    """The `tee` of `gz-ia session rm | tee log`, typed in the worktree, is part of this command."""
+    with suppress(OSError):
+        # An interactive shell gives each pipeline a group. A script does not, and only Linux shows its pipes.
+        if os.getpgid(pid) == os.getpgrp() != os.getpgid(os.getppid()):
+            return True
+        theirs = os.stat(f"/proc/{pid}/fd/0")
+        return stat.S_ISFIFO(theirs.st_mode) and any(os.path.samestat(theirs, os.fstat(n)) for n in (1, 2))
+    return False
+
+
+def _command(process: psutil.Process) -> str:
+    line = " ".join(shlex.join(mask(_ask(process.cmdline) or [_ask(process.name) or "?"])).split())
+    return line if len(line) <= _COMMAND_WIDTH else f"{line[: _COMMAND_WIDTH - 1]}…"
+
+
+def _ask(question: Callable[[], T]) -> T | None:
+    """None if the process has ended, or the system keeps that from us."""
+    try:
+        return question()
+    except (psutil.Error, OSError):
+        return None

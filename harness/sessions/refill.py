@@ -1,0 +1,63 @@
+"""Put back the files that a worktree has lost, and leave alone all that is still in it."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from harness.errors import HarnessError
+from harness.git.runner import join_nul
+from harness.git.trees import is_under, temporary_index
+from harness.sessions.checkpoints import add_checkpoint
+from harness.sessions.layout import delete_folder, trash_path
+from harness.sessions.lfs import tolerating_missing_objects
+from harness.sessions.missing_files import missing_files
+from harness.sessions.records import worktree_path
+from harness.sessions.repository import Repository
+from harness.sessions.salvage import salvage
+from harness.sessions.schema import Record, Snapshot
+from harness.sessions.snapshots import require_files
+from harness.sessions.worktrees import mend_links, verified_worktree
+
+
+def has_lost_files(repo: Repository, record: Record) -> bool:
+    """Whether the folder is there, but not what belongs in it."""
+    try:
+        require_files(repo, record)
+    except HarnessError as error:
+        return error.kind == "worktree_missing" and os.path.lexists(worktree_path(repo, record))
+    return False
+
+
+def refill(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
+    """Returns what the session was known to hold, and the files written. The caller holds the work lock."""
+    git = tolerating_missing_objects(verified_worktree(repo, record))
+    known, _ = salvage(repo, record, git.git_dir)
+    # A file that is in the folder wins over the one that we knew, which must stay within reach.
+    add_checkpoint(repo, record.id, "before restore", known)
+    missing, scratch = missing_files(git, known.raw), trash_path(git.cwd)
+    # After a crash, no file is half written, and the absent `.git` says that the rest are still lost.
+    (git.cwd / ".git").unlink(missing_ok=True)
+    delete_folder(scratch)
+    try:
+        with temporary_index(git) as (copy, _):
+            copy.run("read-tree", known.raw)
+            options = (f"--prefix={scratch}/", "-z", "--stdin")
+            copy.run("checkout-index", *options, stdin=join_nul(missing), patient=True)
+        for path in missing:
+            (git.cwd / path).parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.lexists(git.cwd / path):
+                (scratch / path).rename(git.cwd / path)
+    finally:
+        delete_folder(scratch)
+    mend_links(repo, record)
+    return known, missing
+
+
+def absent_copies(repo: Repository, record: Record, included: Iterable[str]) -> Iterator[str]:
+    """`included`, with a copied folder that is partly there replaced by what it lacks."""
+    root = worktree_path(repo, record)
+    for path in included:
+        folders = (side.is_dir() and not side.is_symlink() for side in (root / path, repo.checkout / path))
+        if all(folders) and is_under(path, record.provisioned.copied):
+            yield from absent_copies(repo, record, (f"{path}/{n}" for n in os.listdir(repo.checkout / path)))
+        else:
+            yield path
