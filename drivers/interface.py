@@ -1,5 +1,7 @@
 """A driver is a translator: intent to launch plan, and native output to events."""
 
+import re
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from drivers.events import Event
+from drivers.upgrades import upgrade_hint
 from drivers.versions import installed_version, is_older
 
 Mode = Literal["readonly", "supervised", "autonomous"]
@@ -142,6 +145,8 @@ class Driver(ABC):
     program: str | None = None
     """The executable to look for on PATH."""
     install_hint: str = ""
+    update_command: str = ""
+    """What upgrades a copy that the agent's own installer put there."""
     oldest: str | None = None
     """The oldest version of the program in which the modes are known to hold."""
     sandbox_modes: frozenset[Mode] = frozenset()
@@ -162,8 +167,15 @@ class Driver(ABC):
         if self.oldest and (found := self.version(intent.env)) and is_older(found, self.oldest):
             raise Unsupported(
                 f"{self.name} {found} is too old: its modes are known to hold from {self.oldest} on",
-                f"upgrade it: {self.install_hint}",
+                self.upgrade_hint(intent.env),
             )
+
+    def upgrade_hint(self, env: Mapping[str, str]) -> str:
+        """How to upgrade the copy that is on PATH."""
+        found = self.program and shutil.which(self.program, path=env.get("PATH"))
+        if not found:
+            return f"upgrade it: {self.install_hint}"
+        return upgrade_hint(Path(found), self.install_hint, self.update_command)
 
     @abstractmethod
     def plan(self, intent: Intent) -> Launch:

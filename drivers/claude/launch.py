@@ -25,7 +25,8 @@ class Claude(Driver):
     name = "claude"
     program = "claude"
     install_hint = "npm install -g @anthropic-ai/claude-code"
-    oldest = "2.1.358"
+    update_command = "claude update"
+    oldest = "2.1.300"
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "a hook and ask rules stop every edit and command",

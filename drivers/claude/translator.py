@@ -94,11 +94,18 @@ class ClaudeTranslator(HookTracker):
             case "declined-call" if text(entry, "call", "id") == self.dialog:
                 self.close_dialog(False)
             case "user" if self.intent.interactive:
+                self._read_refusal(entry)
                 self._read_results(entry)
                 if content(entry, "message", "content").startswith("[Request interrupted by user"):
                     self.finish_turn()  # Esc fires no hook
             case "cost-state":
                 self._reach(text(entry, "sessionId"), entry, "totalCostUSD")
+
+    def _read_refusal(self, entry: Json) -> None:
+        """Older versions write no `declined-call`, and only mark the call's result."""
+        answered = [text(block, "tool_use_id") for block in items(entry, "message", "content")]
+        if text(entry, "toolDenialKind") == "user-rejected" and self.dialog in answered:
+            self.close_dialog(False)
 
     def _read_calls(self, native: Json) -> None:
         """These include calls that never reach a hook, such as to a tool that readonly took away."""

@@ -21,7 +21,8 @@ class Codex(Driver):
     name = "codex"
     program = "codex"
     install_hint = "npm install -g @openai/codex"
-    oldest = "0.177.3"
+    update_command = "codex update"
+    oldest = "0.172.0"
     modes = {
         "readonly": "its read-only sandbox, and a hook that denies the other tools",
         "supervised": "a hook stops every edit and command",

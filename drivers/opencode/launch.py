@@ -20,7 +20,8 @@ class Opencode(Driver):
     name = "opencode"
     program = "opencode"
     install_hint = "npm install -g opencode-ai"
-    oldest = "1.19.5"
+    update_command = "opencode upgrade"
+    oldest = "1.18.33"
     modes = {
         "readonly": "an agent that is denied all but the read tools",
         "supervised": "a plugin and ask rules stop every edit and command",

@@ -15,7 +15,8 @@ class Pi(Driver):
     name = "pi"
     program = "pi"
     install_hint = "npm install -g @earendil-works/pi-coding-agent (on Node 22.19 or newer)"
-    oldest = "1.10.0"
+    update_command = "pi update self"
+    oldest = "1.9.1"
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "an extension stops every edit and command",

@@ -62,5 +62,5 @@ def _report(config: Config, name: str, versions: bool) -> DriverReport:
             report.problem = (
                 f"{report.version} is too old: its modes are known to hold from {driver.oldest} on"
             )
-            report.hints = list(filter(None, [driver.install_hint]))
+            report.hints = [driver.upgrade_hint(os.environ)]
     return report

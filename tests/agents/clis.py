@@ -178,7 +178,8 @@ class Pi(Agent):
 
 
 class Codex(Agent):
-    name, model = "codex", "gpt-6.3-astra"
+    name, model = "codex", "gpt-6.2-astra"  # the oldest Codex must know it
+    conversations = ".codex/sessions"
     dialog = ("Allow? [y]es", ["y", "Enter"], ["n", "Enter"])  # gz-ia's own
     has_cost = False
     ALLOW = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n'
