@@ -79,6 +79,11 @@ class Launch:
     handshake: bool = False
     """The mode holds only once the agent reports `Ready`. If it acts before that, it is ended."""
     insertions: tuple[Insertion, ...] = ()
+    private_folders: Mapping[str, Path] = field(default_factory=dict)
+    """Sandbox only: each key becomes a writable folder in `Intent.private_dir`, seen at the path given.
+
+    For a folder in which the agent names files by process id, which is the same in every sandbox.
+    """
 
 
 @dataclass(frozen=True)

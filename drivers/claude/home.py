@@ -5,6 +5,8 @@ from pathlib import Path
 from drivers.interface import Intent
 from drivers.native import Json, amount, parse_file
 
+_STATUS = "sessions"
+
 
 def user_settings(intent: Intent) -> Json:
     return parse_file(_folder(intent) / "settings.json")
@@ -16,9 +18,15 @@ def project_settings(intent: Intent) -> list[Json]:
     return [parse_file(path) for path in (intent.worktree / ".claude/settings.json", *local)]
 
 
+def status_folders(intent: Intent) -> dict[str, Path]:
+    """For `Launch.private_folders`. Claude Code names its status file by its process id."""
+    return {_STATUS: _folder(intent) / _STATUS}
+
+
 def live_status(intent: Intent, conversation: str) -> Json:
     """What a running Claude Code publishes about itself: `status`, and `statusUpdatedAt` in milliseconds."""
-    found = map(parse_file, _folder(intent).glob("sessions/*.json"))
+    parent = intent.private_dir if intent.sandboxed else _folder(intent)
+    found = map(parse_file, parent.glob(f"{_STATUS}/*.json"))
     ours = (status for status in found if status.get("sessionId") == conversation)
     return max(ours, key=lambda status: amount(status, "statusUpdatedAt"), default={})  # a crash leaves one
 

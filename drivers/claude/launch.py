@@ -4,7 +4,7 @@ import json
 import re
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
-from drivers.claude.home import project_settings, user_settings
+from drivers.claude.home import project_settings, status_folders, user_settings
 from drivers.claude.translator import ClaudeTranslator
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator
@@ -73,7 +73,14 @@ class Claude(Driver):
             env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
         stdin = piped_prompt(intent, before_slash=" ")
-        return Launch(argv=tuple(argv), env=env, stdin=stdin, files=files, handshake=True)
+        return Launch(
+            argv=tuple(argv),
+            env=env,
+            stdin=stdin,
+            files=files,
+            handshake=True,
+            private_folders=status_folders(intent),
+        )
 
     def translator(self, intent: Intent) -> Translator:
         bypassed = intent.mode == "supervised" and _has_own_permission_hook(intent)

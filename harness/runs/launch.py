@@ -56,6 +56,7 @@ def plan_run(
         with editing(repo, record.id) as stored:
             known = stored.provisioned.insertions
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
-    argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env})
+    private = [(files / name, shared) for name, shared in launch.private_folders.items()]
+    argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=order.interactive)
     return Plan(launch, driver.translator(intent), command)

@@ -33,6 +33,9 @@ class Model(ThreadingHTTPServer):
         """Those that offered tools. The others, `asides`, ask for titles and the like."""
         self.asides = 0
         self.status = 200
+        self.answering = threading.Event()
+        """While it is clear, a request that offers tools gets no answer."""
+        self.answering.set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def will(self, *steps):
@@ -52,6 +55,7 @@ class Model(ThreadingHTTPServer):
         raise AssertionError(f"the agent never answered {call}")
 
     def close(self):
+        self.answering.set()
         self.shutdown()
         self.server_close()
 
@@ -69,6 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(model.status if dialect else 404, "application/json", json.dumps(error))
         if _offers_tools(request):
             model.requests.append(request)
+            model.answering.wait()
             step = model.steps.popleft() if model.steps else "The script has ended."
         else:
             model.asides += 1

@@ -23,21 +23,33 @@ def press_until(terminal, keys, condition):
 
 
 class Session:
-    def __init__(self, repo, agent):
-        self.repo, self.agent = repo, agent
-        self.worktree = Checkout(repo / ".harness/worktrees" / NAME)
+    def __init__(self, repo, agent, name=NAME):
+        self.repo, self.agent, self.name = repo, agent, name
+        self.worktree = Checkout(repo / ".harness/worktrees" / name)
         self.terminal = None
         self._answered = set()
 
     def new_command(self, mode, *args, driver=None):
         driver, model = driver or self.agent.name, self.agent.model
-        return ["session", "new", "--name", NAME, "--driver", driver, "--model", model, "--mode", mode, *args]
+        return [
+            "session",
+            "new",
+            "--name",
+            self.name,
+            "--driver",
+            driver,
+            "--model",
+            model,
+            "--mode",
+            mode,
+            *args,
+        ]
 
     def new(self, mode, *args, driver=None, **options):
         return self.repo.json(*self.new_command(mode, *args, driver=driver), **options)
 
     def do(self, command, *args, **options):
-        return self.repo.json("session", command, NAME, *args, **options)
+        return self.repo.json("session", command, self.name, *args, **options)
 
     def data(self, type):
         return [event["data"] for event in self._events() if event["type"] == type]
@@ -47,7 +59,7 @@ class Session:
 
     def reach(self, state):
         """Wait for a state. This reads the record, since starting `gz-ia` over and over is slow."""
-        record = self.repo / ".git/harness" / f"{NAME}.json"
+        record = self.repo / ".git/harness" / f"{self.name}.json"
 
         def settled():
             found = json.loads(record.read_text())["state"] if record.exists() else None
@@ -81,6 +93,6 @@ class Session:
 
     def _events(self):
         try:
-            return self.repo.events(NAME)
+            return self.repo.events(self.name)
         except (FileNotFoundError, json.JSONDecodeError):  # not made yet, or in the middle of a line
             return []

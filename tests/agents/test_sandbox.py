@@ -1,11 +1,11 @@
-"""In the sandbox, Claude Code knows which repository its worktree belongs to."""
+"""In the sandbox, Claude Code knows its repository, and is not taken for another Claude Code."""
 
 import json
 import re
 
 import pytest
 
-from tests.agents.sessions import NAME
+from tests.agents.sessions import NAME, Session, press_until
 from tests.agents.test_interactive import turns
 from tests.support import Checkout
 
@@ -52,3 +52,20 @@ def test_a_repository_that_the_user_has_not_trusted_still_asks(
     assert not any(
         found.get("hasTrustDialogAccepted") for found in json.loads(state.read_text())["projects"].values()
     )
+
+
+def test_sessions_side_by_side_keep_their_own_states(agent, session, model, repo, terminal, sandbox):
+    other = Session(repo, agent, "other")
+    model.answering.clear()  # a turn that is interrupted before any answer shows only in the status file
+    for count, each in enumerate((session, other), 1):
+        each.new("autonomous", "--sandbox", sandbox, "--detach", "--interactive", "-p", "Go")
+        each.until(lambda count=count: len(model.requests) == count)
+    terminal.start(repo.path, "gz-ia", "session", "attach", NAME)
+
+    press_until(terminal, ["Escape"], lambda: session.data("turn.finished"))
+
+    session.reach("idle")
+    assert other.do("show")["state"] == "running"
+    model.answering.set()
+    turns(other, 1)
+    assert other.do("show")["last_message"] == "The script has ended."

@@ -62,8 +62,13 @@ class Containment:
             lend(repo, record, git)
             self._seen, self._tries_left = signature(repo, record, self._admin), 0
 
-    def wrap(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
-        """The command and the environment to start the agent with."""
+    def wrap(
+        self, argv: Sequence[str], env: Mapping[str, str], private: Iterable[tuple[Path, Path]] = ()
+    ) -> tuple[list[str], dict[str, str]]:
+        """The command and the environment to start the agent with.
+
+        `private` pairs a folder of this run's with the shared one that it replaces in the sandbox.
+        """
         guarded = guarded_environment(self._repo, self._record.id, env)
         if not self._sandboxed:
             return list(argv), guarded
@@ -75,6 +80,11 @@ class Containment:
         else:
             mounts = agent_mounts(read_only, [], {})
         mounts += ["--ro-bind", str(self._socket), str(self._socket)]
+        for ours, shared in private:
+            with suppress(OSError):  # the agent could not make that folder either
+                for folder in (ours, shared):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                mounts += ["--bind", str(ours), str(shared.resolve())]
         return confined_agent(mounts, self._worktree, argv), guarded
 
     def check_writes(self, paths: Iterable[str]) -> list[Leak]:
