@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from drivers.arguments import option, refusal, refuse_arguments, values_of
+from drivers.codex.sandbox import NETWORK_ON, chosen_sandbox, require_working_sandbox, sandbox_for
 from drivers.codex.translator import CodexTranslator
 from drivers.codex.trust import hook_trust
 from drivers.gate import announcing_server
@@ -52,6 +53,7 @@ class Codex(Driver):
                 "add --headless, which ignores those rules",
                 "or use gz-ia's own sandbox, on Linux with bubblewrap: --sandbox repo",
             )
+        require_working_sandbox(intent)
 
     def plan(self, intent: Intent) -> Launch:
         hooks = hook_settings(intent, ["PostToolUse", "Interrupt"])
@@ -92,13 +94,10 @@ def _permissions(intent: Intent) -> list[str]:
     # Our hook answers what `on-request` asks. Headless, that policy would start with a false warning.
     policy = "on-request" if intent.interactive else "never"
     options = [_config("approval_policy", policy), _config("approvals_reviewer", "user")]
-    chosen = next(iter(values_of(intent.args, "-s", "--sandbox")), None)
-    # Inside our sandbox, caches and installs work as they do for the other agents.
-    sandbox = chosen or ("danger-full-access" if intent.sandboxed else "workspace-write")
+    sandbox = sandbox_for(intent)
     if sandbox == "workspace-write":
-        options += [_config("sandbox_workspace_write.network_access", True)]
-        options += [f"--add-dir={folder}" for folder in intent.git_dirs]
-    return options if chosen else [*options, f"--sandbox={sandbox}"]
+        options += [NETWORK_ON, *(f"--add-dir={folder}" for folder in intent.git_dirs)]
+    return options if chosen_sandbox(intent) else [*options, f"--sandbox={sandbox}"]
 
 
 def _project(intent: Intent) -> list[str]:

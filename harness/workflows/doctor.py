@@ -9,7 +9,7 @@ from harness.errors import HarnessError
 from harness.git.refs import list_refs, resolve
 from harness.git.runner import require_version
 from harness.model import Model
-from harness.runs.containment import sandbox_problem
+from harness.runs.containment import sandbox_problem, sandbox_remedies
 from harness.sessions.layout import worktrees_folder
 from harness.sessions.records import load_all
 from harness.sessions.repository import Repository, find_repository
@@ -120,7 +120,6 @@ def _optional_programs() -> Iterator[Finding]:
         message = "not installed, so only headless runs can be detached"
         yield Finding(name="tmux", status="note", message=message, hints=["install the tmux package"])
     if problem := sandbox_problem():
-        hints = ["on Linux, install the bubblewrap package and allow user namespaces"]
-        yield Finding(name="sandbox", status="note", message=problem, hints=hints)
+        yield Finding(name="sandbox", status="note", message=problem, hints=sandbox_remedies(problem))
     else:
         yield Finding(name="sandbox", status="ok", message="bubblewrap works")

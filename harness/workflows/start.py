@@ -12,7 +12,7 @@ from harness.errors import HarnessError, InputError
 from harness.model import Mode, Sandbox
 from harness.runs.catalog import find_driver, first_installed, require_installed
 from harness.runs.lost import close_lost_run, require_no_run
-from harness.runs.order import Order, refusals
+from harness.runs.order import Order, refusals, without_write_token
 from harness.secrets import mask
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import validate_id
@@ -194,7 +194,8 @@ def _order(
     )
     with refusals():
         # There may be no worktree yet, and the checkout is the nearest thing to it.
-        driver.check(order.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=os.environ))
+        env = without_write_token(os.environ)
+        driver.check(order.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice])
     return order
 

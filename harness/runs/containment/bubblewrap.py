@@ -11,6 +11,7 @@ from typing import Literal
 from harness import platforms
 from harness.errors import HarnessError
 from harness.model import Mode, Sandbox
+from harness.runs.containment.remedies import sandbox_remedies
 
 # What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.
 # None of them can undo a mount or get around one.
@@ -28,7 +29,6 @@ _ROOT_KEEPS = {
 _SYS_ADMIN = 21
 # Bubblewrap would die of a Ctrl-C or a `stop` and take the agent with it. enter.py restores the signals.
 _DEAF = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
-_MISSING = "bubblewrap is not installed"
 
 
 def choose_sandbox(
@@ -51,13 +51,16 @@ def choose_sandbox(
         return "repo", None
     if required:
         message = f"this driver can enforce {mode} mode only in the sandbox, but {problem}"
-        raise HarnessError("sandbox_unavailable", message, *_remedies(problem), "or choose another --driver")
+        raise HarnessError(
+            "sandbox_unavailable", message, *sandbox_remedies(problem), "or choose another --driver"
+        )
     if setting == "repo":
         message = f"the sandbox was asked for, but {problem}"
         raise HarnessError(
-            "sandbox_unavailable", message, *_remedies(problem), "to go without: --sandbox off"
+            "sandbox_unavailable", message, *sandbox_remedies(problem), "to go without: --sandbox off"
         )
-    return "off", f"running without the sandbox: {problem}"
+    cure = "; for the cure: gz-ia doctor" if platforms.is_linux() else ""
+    return "off", f"running without the sandbox: {problem}{cure}"
 
 
 def sandbox_problem() -> str | None:
@@ -65,7 +68,7 @@ def sandbox_problem() -> str | None:
     if not platforms.is_linux():
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
-        return _MISSING
+        return "bubblewrap is not installed"
     mounts = ["--dev-bind", "/", "/", "--dev", "/dev", "--perms", "0700", "--tmpfs", "/tmp"]
     try:
         tried = subprocess.run(
@@ -107,11 +110,3 @@ def _capabilities() -> list[str]:
     # Bubblewrap assumes that root can mount. In a container it seldom can, outside a user namespace.
     options = [] if held >> _SYS_ADMIN & 1 else ["--unshare-user"]
     return [*options, "--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
-
-
-def _remedies(problem: str) -> list[str]:
-    if problem == _MISSING:
-        return ["install it, for example: sudo apt install bubblewrap"]
-    if platforms.is_linux():
-        return ["it needs version 0.5 or newer and user namespaces, which containers and AppArmor may forbid"]
-    return []

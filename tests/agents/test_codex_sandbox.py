@@ -1,0 +1,42 @@
+"""Codex on a machine that refuses user namespaces, as Docker and Ubuntu 24.04 do."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.agents.conftest import INSTALLED
+
+pytestmark = [
+    pytest.mark.agents,
+    pytest.mark.parametrize("agent", ["codex"], indirect=True),
+    pytest.mark.parametrize("sandbox", ["repo"], indirect=True),  # bubblewrap plays that machine
+]
+REFUSING = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL")
+
+
+@pytest.fixture
+def new(session, network, repo, sandbox):
+    def new(mode, *args):
+        gz_ia = ["env", f"PATH={INSTALLED}:{os.environ['PATH']}", Path(sys.executable).with_name("gz-ia")]
+        argv = [*network.enter, *REFUSING, *gz_ia, *session.new_command(mode, "--json", "-p", "Go", *args)]
+        return json.loads(subprocess.run(argv, cwd=repo.path, capture_output=True).stdout)
+
+    return new
+
+
+def test_the_run_is_refused_with_a_cure_that_works(new, agent, session, model):
+    for mode in ("readonly", "supervised", "autonomous"):
+        error = new(mode)["error"]
+        assert "could run no command" in error["message"] and "gz-ia doctor" in error["hints"][-1]
+        assert ("danger-full-access" in error["hints"][0]) == (mode != "readonly")
+    assert not session.worktree.path.exists() and not model.requests
+    model.will(agent.shell("echo x > by-shell"))
+
+    result = new("autonomous", *error["hints"][0].rpartition(": ")[2].split())
+
+    assert (result["state"], result["sandbox"]) == ("finished", "off")
+    assert (session.worktree / "by-shell").exists()
