@@ -14,6 +14,9 @@ from drivers.versions import installed_version, is_older
 
 Mode = Literal["readonly", "supervised", "autonomous"]
 MODES: tuple[Mode, ...] = ("readonly", "supervised", "autonomous")
+_UNKNOWN_CONVERSATION = (
+    r"(?i)no (saved )?(conversation|session|rollout) found|(conversation|session)( \S+)? not found"
+)
 
 
 class Unsupported(Exception):
@@ -139,6 +142,14 @@ class Translator:
     def failure(self, exit_code: int) -> str | None:
         """Why the run failed, or None. Several agents exit 0 after a failure."""
         return f"the agent exited with code {exit_code}" if exit_code else None
+
+    def lost_conversation(self, last_words: str) -> bool:
+        """Whether a resumed agent that failed before doing anything says that its conversation is gone.
+
+        It is then started again, with a handover. `last_words` is the end of its stderr or its
+        terminal's output, and the reason for the failure.
+        """
+        return bool(re.search(_UNKNOWN_CONVERSATION, last_words))
 
 
 class Driver(ABC):

@@ -90,6 +90,9 @@ class CodexTranslator(HookTracker):
                 self.note(text(payload, "error", "message"))
                 self.finish_turn()  # a failed turn fires no Stop hook
 
+    def lost_conversation(self, last_words: str) -> bool:
+        return ".jsonl is empty" in last_words or super().lost_conversation(last_words)  # empty or damaged
+
     def finish_turn(self) -> None:
         self._finish_those_that_ran(ok=True)
         super().finish_turn()

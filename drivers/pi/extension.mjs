@@ -1,10 +1,12 @@
 // Runs inside pi: adds our MCP server, gates each tool call and reports what happens.
+import { writeSync } from "node:fs"
 import { gate, report } from "./bridge.mjs"
 import run from "./run.mjs"
 
 // A headless run has these in its stream.
 const REPORTED = ["agent_start", "agent_settled", "message_end", "tool_execution_start", "tool_execution_end"]
 const DIALOG_FRAME = 16 // rows
+const USUAL_TOOLS = ["read", "bash", "edit", "write"]
 
 export default function (pi) {
   const [command, ...args] = run.mcp
@@ -12,7 +14,14 @@ export default function (pi) {
   // waits inside the tool for the human, hence the timeout.
   pi.registerMcpServer("gz", { command, args, exposure: "direct", timeout: 24 * 3600 })
 
-  pi.on("session_start", (_, context) => {
+  pi.on("session_start", ({ reason }, context) => {
+    const messages = context.sessionManager.getEntries().flatMap((entry) => entry.message ?? [])
+    if (run.resumed && reason === "startup" && !messages.length) {
+      // pi would go on in an empty conversation, knowing nothing of the task. The other agents fail.
+      writeSync(2, "No conversation found to resume\n")
+      process.exit(1)
+    }
+    if (run.tools && messages.length) restoreTools(pi, messages)
     report({ type: "session_start", id: context.sessionManager.getSessionId() })
   })
   for (const name of run.interactive ? REPORTED : []) {
@@ -33,6 +42,22 @@ export default function (pi) {
     report({ type: "answered", allowed })
     if (!allowed) return { block: true, reason: "The user denied this." }
   })
+}
+
+// pi resumes with the tools that the conversation last had, so a readonly run would take them for good.
+function restoreTools(pi, messages) {
+  const active = pi.getActiveTools()
+  if (active.some((name) => name !== "read" && USUAL_TOOLS.includes(name))) return
+  const removed = messages.flatMap((message) => message.toolsRemoved ?? []).map((tool) => tool.name)
+  // The user's list either names the tools, or changes the usual ones with +name and -name.
+  const chosen = [pi.getSettings().defaultTools ?? USUAL_TOOLS].flat()
+  const changesUsual = chosen.length && chosen.every((entry) => /^[+-]/.test(entry))
+  const tools = new Set([...active, ...removed, ...(changesUsual ? USUAL_TOOLS : [])])
+  for (const entry of [...chosen, ...run.tools].map(String)) {
+    if (entry.startsWith("-")) tools.delete(entry.slice(1))
+    else tools.add(entry.replace(/^\+/, ""))
+  }
+  pi.setActiveTools([...tools])
 }
 
 // The human decides on this text, so nothing in it may move the cursor or hide what follows.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from drivers.arguments import refuse_arguments
+from drivers.arguments import refuse_arguments, values_of
 from drivers.bridge import bridge_files
 from drivers.interface import Driver, Intent, Launch, Translator
 from drivers.pi.translator import READ_TOOLS, PiTranslator
@@ -40,12 +40,20 @@ class Pi(Driver):
         argv += ["--session-id", intent.conversation] if intent.conversation else []
         if intent.mode == "readonly":  # the repository's own extensions could write, hence --no-approve
             argv += ["--tools", ",".join([*READ_TOOLS, "mcp__gz__*"]), "--no-approve"]
+        settings = {"mcp": intent.mcp, "resumed": bool(intent.conversation), "tools": _tool_choices(intent)}
         return Launch(
             argv=(*argv, *intent.args, *(["--", *prompt] if prompt else [])),
             stdin=piped_prompt(intent, before_slash=LEAD),
-            files=files | bridge_files(intent, _EXTENSION, mcp=intent.mcp),
+            files=files | bridge_files(intent, _EXTENSION, **settings),
             handshake=True,
         )
 
     def translator(self, intent: Intent) -> Translator:
         return PiTranslator(intent)
+
+
+def _tool_choices(intent: Intent) -> list[str] | None:
+    """The human's entries for --tools, or None if this run is not to have pi's usual tools."""
+    if intent.mode == "readonly" or {"-nbt", "--no-builtin-tools"} & set(intent.args):
+        return None
+    return [entry.strip() for value in values_of(intent.args, "-t", "--tools") for entry in value.split(",")]

@@ -135,6 +135,10 @@ def _report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
         print_session(session)
     else:
         report_state(session)
+        if session.state == "failed":
+            record = load(repo, session.id)
+            if record.run and record.run.n > 1 and record.driver in record.conversations:
+                output.hint(f"or begin a new conversation: gz-ia session resume {session.id} --fresh")
 
 
 def report_state(session: "Session") -> None:

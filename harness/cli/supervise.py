@@ -1,6 +1,7 @@
 """Be a run's supervisor: in the foreground, or as `python -m harness.cli.supervise` when detached."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 from harness.cli import output
@@ -28,7 +29,7 @@ def run_in_foreground(repo: Repository, order: Order, *, json: bool) -> int:
     if order.interactive or (has_keyboard() and sys.stderr.isatty()):
         audience.asker = Questions(repo, colour=output.colourful(sys.stderr))
     try:
-        outcome = supervise(repo, order, serve_run, audience)
+        outcome = supervise(repo, order, serve_run, audience, handover=partial(_handover, repo, order))
     finally:
         audience.outlet.finish()
     return 0 if outcome.state == "finished" else 130 if outcome.reason == INTERRUPTED else 4
@@ -41,7 +42,8 @@ def run_detached(place: Path) -> None:
         repo = handover.settle_in()
         if handover.order.interactive:
             audience.asker = Questions(repo, colour=output.colourful(sys.stdout))
-        supervise(repo, handover.order, serve_run, audience, place=place)
+        order = handover.order
+        supervise(repo, order, serve_run, audience, handover=partial(_handover, repo, order), place=place)
         handover.reply(started=False)
     except HarnessError as error:
         handover.reply(error=error)
@@ -51,6 +53,12 @@ def run_detached(place: Path) -> None:
     finally:
         remove_place(place)
     audience.outlet.finish()
+
+
+def _handover(repo: Repository, order: Order) -> str:
+    from harness.workflows.briefing import prompt_after_loss
+
+    return prompt_after_loss(repo, order.session, order.prompt)
 
 
 if __name__ == "__main__":

@@ -131,6 +131,10 @@ class Streams:
         self._errors.end()
 
     @property
+    def last_words(self) -> str:
+        return self._stderr.last_words
+
+    @property
     def last_complaint(self) -> str:
         return self._stderr.last_line
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -23,10 +24,17 @@ from harness.sessions.worktrees import open_worktree
 
 
 def supervise(
-    repo: Repository, order: Order, serve_run: ServeRun, audience: Audience, *, place: Path | None = None
+    repo: Repository,
+    order: Order,
+    serve_run: ServeRun,
+    audience: Audience,
+    *,
+    handover: Callable[[], str],
+    place: Path | None = None,
 ) -> Outcome:
     """Run the agent to its end, in the main thread. A detached run brings the `place` made for it.
 
+    `handover` gives the prompt to start again with, should the agent have lost its conversation.
     An error is raised only if no run began, or if it could not be put on record.
     """
     session = order.session
@@ -48,7 +56,7 @@ def supervise(
             audience.subscribe(journal.bus)
             journal.begin(order, place, detached=detached)
             starting.close()
-            watch = Watch(order, driver, worktree, place, journal, ending, audience)
+            watch = Watch(order, driver, worktree, place, journal, ending, audience, handover)
             outcome = await _see_through(watch, serve_run, ending, order.timeout)
             clear_away(repo, session, place)
             journal.close(outcome.state, outcome.reason, outcome.exit_code)

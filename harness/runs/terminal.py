@@ -14,6 +14,7 @@ from harness.runs.pipes import Intake, Outlet, readable
 
 KEYBOARD = 0
 _HELD_BACK = 1 << 20
+_LAST_WORDS = 1_000
 
 
 class Terminal:
@@ -25,6 +26,7 @@ class Terminal:
         self.stdio = (slave, slave, slave)
         self.modes = TerminalModes()
         self.last_output = 0.0
+        self.last_words = ""
         self._intake, self._keys = Intake(self._master), Outlet()
         self._held: bytearray | None = None
         self._resize()
@@ -37,6 +39,9 @@ class Terminal:
         try:
             async for data in self._intake.chunks():
                 self.last_output = time.monotonic()
+                self.last_words = (self.last_words + data[-_LAST_WORDS:].decode(errors="replace"))[
+                    -_LAST_WORDS:
+                ]
                 while self._held and len(self._held) > _HELD_BACK and not self.closed:
                     await asyncio.sleep(0.1)
                 if self._held is None:

@@ -35,6 +35,8 @@ class Tracker:
         """Whether the agent has reported anything. Until then it may sit at a dialog of its own."""
         self.working = True
         self.signs_of_work = 0
+        self.has_acted = False
+        """Whether the model has said anything or called a tool."""
         self.turn_ended = asyncio.Event()
         self.writes: set[str] = set()
         """What file tools have written since containment last looked."""
@@ -107,6 +109,7 @@ class Tracker:
                 journal.publish("message", role=role, text=text)
                 if role == "assistant" and text.strip():
                     record.last_message = shorten(mask(text), LONGEST_MESSAGE)
+                    self.has_acted = True
                     self._require_handshake()
             case events.TurnStarted():
                 self._at_work()
@@ -138,6 +141,7 @@ class Tracker:
             self._journal.set_state(idle=True)
 
     def _tool_started(self, event: events.ToolStarted) -> None:
+        self.has_acted = True
         self._at_work()
         if event.mutates:
             self._journal.advance()

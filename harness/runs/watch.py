@@ -3,8 +3,9 @@
 import asyncio
 import os
 import shlex
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from harness.runs.terminal import Terminal
 from harness.runs.tracker import UNCONFIRMED, Tracker, summary
 from harness.runs.typist import Typist
 from harness.sessions.records import editing
+from harness.sessions.schema import Record
 
 _TICK = 1.0
 _SIGINT_EXIT = 130
@@ -45,10 +47,12 @@ class Watch:
         journal: Journal,
         ending: Ending,
         audience: Audience,
+        handover: Callable[[], str],
     ) -> None:
         self.repo, self.session, self.mode, self.bus = journal.repo, order.session, order.mode, journal.bus
         self._order, self._driver, self._worktree, self._place = order, driver, worktree, place
         self._journal, self._ending, self._audience = journal, ending, audience
+        self._handover = handover
         self._inbox = Inbox(journal)
         self._typist: Typist | None = None
         self._over = False
@@ -63,25 +67,17 @@ class Watch:
         )
         chores = Chores(self._journal, containment)
         try:
-            plan = plan_run(
-                repo, record, order, self._driver, containment, worktree=self._worktree, place=place
-            )
-            self._tracker = Tracker(
-                self._journal,
-                self._inbox,
-                plan.translator,
-                handshake=plan.launch.handshake,
-                abort=self._ending.abort,
-            )
+            plan = self._plan(record, containment)
             async with AsyncExitStack() as stack:
                 mcp = await stack.enter_async_context(serve_run(self))
                 for name, serve in (
-                    (AGENT_SOCKET, for_agent(self._tracker.hook, mcp)),
+                    (AGENT_SOCKET, for_agent(lambda payload: self._tracker.hook(payload), mcp)),
                     (CONTROL_SOCKET, for_human({"stop": self._stop, "send": self._send})),
                 ):
                     await stack.enter_async_context(listening(place / name, serve))
                 stack.callback(self._inbox.shut)
-                outcome = await self._attend(plan, chores)
+                while not (outcome := await self._attend(plan, chores)):
+                    plan = await self._plan_handover(containment)
         finally:
             await chores.finish()
         if chores.failure:
@@ -89,9 +85,41 @@ class Watch:
             return Outcome("failed", reason, outcome.exit_code)
         return outcome
 
-    async def _attend(self, plan: Plan, chores: Chores) -> Outcome:
+    def _plan(self, record: Record, containment: Containment) -> Plan:
+        plan = plan_run(
+            self.repo,
+            record,
+            self._order,
+            self._driver,
+            containment,
+            worktree=self._worktree,
+            place=self._place,
+        )
+        self._tracker = Tracker(
+            self._journal,
+            self._inbox,
+            plan.translator,
+            handshake=plan.launch.handshake,
+            abort=self._ending.abort,
+        )
+        return plan
+
+    async def _plan_handover(self, containment: Containment) -> Plan:
+        """The stored id stays until a new conversation has begun, in case this start fails too."""
+        note = f"{self._order.driver} has lost its conversation, so a new one begins with a handover"
+        self._journal.note(note)
+        self._journal.set_state(idle=False)
+        if self._order.interactive:
+            self._audience.outlet.write(self._audience.screen, f"\r\nnote: {note}\r\n".encode())
+        self._order = replace(self._order, prompt=await asyncio.to_thread(self._handover))
+        record = self._journal.record.model_copy(update={"conversations": {}, "driver_memory": {}})
+        return self._plan(record, containment)
+
+    async def _attend(self, plan: Plan, chores: Chores) -> Outcome | None:
+        """None if the agent has lost the conversation that it was to resume."""
         if self._ending.verdict:
             return Outcome(*self._ending.verdict)
+        self._over = False
         agent, io = Agent(plan.command), self._connect(plan)
         self._announce(plan)
         try:
@@ -110,25 +138,35 @@ class Watch:
 
         code = await agent.wait()
         self._over = True
-        self._ending.agent_exited()
         io.end()
         for helper in helpers:
             helper.cancel()
         await asyncio.gather(pump, *helpers, return_exceptions=True)
         self._tracker.poll()
+        if not (lost := self._lost_conversation(code, io.last_words)):
+            self._ending.agent_exited()
         self._tracker.turn_ended.set()
         await asyncio.gather(upkeep, return_exceptions=True)
+        if self._driver.plain_output:
+            self._journal.publish("tool.finished", id="command", tool="command", ok=code == 0, output="")
+        if lost:
+            return None
         await chores.check(self._tracker.writes)
         for text in self._typist.queue if self._typist else ():
             self._journal.note(f"the run ended before this message was delivered: {text}")
-        if self._driver.plain_output:
-            self._journal.publish("tool.finished", id="command", tool="command", ok=code == 0, output="")
         if isinstance(io, Streams):
             return self._judge(code, io.last_complaint)
         outcome = self._judge(code, "")
         if outcome.state == "failed":
             await self._keep_screen()
         return outcome
+
+    def _lost_conversation(self, code: int | None, last_words: str) -> bool:
+        translator = self._tracker.translator
+        if not translator.intent.conversation or self._tracker.has_acted or self._ending.verdict:
+            return False
+        outcome = self._judge(code, "")
+        return outcome.state == "failed" and translator.lost_conversation(f"{last_words}\n{outcome.reason}")
 
     async def _keep_screen(self) -> None:
         """A detached agent's last words would vanish with its tmux server."""
@@ -142,7 +180,9 @@ class Watch:
         if not self._order.interactive:
             return Streams(journal, self._tracker, audience.outlet, stdin=plan.launch.stdin, plain=plain)
         terminal = Terminal(audience.outlet, audience.screen, self._ending.hang_up)
+        undelivered = self._typist.queue if self._typist else ()
         self._typist = Typist(journal, self._inbox, self._tracker, terminal, reports_turns=not plain)
+        self._typist.queue.extend(undelivered)
         return terminal
 
     def _announce(self, plan: Plan) -> None:
@@ -221,6 +261,11 @@ class Watch:
         self._ending.stop("`gz-ia session stop` ended it")
 
     async def _send(self, text: str) -> str:
-        if not self._typist:
+        if not (typist := self._typist):
             raise HarnessError("not_delivered", "the agent has not started yet", "repeat the command")
-        return await self._typist.send(text)
+        try:
+            return await typist.send(text)
+        except HarnessError:
+            if self._typist is typist:
+                raise
+        return await self._send(text)  # the agent was started again meanwhile

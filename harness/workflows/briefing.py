@@ -3,11 +3,14 @@
 from drivers import Driver
 from harness.review.diff import diff_session
 from harness.secrets import mask
+from harness.sessions.records import load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 _MOST_FILES = 200
 _GO_ON = "Your last run was cut short. Carry on with the task."
+_TAKE_OVER = "You are taking over work that another agent began in this worktree."
+_WAIT = "Change nothing yet. Say in a line that you are ready, and wait for the user."
 
 
 def prompt_for(
@@ -27,6 +30,13 @@ def prompt_for(
     return "\n\n".join(filter(None, (None if repeated else record.task, prompt))) or None
 
 
+def prompt_after_loss(repo: Repository, session: str, prompt: str | None) -> str:
+    """For an agent that has lost its conversation. With no prompt, the human asked for no work."""
+    if prompt and prompt.startswith(_TAKE_OVER):
+        return prompt
+    return _handover(repo, load(repo, session), prompt or _WAIT)
+
+
 def _handover(repo: Repository, record: Record, prompt: str | None) -> str:
     files = diff_session(repo, record.id, patch=False).files
     changed = [f"- {file.path} ({file.status})" for file in files[:_MOST_FILES]]
@@ -39,4 +49,4 @@ def _handover(repo: Repository, record: Record, prompt: str | None) -> str:
         "What to do now": prompt or "Look at the work so far, then carry on with the task.",
     }
     body = "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items() if text)
-    return f"You are taking over work that another agent began in this worktree.\n\n{body}\n"
+    return f"{_TAKE_OVER}\n\n{body}\n"

@@ -16,6 +16,8 @@ class Agent:
     """What to pass as --model. The user's settings name another."""
     dialog: tuple[str, list[str], list[str]]
     """Text on the permission dialog, and the keys that approve and refuse."""
+    conversations: str
+    """The folder in HOME that holds them."""
     has_cost = True
 
     def __init__(self, home, checkout, url):
@@ -29,6 +31,7 @@ class Agent:
 
 class Claude(Agent):
     name, model = "claude", "claude-sonnet-5-6"
+    conversations = ".claude/projects"
     dialog = ("Do you want to", ["Enter"], ["Escape"])
     ALLOW = {
         "permissions": {
@@ -87,6 +90,7 @@ class Claude(Agent):
 
 class Opencode(Agent):
     name, model = "opencode", "scripted/chosen"
+    conversations = ".local/share/opencode"
     dialog = ("Permission required", ["Enter"], ["Escape"])
     ALLOW = {"permission": {"*": "allow", "bash": {"*": "allow", "mkdir *": "deny"}, "edit": "allow"}}
 
@@ -138,6 +142,7 @@ class Opencode(Agent):
 
 class Pi(Agent):
     name, model = "pi", "scripted/chosen"
+    conversations = ".pi/agent/sessions"
     dialog = ("Allow ", ["Enter"], ["Escape"])
 
     def environment(self):
