@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import platforms
+
 GZ_IA = str(Path(sys.executable).with_name("gz-ia"))
 
 # Does the work once and returns its seconds, so that it can prepare and tidy up off the clock.
@@ -79,7 +81,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def peak_megabytes(cwd: Path, *argv: str | Path) -> float:
     """The largest resident size of the command or of any child that it waited for."""
-    unit = 1 if sys.platform == "darwin" else 1024
+    unit = 1024 if platforms.is_linux() else 1
     return int(run(cwd, sys.executable, "-S", "-c", _MEASURE, *argv)) * unit / 2**20
 
 

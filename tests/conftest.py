@@ -127,9 +127,9 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """CI installs everything, so a skip there means that something went untested."""
+    """CI on Linux installs everything, so a skip there means that something went untested."""
     report = yield
-    if IN_CI and report.skipped:
+    if IN_CI and report.skipped and sys.platform == "linux":
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr[2]}"
     return report

@@ -72,6 +72,7 @@ def _list_hooks(intent: Intent, options: Sequence[str]) -> object:
                     break
         finally:
             deadline.cancel()
+            deadline.join()  # once the server is reaped, its pid may be anyone's
             end()
     cause = complaint.decode(errors="replace").strip()
     raise Unsupported(f"Codex could not list its hooks: {cause}", "check its settings: codex doctor")

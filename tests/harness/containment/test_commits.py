@@ -9,6 +9,8 @@ from harness.runs.containment import apply, exchange, recover_containment
 from harness.sessions.snapshots import take_snapshot
 from tests.support import Checkout, make_repository
 
+pytestmark = pytest.mark.linux
+
 
 def commit(name):
     return f"echo {name} > {name}; git add {name}; git commit -qm {name}"

@@ -155,6 +155,7 @@ def test_the_users_own_config_variables_keep_working(begin, sandbox, script, hom
     assert "may not move" in run.refused("git update-ref refs/heads/main HEAD")
 
 
+@pytest.mark.linux
 def test_in_the_sandbox_they_outlast_a_cleared_environment(begin):
     assert "may not create" in begin().refused('env -i PATH="$PATH" git branch new')
 

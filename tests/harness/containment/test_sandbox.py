@@ -57,6 +57,7 @@ def test_a_sandbox_that_is_needed_and_cannot_be_had_is_refused(broken_bubblewrap
     assert refusal.value.hints
 
 
+@pytest.mark.linux
 def test_what_is_read_only(repo, begin, home, tmp_path):
     repo.git("worktree", "add", "-q", tmp_path / "second")
     repo.git("config", "core.hooksPath", home / "hooks")
@@ -81,6 +82,7 @@ def test_what_is_read_only(repo, begin, home, tmp_path):
         assert READ_ONLY in run.refused(f"echo x >> {path}"), path
 
 
+@pytest.mark.linux
 def test_a_protected_folder_cannot_be_swapped_unmounted_or_linked_out(repo, begin, home, tmp_path):
     run = begin()
     for folder in (repo.path, tmp_path, home / ".config", home / ".local", run.worktree / ".git"):
@@ -93,6 +95,7 @@ def test_a_protected_folder_cannot_be_swapped_unmounted_or_linked_out(repo, begi
 
 
 @pytest.mark.parametrize("folder", [".harness/worktrees", "~/trees/{repo}"])
+@pytest.mark.linux
 def test_a_session_created_later_is_read_only(repo, begin, home, folder):
     begin("off").finish()
     (home / ".config/gz-ia").mkdir(parents=True)
@@ -107,6 +110,7 @@ def test_a_session_created_later_is_read_only(repo, begin, home, folder):
         assert READ_ONLY in agent.communicate(f"{later / 'app.txt'}\n")[1]
 
 
+@pytest.mark.linux
 def test_a_worktree_outside_the_repository_is_writable(repo, begin, home):
     (home / ".config/gz-ia").mkdir(parents=True)
     (home / ".config/gz-ia/config.toml").write_text('worktrees = "~"\n')
@@ -118,6 +122,7 @@ def test_a_worktree_outside_the_repository_is_writable(repo, begin, home):
     assert repo.git("show", "harness/one:a") == "x"
 
 
+@pytest.mark.linux
 def test_readonly_mode_can_read_and_change_nothing(repo, begin):
     run = begin(mode="readonly")
     assert run.sh("git status --porcelain; git log --format=%s; touch ~/cache") == "Start"
@@ -126,6 +131,7 @@ def test_readonly_mode_can_read_and_change_nothing(repo, begin):
     assert run.finish() == []
 
 
+@pytest.mark.linux
 def test_the_rest_of_the_machine_works_as_usual(begin, home):
     run = begin()
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -139,12 +145,14 @@ def test_the_rest_of_the_machine_works_as_usual(begin, home):
     assert Path(os.environ["TMPDIR"], "x").exists()
 
 
+@pytest.mark.linux
 def test_another_sandbox_can_nest_inside(begin):
     """An agent may have one of its own. For root, it is also like an unprivileged container."""
     probe = "from harness.runs.containment import sandbox_problem; print(sandbox_problem())"
     assert begin().sh(f"{sys.executable} -c '{probe}'") == "None"
 
 
+@pytest.mark.linux
 def test_signals_and_exit_codes_are_the_agents_own(begin):
     run = begin()
     ignored = run.sh("grep SigIgn /proc/self/status").split()[1]
@@ -152,10 +160,12 @@ def test_signals_and_exit_codes_are_the_agents_own(begin):
     assert run.attempt("exit 7").returncode == 7
 
 
+@pytest.mark.linux
 def test_no_process_outside_can_be_seen_or_signalled(begin):
     assert "No such process" in begin().refused(f"kill -0 {os.getpid()}")
 
 
+@pytest.mark.linux
 def test_the_humans_terminals_are_hidden_and_new_ones_can_be_made(begin):
     ours, theirs = os.openpty()
     try:
@@ -165,6 +175,7 @@ def test_the_humans_terminals_are_hidden_and_new_ones_can_be_made(begin):
         os.close(theirs)
 
 
+@pytest.mark.linux
 def test_the_sockets_of_other_runs_are_hidden(begin):
     other = new_place()
     try:

@@ -9,6 +9,8 @@ from tests.harness.containment.test_commits import commit, subjects
 from tests.harness.containment.test_sandbox import READ_ONLY
 from tests.support import Checkout, make_repository
 
+pytestmark = pytest.mark.linux
+
 WHERE = "git rev-parse --path-format=absolute --git-dir --git-common-dir --show-toplevel; cat .git"
 
 

@@ -17,6 +17,8 @@ from harness.disks import system_error
 from harness.git.runner import Git, GitError
 from tests.support import InProcess, make_repository
 
+pytestmark = pytest.mark.linux
+
 PAGE = 4096
 
 

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from harness import platforms
+
 BINARY = bytes(range(256)) * 3
 
 
@@ -60,7 +62,9 @@ def test_a_piped_diff_is_a_patch_that_git_apply_takes_whatever_the_diff_settings
 
 
 def test_odd_file_names_land_and_are_recorded(human, agent):
-    names = ["-rf", "new\nline", "tab\tand*glob", ":(magic)", os.fsdecode(b"not-utf8-\xff")]
+    names = ["-rf", "new\nline", "tab\tand*glob", ":(magic)"]
+    if platforms.is_linux():  # a Mac's disk takes only UTF-8
+        names.append(os.fsdecode(b"not-utf8-\xff"))
     for name in names:
         agent.write(name, "x\n")
     assert sorted(human.get("s")["results"][0]["files"]) == sorted(names)

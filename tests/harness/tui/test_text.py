@@ -5,6 +5,7 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import platforms
 from harness.review.diff import diff_session
 from harness.tui.diff.patch import parse
 from harness.tui.diff.syntax import colour_block
@@ -61,7 +62,7 @@ def test_every_kind_of_change_is_read_from_the_patch(sessions):
     files = {
         "a.py": "++ x\ndiff --git a/y b/y\n@@ -1 +1 @@\r\nno end",
         "binary": b"\0\1",
-        os.fsdecode(b"\xff"): "?\n",
+        os.fsdecode(b"\xff") if platforms.is_linux() else "ÿ": "?\n",  # a Mac's disk takes only UTF-8
     }
     worktree = sessions.add("s", files)
     worktree.git("mv", "app.txt", "moved.txt")
