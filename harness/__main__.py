@@ -1,7 +1,9 @@
 """The entry point of `gz-ia` and of `python -m harness`."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 
 from harness import platforms
 
@@ -11,11 +13,22 @@ def main() -> None:
     # Searching them for cycles, as they load and again at exit, costs a fifth of that time.
     gc.set_threshold(50_000)
     platforms.let_event_loops_read_any_terminal()
+    _name_the_terminal()
     from harness.cli.main import run
 
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)
+
+
+def _name_the_terminal() -> None:
+    """fzf and git hooks give us /dev/tty as stdin, and tmux attaches only to a terminal's own device."""
+    for output in (1, 2):
+        with suppress(OSError):
+            if os.ttyname(0) == "/dev/tty":
+                os.tcgetpgrp(output)  # fails unless it is that same terminal
+                os.dup2(terminal := os.open(os.ttyname(output), os.O_RDWR | os.O_NOCTTY), 0)
+                os.close(terminal)
 
 
 if __name__ == "__main__":

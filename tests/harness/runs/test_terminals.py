@@ -51,8 +51,11 @@ def test_a_shell_gets_keys_its_size_and_ctrl_c(runs, repo, terminal, box, reques
     assert not alive(first)
 
 
-def test_a_run_whose_input_is_dev_tty_gets_keys(runs, repo, terminal):
-    terminal.start(repo.path, "sh", "-c", '"$@" </dev/tty', "sh", *NEW, "--driver", "scripted")
+@pytest.mark.parametrize(
+    "script", ['"$@" <>/dev/tty >&0 2>&0', '"$@" --detach; "$1" session attach s </dev/tty']
+)
+def test_keys_arrive_from_dev_tty(runs, repo, terminal, script):
+    terminal.start(repo.path, "sh", "-c", script, "sh", *NEW, "--driver", "scripted")
     terminal.expect("chat ready")
     terminal.press("k")
     terminal.expect("> 1 bytes")
