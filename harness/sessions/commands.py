@@ -1,5 +1,6 @@
 """Run a configured `setup` or `check` command."""
 
+import os
 import signal
 import subprocess
 import tempfile
@@ -16,6 +17,7 @@ Progress = Callable[[str], None]
 
 _TAIL_LINES = 40
 _LINE_BYTES = 2000
+_MARGIN = 16_000  # longer than any secret, so that no cut leaves half of one unmasked
 
 
 def silent(message: str) -> None:
@@ -48,10 +50,13 @@ def run_command(command: str, cwd: Path, env: Mapping[str, str], progress: Progr
             while True:
                 ended = process.poll() is not None
                 line += (more := reader.readline(_LINE_BYTES))
-                if line.endswith(b"\n") or len(line) >= _LINE_BYTES or (line and ended):
-                    tail.append(mask(line.decode(errors="replace").rstrip()))
+                waiting = 0 if line.endswith(b"\n") or (ended and not more) else _LINE_BYTES + _MARGIN
+                if len(line) > waiting:
+                    line = os.fsencode(mask(os.fsdecode(line)))
+                while len(line) > waiting:
+                    tail.append(line[:_LINE_BYTES].decode(errors="replace").rstrip())
                     progress(f"  {tail[-1]}")
-                    line = b""
+                    line = line[_LINE_BYTES:]
                 if not more:
                     if ended:
                         break
@@ -60,4 +65,4 @@ def run_command(command: str, cwd: Path, env: Mapping[str, str], progress: Progr
             signal_group(process.pid, signal.SIGKILL, reaped=process.returncode is not None)
             process.wait()
             raise
-    return CommandResult(command=command, exit_code=process.returncode, output="\n".join(tail))
+    return CommandResult(command=mask(command), exit_code=process.returncode, output="\n".join(tail))

@@ -14,6 +14,7 @@ from harness.git.status import read_status
 from harness.git.submodules import clone_submodules
 from harness.git.trees import is_under
 from harness.sessions.commands import CommandResult, Progress, run_command
+from harness.sessions.env_files import register_env_files
 from harness.sessions.layout import HOME
 from harness.sessions.repository import Repository
 from harness.text import decode
@@ -62,6 +63,7 @@ def furnish(
     repo: Repository, git: Git, included: Sequence[str], progress: Progress
 ) -> tuple[list[str], list[str]]:
     """Check out submodules and copy ignored files. Returns what was copied, and warnings."""
+    register_env_files(repo.checkout, included)
     copied, warnings = [], clone_submodules(git, repo.checkout)
     for path in included:
         target = git.cwd / path

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from harness.errors import HarnessError, InputError
 from harness.files import is_locked, locked, write_atomically
+from harness.sessions.env_files import register_when_needed
 from harness.sessions.ids import all_ids
 from harness.sessions.repository import Repository
 from harness.sessions.schema import FORMAT, Record
@@ -61,7 +62,15 @@ def load(repo: Repository, session: str) -> Record:
             f"the record of session {session} is damaged: {path}: {_first_problem(error)}",
             "its worktree and branch are untouched; to rebuild the record from them: gz-ia session prune",
         ) from error
+    _register_secrets(repo, record)
     return record
+
+
+def _register_secrets(repo: Repository, record: Record) -> None:
+    """Here, because whoever writes about a session has loaded it. Either copy of a file may have changed."""
+    revision = (record.provisioned.finished_at, record.provisioned.setup_pending, record.run and record.run.n)
+    for folder in (repo.checkout, worktree_path(repo, record)):
+        register_when_needed(folder, tuple(record.provisioned.copied), revision)
 
 
 def load_present(repo: Repository, session: str) -> Record:

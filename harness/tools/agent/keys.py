@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from harness.config import load_config
 from harness.errors import InputError
+from harness.secrets import SHORTEST, mask_only
 from orchy.agent.client import Endpoint
 
 AGENT_KEY = "GZ_IA_AGENT_API_KEY"
@@ -17,7 +18,6 @@ _PROVIDERS = (
     "GOOGLE|GROQ|HF|MISTRAL|OLLAMA|OPENAI|OPENCODE|OPENROUTER|PERPLEXITY|TOGETHER|XAI"
 )
 _KEY_NAME = re.compile(rf"({_PROVIDERS})_(.*_)?(KEY|TOKEN|PAT|BEDROCK)")
-_SHORTEST = 8  # anything shorter is a placeholder, and may well occur in ordinary text
 
 
 def endpoint(model: str | None = None) -> Endpoint:
@@ -50,7 +50,7 @@ def endpoint(model: str | None = None) -> Endpoint:
 
 def without_keys(environment: dict[str, str]) -> dict[str, str]:
     """Less every GitHub or model key, under its own name or copied into another variable."""
-    keys = _keys()
+    keys = _keys().values()
     return {
         name: value
         for name, value in environment.items()
@@ -60,16 +60,9 @@ def without_keys(environment: dict[str, str]) -> dict[str, str]:
 
 def hide_keys(value: Any) -> Any:
     """Narrower than the log's masking: a model that read `[masked]` for "postgres" would write it back."""
-    if isinstance(value, str):
-        for key, name in _keys().items():
-            value = value.replace(key, f"[masked {name}]")
-    elif isinstance(value, dict):
-        return {name: hide_keys(item) for name, item in value.items()}
-    elif isinstance(value, list):
-        return [hide_keys(item) for item in value]
-    return value
+    return mask_only(value, _keys())
 
 
 def _keys() -> dict[str, str]:
-    found = ((os.environ[name].strip(), name) for name in os.environ if _KEY_NAME.fullmatch(name))
-    return {key: name for key, name in found if len(key) >= _SHORTEST}
+    found = {name: os.environ[name].strip() for name in os.environ if _KEY_NAME.fullmatch(name)}
+    return {name: key for name, key in found.items() if len(key) >= SHORTEST}  # or else it is a placeholder
