@@ -34,7 +34,7 @@ def issues(
     from harness.github.models import IssueQuery
     from harness.github.reads import list_open_issues
 
-    found = blocking(list_open_issues(IssueQuery.of(repository=repository, limit=limit)))
+    found = blocking(list_open_issues(IssueQuery.of(repository=repository, limit=limit), human=True))
     if as_json or format == "json":
         output.print_json(found)
         return
@@ -72,7 +72,7 @@ def commits(
     from harness.github.reads import list_commits
 
     query = CommitQuery.of(repository=repository, limit=limit, since=since, until=until, last=last)
-    found = blocking(list_commits(query))
+    found = blocking(list_commits(query, human=True))
     if as_json or format == "json":
         output.print_json(found)
         return

@@ -67,6 +67,8 @@ def pr(
     opened = open_pull_request(repo, plan)
     if as_json:
         output.print_json(opened)
+    elif plan.merged:
+        output.say(f"{opened.url} was merged with this work, so nothing was sent.")
     elif plan.done:
         output.say(f"{opened.url} already has this work.")
     else:

@@ -26,7 +26,10 @@ def new(
         str | None, typer.Option("--base", metavar="REF", help="Start from REF instead of HEAD.")
     ] = None,
     issue: Annotated[
-        int | None, typer.Option("--issue", metavar="N", help="Make this GitHub issue the task.")
+        str | None,
+        typer.Option(
+            "--issue", metavar="ISSUE", help="Make a GitHub issue the task: N, OWNER/REPO#N or a URL."
+        ),
     ] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
     driver: flags.DriverName = None,

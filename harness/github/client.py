@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -14,9 +13,9 @@ from harness import __version__
 from harness.errors import InputError
 from harness.github.errors import GitHubError, Operation
 from harness.github.responses import failure
+from harness.github.tokens import WRITE_TOKEN, Token, read_token, write_token
+from harness.secrets import mask_only
 
-READ_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
-WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
 UNSURE = "it was sent once and may have arrived: look on GitHub before you repeat it"
 
 REQUEST_SECONDS = 15.0
@@ -29,11 +28,12 @@ T = TypeVar("T")
 
 
 class Client:
-    def __init__(self, http: httpx2.AsyncClient, operation: Operation, variable: str | None) -> None:
+    def __init__(self, http: httpx2.AsyncClient, operation: Operation, token: Token | None) -> None:
         self.operation = operation
         self.has_written = False
         self._http = http
-        self._variable = variable
+        self._source = token.source if token else None
+        self._secrets = {token.source: token.value} if token else {}
 
     async def get(self, path: str, read: Callable[[Any], T], **params: Any) -> T:
         """`read` turns GitHub's JSON into ours. If it cannot, the answer counts as a temporary failure."""
@@ -67,12 +67,12 @@ class Client:
         return found, True
 
     async def post(self, path: str, content: dict[str, Any]) -> dict[str, Any]:
-        """Never repeated and never redirected: a write that seemed to fail may have arrived."""
+        """Never repeated: a write that seemed to fail may have arrived."""
         self.has_written = True
         encoded = json.dumps(content, ensure_ascii=False).encode(errors="replace")
-        response, body = await self._send("POST", self._url(path, {}), encoded)
+        response, body = await self._follow("POST", self._url(path, {}), encoded)
         if response.status_code != 201:
-            raise failure(self.operation, response, body, self._variable)
+            raise failure(self.operation, response, body, self._source)
         return body if isinstance(body, dict) else {}
 
     async def _fetch(self, url: httpx2.URL, read: Callable[[Any], T]) -> tuple[T, httpx2.Response]:
@@ -86,22 +86,27 @@ class Client:
         return await self._fetch_once(url, read)
 
     async def _fetch_once(self, url: httpx2.URL, read: Callable[[Any], T]) -> tuple[T, httpx2.Response]:
-        for _ in range(1 + _MAX_REDIRECTS):
-            response, body = await self._send("GET", url)
-            moved = response.has_redirect_location and self._ours(url, response.headers["location"])
-            if not moved:
-                break
-            url = moved
+        response, body = await self._follow("GET", url)
         if response.status_code != 200:
-            raise failure(self.operation, response, body, self._variable)
+            raise failure(self.operation, response, body, self._source)
         try:
             return read(body), response
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise failure(self.operation, response, None, self._variable) from error
+            raise failure(self.operation, response, None, self._source) from error
 
-    async def _send(
+    async def _follow(
         self, method: str, url: httpx2.URL, content: bytes | None = None
     ) -> tuple[httpx2.Response, Any]:
+        """A renamed repository redirects. Only 307 and 308 say that a write was not carried out."""
+        for _ in range(1 + _MAX_REDIRECTS):
+            response, body = await self._send(method, url, content)
+            again = response.has_redirect_location and (method == "GET" or response.status_code in (307, 308))
+            if not (moved := again and self._ours(url, response.headers["location"])):
+                break
+            url = moved
+        return response, body
+
+    async def _send(self, method: str, url: httpx2.URL, content: bytes | None) -> tuple[httpx2.Response, Any]:
         try:
             async with asyncio.timeout(REQUEST_SECONDS):
                 response = await self._http.request(method, url, content=content)
@@ -109,10 +114,11 @@ class Client:
             cause = f"{url.host} did not answer within {REQUEST_SECONDS:g} s"
             raise self.operation.error("temporary", cause, "try again in a while") from error
         except httpx2.HTTPError as error:
-            cause = self._masked(f"the connection to {url.host} failed: {str(error) or type(error).__name__}")
+            said = mask_only(str(error) or type(error).__name__, self._secrets)
+            cause = f"the connection to {url.host} failed: {said}"
             raise self.operation.error("temporary", cause, "check your network and GITHUB_API_URL") from error
         try:
-            return response, json.loads(self._masked(response.text))
+            return response, json.loads(mask_only(response.text, self._secrets))
         except (ValueError, RecursionError):
             return response, None
 
@@ -129,16 +135,14 @@ class Client:
             url if (url.scheme, url.host, url.port) == (current.scheme, current.host, current.port) else None
         )
 
-    def _masked(self, text: str) -> str:
-        token = _token(self._variable) if self._variable else ""
-        return text.replace(token, f"[masked {self._variable}]") if len(token) >= 8 else text
-
 
 @asynccontextmanager
-async def connect(api_url: str, operation: Operation, *, write: bool = False) -> AsyncIterator[Client]:
-    """A client for one operation, under one deadline."""
-    variable = next(filter(_token, (WRITE_TOKEN,) if write else READ_TOKENS), None)
-    if write and not variable:
+async def connect(
+    api_url: str, operation: Operation, *, write: bool = False, human: bool = False
+) -> AsyncIterator[Client]:
+    """A client for one operation, under one deadline. `human` is for a read that no agent asked for."""
+    token = write_token() if write else read_token(api_url, human=human)
+    if write and not token:
         raise operation.error(
             "auth",
             f"{WRITE_TOKEN} is not set",
@@ -150,17 +154,19 @@ async def connect(api_url: str, operation: Operation, *, write: bool = False) ->
         "User-Agent": f"gz-ia/{__version__}",
         "X-GitHub-Api-Version": "2022-11-28",
     }
-    if variable:
-        if not re.fullmatch(r"[!-~]+", _token(variable)):  # the HTTP library's complaint would quote it
-            raise operation.error("auth", f"{variable} holds a character that no token has", "copy it again")
-        headers["Authorization"] = f"Bearer {_token(variable)}"
+    if token:
+        if not re.fullmatch(r"[!-~]+", token.value):  # the HTTP library's complaint would quote it
+            raise operation.error(
+                "auth", f"{token.source} holds a character that no token has", "copy it again"
+            )
+        headers["Authorization"] = f"Bearer {token.value}"
     try:
         http = httpx2.AsyncClient(base_url=api_url, headers=headers, timeout=None)
     except (httpx2.InvalidURL, ImportError, ValueError) as error:
         raise InputError(
             "config", f"cannot reach GitHub: {error}", "check GITHUB_API_URL, and any proxy"
         ) from error
-    client = Client(http, operation, variable)
+    client = Client(http, operation, token)
     try:
         async with asyncio.timeout(OPERATION_SECONDS), http:
             yield client
@@ -184,7 +190,3 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
             raise
 
     return asyncio.run(run())
-
-
-def _token(variable: str) -> str:
-    return os.environ.get(variable, "").strip()

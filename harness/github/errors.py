@@ -1,6 +1,5 @@
 """The six ways in which a GitHub operation fails."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,7 +41,3 @@ class Operation:
             yield
         except InputError as error:
             raise self.error("invalid_input", error.message, *error.hints) from error
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)

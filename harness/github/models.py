@@ -4,8 +4,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
-from harness.github.errors import Operation, without_credentials
+from harness.github.errors import Operation
 from harness.model import Model
+from harness.secrets import without_credentials
 
 DEFAULT_LIMIT = 10
 MAX_LIMIT = 100
@@ -85,6 +86,10 @@ class RepositoryName(Model):
 
     def __str__(self) -> str:
         return f"{self.owner}/{self.name}"
+
+    def same_as(self, other: object) -> bool:
+        """GitHub ignores case."""
+        return str(self).lower() == str(other).lower()
 
 
 class Issue(Model):

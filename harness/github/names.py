@@ -1,12 +1,12 @@
-"""Which repository is meant: `owner/name`, a URL, or a remote of the checkout."""
+"""Which repository or issue is meant: `owner/name`, a URL, or a remote of the checkout."""
 
 import re
 from urllib.parse import urlsplit
 
 from harness.errors import HarnessError, InputError
 from harness.git.runner import Git
-from harness.github.errors import without_credentials
 from harness.github.models import Query, RepositoryName
+from harness.secrets import without_credentials
 from harness.sessions.repository import Repository, find_repository
 
 _OWNER = r"(?P<owner>[a-z0-9][\w-]{0,99})"
@@ -36,6 +36,22 @@ def parse_repository(text: str, api_url: str) -> RepositoryName:
             "if the host is only an alias, write OWNER/REPO",
         )
     return RepositoryName(owner=match["owner"], name=match["name"])
+
+
+def parse_issue(text: str, api_url: str) -> tuple[RepositoryName | None, int]:
+    """From `7`, `#7`, `owner/name#7`, or the address of an issue's page."""
+    number = r"0*(?P<number>[1-9][0-9]{0,9})"
+    forms = (
+        rf"(?P<where>\S+/\S+/\S+?)/(?:issues|pull)/{number}(?:[/?#]\S*)?",
+        rf"(?:(?P<where>\S*)#)?{number}",
+    )
+    if not (match := next(filter(None, (re.fullmatch(form, text.strip()) for form in forms)), None)):
+        raise InputError(
+            "invalid_input",
+            f"{without_credentials(text)!r} names no issue",
+            "give its number, OWNER/REPO#NUMBER or its URL; to list them: gz-ia github issues",
+        )
+    return parse_repository(match["where"], api_url) if match["where"] else None, int(match["number"])
 
 
 def resolve_repository(query: Query, api_url: str, repo: Repository | None) -> RepositoryName:

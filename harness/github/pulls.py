@@ -1,11 +1,14 @@
 """A pull request: what GitHub already has, and opening one."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
-from harness.github.client import connect
+from harness.github.client import Client, connect
 from harness.github.errors import GitHubError, Operation
-from harness.github.models import RepositoryName
+from harness.github.models import MAX_LIMIT, RepositoryName
+from harness.github.repositories import describe
 from harness.github.writes import Journal, acting_account, send_once
 from harness.model import Model
 from harness.sessions.repository import Repository
@@ -15,8 +18,8 @@ from harness.text import one_line
 class PullRequest(Model):
     api_url: str
     repository: RepositoryName
-    source_owner: str
-    """Who owns the repository that the branch is pushed to."""
+    source: RepositoryName
+    """The repository that the branch is pushed to."""
     branch: str
     base: str | None
     title: str = ""
@@ -33,11 +36,11 @@ class PullRequest(Model):
 
     @property
     def from_fork(self) -> bool:
-        return self.source_owner.lower() != self.repository.owner.lower()
+        return not self.source.same_as(self.repository)
 
     @property
     def head(self) -> str:
-        return f"{self.source_owner}:{self.branch}" if self.from_fork else self.branch
+        return f"{self.source.owner}:{self.branch}" if self.from_fork else self.branch
 
     def journal(self, action: str, session: tuple[Repository, str], **more: Any) -> Journal:
         facts = {
@@ -49,36 +52,75 @@ class PullRequest(Model):
         return Journal({"action": action, **facts, **more}, session)
 
 
+class Earlier(Model):
+    """A pull request that GitHub has for a branch."""
+
+    number: int
+    url: str
+    branch: str
+    base: str | None
+    open: bool
+    commit: str | None
+    merged_at: datetime | None
+    merge_commit: str | None
+
+
+class Found(Model):
+    request: PullRequest
+    closed: list[Earlier]
+    """Merged or not, newest first."""
+    parent: RepositoryName | None
+    """What the repository is a fork of."""
+
+
 async def look_up(
-    request: PullRequest, *, issue: tuple[RepositoryName, int] | None, pushed_before: bool
-) -> PullRequest:
-    """Fill in the account, the default base, the issue's title, and a pull request that is open already."""
-    found, path = request.model_copy(), f"repos/{request.repository}"
+    request: PullRequest, *, issue: tuple[RepositoryName, int] | None, pushed_as: Iterable[str]
+) -> Found:
+    """Fill in the account, present names, the default base, the issue's title and an open pull request."""
     async with connect(request.api_url, request.operation, write=True) as client:
-        found.account = await acting_account(client)
-        if pushed_before:
-            head = f"{request.source_owner}:{request.branch}"
-            existing, _ = await client.collect(f"{path}/pulls", _identity, 1, head=head, state="open")
-            if existing:
-                found = found.model_copy(update=existing[0])
+        found = request.model_copy(update={"account": await acting_account(client)})
+        target = await describe(client, request.repository)
+        found.repository = target.name
+        found.source = (await describe(client, request.source) if request.from_fork else target).name
+        earlier = [pull for branch in pushed_as for pull in await _made_from(client, found, branch)]
+        if current := next((pull for pull in earlier if pull.open and pull.branch == found.branch), None):
+            found.number, found.url, found.base = current.number, current.url, current.base or found.base
         if not found.base:
-            found.base = await client.get(path, lambda repository: str(repository["default_branch"]))
+            found.base = await client.get(f"repos/{target.name}", lambda body: str(body["default_branch"]))
         if issue and not found.url:
             with suppress(GitHubError):  # the task's first line will do
                 found.title = await client.get(
                     "repos/{}/issues/{}".format(*issue), lambda item: one_line(item["title"], 256)
                 )
-    return found
+    closed = sorted((pull for pull in earlier if not pull.open), key=lambda pull: -pull.number)
+    return Found(request=found, closed=closed, parent=target.parent)
 
 
 async def create(request: PullRequest, session: tuple[Repository, str]) -> PullRequest:
     content = request.model_dump(include={"title", "body", "base", "draft"}) | {"head": request.head}
+    if request.from_fork and request.source.owner.lower() == request.repository.owner.lower():
+        content["head_repo"] = str(request.source)  # the owner in `head` cannot tell the two apart
     journal = request.journal("pull_request", session, title=request.title, body=request.body)
     async with connect(request.api_url, request.operation, write=True) as client:
         created = await send_once(client, f"repos/{request.repository}/pulls", content, journal)
     return request.model_copy(update={"number": created.get("number"), "url": created.get("html_url")})
 
 
-def _identity(item: dict[str, Any]) -> dict[str, Any]:
-    base = {"base": item["base"]["ref"]} if "base" in item else {}
-    return {"number": int(item["number"]), "url": str(item["html_url"]), **base}
+async def _made_from(client: Client, request: PullRequest, branch: str) -> list[Earlier]:
+    def read(item: dict[str, Any]) -> Earlier | None:
+        head = item.get("head") or {}
+        if not request.source.same_as((head.get("repo") or {}).get("full_name", request.source)):
+            return None  # from another repository of the same owner
+        return Earlier(
+            number=item["number"],
+            url=item["html_url"],
+            branch=branch,
+            base=(item.get("base") or {}).get("ref"),
+            open=item.get("state") != "closed",
+            commit=head.get("sha"),
+            merged_at=item.get("merged_at"),
+            merge_commit=item.get("merge_commit_sha"),
+        )
+
+    query = {"head": f"{request.source.owner}:{branch}", "state": "all", "per_page": MAX_LIMIT}
+    return (await client.collect(f"repos/{request.repository}/pulls", read, MAX_LIMIT, **query))[0]

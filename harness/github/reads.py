@@ -18,6 +18,7 @@ from harness.github.models import (
     RepositoryName,
 )
 from harness.github.names import resolve_repository
+from harness.github.repositories import describe
 from harness.sessions.repository import Repository
 
 
@@ -28,9 +29,11 @@ def locate(query: Query, repo: Repository | None) -> tuple[str, RepositoryName]:
         return api_url, resolve_repository(query, api_url, repo)
 
 
-async def list_open_issues(query: IssueQuery, repo: Repository | None = None) -> IssueList:
+async def list_open_issues(
+    query: IssueQuery, repo: Repository | None = None, *, human: bool = False
+) -> IssueList:
     api_url, name = locate(query, repo)
-    async with connect(api_url, Operation(query.purpose, str(name))) as client:
+    async with connect(api_url, Operation(query.purpose, str(name)), human=human) as client:
         # Full pages, since any number of the items may be pull requests and requests are rationed.
         issues, truncated = await client.collect(
             f"repos/{name}/issues", _unless_pull_request, query.limit, state="open", per_page=MAX_LIMIT
@@ -38,11 +41,13 @@ async def list_open_issues(query: IssueQuery, repo: Repository | None = None) ->
     return IssueList(repository=name, issues=issues, truncated=truncated)
 
 
-async def list_commits(query: CommitQuery, repo: Repository | None = None) -> CommitList:
+async def list_commits(
+    query: CommitQuery, repo: Repository | None = None, *, human: bool = False
+) -> CommitList:
     with query.operation.checking_input():
         window = time_window(query.since, query.until, query.last)
     api_url, name = locate(query, repo)
-    async with connect(api_url, Operation(query.purpose, str(name))) as client:
+    async with connect(api_url, Operation(query.purpose, str(name)), human=human) as client:
         try:
             commits, truncated = await client.collect(
                 f"repos/{name}/commits",
@@ -59,8 +64,8 @@ async def list_commits(query: CommitQuery, repo: Repository | None = None) -> Co
 
 
 async def read_issue(api_url: str, name: RepositoryName, number: int) -> tuple[Issue, str]:
-    """An issue and its text."""
-    async with connect(api_url, Operation(f"read issue #{number} of", str(name))) as client:
+    """An issue and its text. Only the human makes sessions, so only they come here."""
+    async with connect(api_url, Operation(f"read issue #{number} of", str(name)), human=True) as client:
         issue, body = await client.get(
             f"repos/{name}/issues/{number}", lambda item: (_unless_pull_request(item), item.get("body"))
         )
@@ -69,6 +74,26 @@ async def read_issue(api_url: str, name: RepositoryName, number: int) -> tuple[I
             "invalid_input", "it is a pull request", "list the issues: gz-ia github issues"
         )
     return issue, str(body or "")
+
+
+async def find_issue(
+    api_url: str, origin: RepositoryName, upstream: RepositoryName | None, number: int
+) -> tuple[RepositoryName, Issue, str]:
+    """The issue that a bare number means: origin's own, or else, in a fork, that of the upstream."""
+    try:
+        return origin, *await read_issue(api_url, origin, number)
+    except GitHubError as error:
+        if error.kind not in ("not_found", "invalid_input"):
+            raise
+        async with connect(api_url, Operation(f"read issue #{number} of", str(origin)), human=True) as client:
+            facts = await describe(client, origin)
+        status = error.details.get("status")
+        # A private origin is a 404 too, and then the upstream's issue would be the wrong one.
+        lacks_it = not facts.has_issues or (status == 404 and facts.parent)
+        switched_off = status == 410 and "deleted" not in error.message
+        if not (lacks_it or switched_off) or not (other := upstream or facts.parent):
+            raise
+    return other, *await read_issue(api_url, other, number)
 
 
 def _unless_pull_request(item: dict[str, Any]) -> Issue | None:

@@ -8,12 +8,13 @@ from datetime import UTC, datetime, timedelta
 from httpx2 import Response
 
 from harness.github.errors import GitHubError, Operation
+from harness.github.tokens import GH_LOGIN
 from harness.text import one_line
 from orchy.retry import retry_after
 
 
-def failure(operation: Operation, response: Response, body: object, variable: str | None) -> GitHubError:
-    """`variable` is the one that the token came from, if there was a token."""
+def failure(operation: Operation, response: Response, body: object, source: str | None) -> GitHubError:
+    """`source` is where the token came from, if there was a token."""
     status, said = response.status_code, _explanation(body) or response.reason_phrase
     cause = f"GitHub answered {status}: {said}"
     if (wait := _rate_limit(response, said)) is not None:
@@ -21,21 +22,27 @@ def failure(operation: Operation, response: Response, body: object, variable: st
         return operation.error(
             "rate_limited",
             f"{cause}; come back in {wait} s, at {when}",
-            *([] if variable else ["with GITHUB_TOKEN set, the limit is 5,000 requests an hour, not 60"]),
+            *([] if source else ["with GITHUB_TOKEN set, the limit is 5,000 requests an hour, not 60"]),
             status=status,
             retry_after_s=wait,
             retry_at=when,
         )
     if status in (401, 403):
         needed = response.headers.get("x-accepted-github-permissions")
-        hint = f"check that {variable} is valid, and has access" if variable else "set GITHUB_TOKEN"
-        return operation.error("auth", cause, hint + (f" ({needed})" if needed else ""), status=status)
-    if status in (404, 410, 451):
-        access = f"{variable} has no access to it" if variable else "GITHUB_TOKEN is not set"
+        hint = f"check that {source} is valid, and has access" if source else "set GITHUB_TOKEN"
+        renew = ["renew it with gh auth login, or set GITHUB_TOKEN"] if source == GH_LOGIN else []
+        return operation.error(
+            "auth", cause, hint + (f" ({needed})" if needed else ""), *renew, status=status
+        )
+    if status == 410:
+        hint = "it was deleted, or issues are off there, as in most forks: name the upstream repository"
+        return operation.error("not_found", cause, hint, status=status)
+    if status in (404, 451):
+        access = f"{source} has no access to it" if source else "GITHUB_TOKEN is not set"
         hint = f"check the spelling; a private repository looks the same when {access}"
         return operation.error("not_found", cause, hint, status=status)
     if 300 <= status < 400:
-        hint = "the repository has moved or was renamed: use its present name"
+        hint = "the repository has moved or was renamed: use its present name, also in git remote set-url"
         return operation.error("not_found", f"{cause}, which was not followed", hint, status=status)
     if 400 <= status < 500 and status != 408:
         return operation.error("invalid_input", cause, status=status)

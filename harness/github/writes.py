@@ -7,8 +7,9 @@ from typing import Any
 import httpx2
 
 from harness.files import user_state_dir
-from harness.github.client import UNSURE, WRITE_TOKEN, Client
+from harness.github.client import UNSURE, Client
 from harness.github.errors import GitHubError
+from harness.github.tokens import WRITE_TOKEN
 from harness.sessions.log import append, log_event, make_event
 from harness.sessions.repository import Repository
 

@@ -195,6 +195,7 @@ class Record(Stored):
     model: str | None = None
     task: str | None = None
     issue: int | None = None
+    issue_repository: str | None = None
     args: list[str] = []
     """Arguments for the agent, kept from `new` until a run has started with them."""
     sandbox: Sandbox | None = None
@@ -215,4 +216,6 @@ class Record(Stored):
     sync_conflicts: list[str] = []
     checkpoints: list[Checkpoint] = []
     landings: list[Landing] = []
+    pull_requests: dict[str, list[int]] = {}
+    """Each branch that `session pr` pushed, with the numbers of its pull requests."""
     removal: Removal | None = None

@@ -20,6 +20,7 @@ from harness.model import Mode, Sandbox
 from harness.secrets import mask
 from harness.sessions.bases import find_base
 from harness.sessions.commands import Progress, silent
+from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import all_ids, generate_id, validate_id
 from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.sessions.lifecycle import roll_back_creation
@@ -54,6 +55,7 @@ def create_session(
     model: str | None = None,
     task: str | None = None,
     issue: int | None = None,
+    issue_repository: str | None = None,
     args: Sequence[str] = (),
     sandbox: Sandbox | None = None,
     progress: Progress = silent,
@@ -64,6 +66,8 @@ def create_session(
         return existing
     config = load_config(repo)
     folder = worktrees_folder(repo)
+    included = included_paths(repo, folder)
+    register_env_files(repo.checkout, included)
     record = Record(
         id=session,
         created=now(),
@@ -79,11 +83,11 @@ def create_session(
         model=model,
         task=mask(task),
         issue=issue,
-        args=list(args),
+        issue_repository=issue_repository,
+        args=list(args) if mask(list(args)) == list(args) else [],
         sandbox=sandbox,
     )
     record.provisioned.setup_pending = bool(config.setup)
-    included = included_paths(repo, folder)
 
     # The lock is not the session's own, whose folder a refused or rolled-back session must not leave behind.
     with locked(repo.state / ".names.lock") as naming:
@@ -213,7 +217,7 @@ def _build(repo: Repository, record: Record, included: list[str], lock: int, pro
     return notices + warnings
 
 
-_CREATED_FIELDS = {"driver", "mode", "branch", "base", "issue"}
+_CREATED_FIELDS = {"driver", "mode", "branch", "base", "issue", "issue_repository"}
 
 
 def _post_checkout(path: Path, commit: str) -> list[str]:

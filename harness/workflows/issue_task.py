@@ -1,18 +1,39 @@
 """A GitHub issue as a session's task."""
 
+from contextlib import suppress
+from dataclasses import dataclass
+
+from harness.config import load_config
 from harness.errors import InputError
 from harness.github.client import blocking
-from harness.github.models import Query
-from harness.github.reads import locate, read_issue
+from harness.github.models import Issue, Query, RepositoryName
+from harness.github.names import parse_issue, remote_repository
+from harness.github.reads import find_issue, locate, read_issue
 from harness.sessions.repository import Repository
 from harness.text import printable
 
 
-def issue_task(repo: Repository, number: int) -> str:
-    if number < 1:
-        raise InputError("invalid_input", f"{number} is no issue's number", "list them: gz-ia github issues")
-    api_url, name = locate(Query(), repo)
-    issue, body = blocking(read_issue(api_url, name, number))
+@dataclass(frozen=True)
+class IssueTask:
+    repository: str
+    number: int
+    text: str
+
+
+def issue_task(repo: Repository, typed: str) -> IssueTask:
+    api_url = load_config(None).github.api_url
+    name, number = parse_issue(typed, api_url)
+    if name:
+        issue, body = blocking(read_issue(api_url, name, number))
+    else:
+        upstream = None
+        with suppress(InputError):
+            upstream = remote_repository(repo.git, "upstream", api_url)
+        name, issue, body = blocking(find_issue(*locate(Query(), repo), upstream, number))
+    return IssueTask(str(name), number, _wording(name, number, issue, body))
+
+
+def _wording(name: RepositoryName, number: int, issue: Issue, body: str) -> str:
     # Every line is marked, so nothing in the issue can pass for the end of the quotation.
     lines = printable(f"{issue.title}\n\n{body}".strip()).splitlines()
     quoted = "\n".join(f"> {line}".rstrip() for line in lines)

@@ -5,6 +5,7 @@ history may hold what the snapshot does not, such as a provisioned `.env`.
 """
 
 from contextlib import suppress
+from datetime import datetime
 
 from harness.config import load_config
 from harness.errors import HarnessError, InputError
@@ -12,17 +13,17 @@ from harness.git.refs import is_ancestor, resolve, set_refs
 from harness.git.runner import Git, GitError
 from harness.git.trees import FileChange, changed_files, tree_of
 from harness.github import pulls
-from harness.github.client import WRITE_TOKEN, blocking
-from harness.github.errors import without_credentials
+from harness.github.client import blocking
 from harness.github.models import RepositoryName
 from harness.github.names import parse_repository, remote_repository
-from harness.github.pulls import PullRequest
+from harness.github.pulls import Earlier, Found, PullRequest
+from harness.github.tokens import WRITE_TOKEN
 from harness.model import Model
 from harness.review.commits import user_commit
 from harness.review.unresolved import require_resolved
 from harness.review.warnings import runs_later
-from harness.secrets import mask
-from harness.sessions.records import is_live, load_present
+from harness.secrets import mask, without_credentials
+from harness.sessions.records import editing, is_live, load_present
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture, ref_name
@@ -43,6 +44,8 @@ class Plan(Model):
     tip: str | None
     """What the remote's branch holds now."""
     pushes: bool
+    merged: bool = False
+    """The request's `url` is that of a merged pull request, which held all of this work."""
     also_sent: list[str]
     """The human's own commits, beneath the work, that the remote lacks."""
     warnings: list[str]
@@ -61,6 +64,7 @@ class Opened(Model):
     commit: str
     pushed: bool
     created: bool
+    merged: bool
 
 
 def plan_pull_request(
@@ -86,11 +90,18 @@ def plan_pull_request(
     urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote)
     if not urls:
         raise InputError("invalid_input", f"there is no remote named {remote}", "name one with --remote")
-    request = _address(git, record, remote, repository, branch or record.branch, base)
+    asked = _address(git, record, remote, repository, branch or record.branch, base)
     heads = _remote_heads(git, urls.split("\n")[0])
-    tip = _known_tip(git, session, snapshot, remote, request.branch, heads)
-    issue = _issue(git, record, request.api_url)
-    request = blocking(pulls.look_up(request, issue=issue, pushed_before=bool(tip)))
+    issue = _issue(git, record, asked.api_url)
+    found = blocking(pulls.look_up(asked, issue=issue, pushed_as={*record.pull_requests, asked.branch}))
+    request = found.request
+    if merged := None if request.url else _merged(git, record, snapshot, found):
+        request.number, request.url, request.branch = merged.number, merged.url, merged.branch
+        tip = merged.commit
+    else:
+        tip = _known_tip(git, session, snapshot, remote, request.branch, heads)
+    if issue and issue[0].same_as(asked.repository):
+        issue = request.repository, issue[1]
     if not request.from_fork and request.base not in heads:
         raise InputError(
             "invalid_input",
@@ -110,9 +121,10 @@ def plan_pull_request(
         snapshot=snapshot,
         files=files,
         tip=tip,
+        merged=bool(merged),
         pushes=not tip or tree_of(git, tip) != snapshot.tree,
         also_sent=_unpublished(git, snapshot.fork, remote, heads),
-        warnings=[*warnings, *runs_later(files)],
+        warnings=[*warnings, *runs_later(files), *_remarks(asked, found, remote, named=bool(repository))],
     )
 
 
@@ -128,6 +140,7 @@ def open_pull_request(repo: Repository, plan: Plan) -> Opened:
         except HarnessError as error:
             error.hints.append(f"{request.branch} is pushed; to finish, repeat the command")
             raise
+        _remember(repo, plan.session, request)
     return Opened(
         session=plan.session,
         repository=str(request.repository),
@@ -137,6 +150,7 @@ def open_pull_request(repo: Repository, plan: Plan) -> Opened:
         commit=commit,
         pushed=plan.pushes,
         created=not plan.request.url,
+        merged=plan.merged,
     )
 
 
@@ -173,14 +187,63 @@ def _address(
     tracked = (record.base.tracks or "").split("/", 2)
     if not base and tracked[1:2] in (["heads"], ["remotes"]):
         base = tracked[2] if tracked[1] == "heads" else tracked[2].partition("/")[2]
-    return PullRequest(
-        api_url=api_url, repository=named or source, source_owner=source.owner, branch=branch, base=base
-    )
+    return PullRequest(api_url=api_url, repository=named or source, source=source, branch=branch, base=base)
 
 
 def _remote_heads(git: Git, url: str) -> dict[str, str]:
     listed = _over_network(git, "ls-remote", "--heads", "--", url)
-    return {ref.removeprefix("refs/heads/"): oid for oid, ref in map(str.split, listed.splitlines())}
+    lines = (line.partition("\t") for line in listed.split("\n") if line)  # a name may hold wide spaces
+    return {ref.removeprefix("refs/heads/"): oid for oid, _, ref in lines}
+
+
+def _merged(git: Git, record: Record, snapshot: Snapshot, found: Found) -> Earlier | None:
+    """The merged pull request that held exactly this work. Refuses if another would repeat a part of it."""
+    ours = (pull for pull in found.closed if _is_ours(record, pull))
+    pull = next((pull for pull in ours if pull.merged_at and pull.base in (None, found.request.base)), None)
+    if not pull:
+        return None
+    merge = pull.merge_commit and resolve(git, pull.merge_commit)
+    if merge and is_ancestor(git, merge, snapshot.fork):
+        return None  # the session has synced since, so its changes are the later ones only
+    pushed = resolve(git, ref_name(record.id, _PUSHED))
+    commit = (pull.commit and resolve(git, pull.commit)) or pushed
+    for sent in filter(None, (commit, pushed)):
+        if commit and is_ancestor(git, sent, commit) and tree_of(git, sent) == snapshot.tree:
+            return pull.model_copy(update={"commit": sent})
+    raise HarnessError(
+        "merged",
+        f"{pull.url} was merged, and another pull request would repeat its changes; nothing was sent",
+        f"to propose the later work, pull {found.request.base} from {found.request.repository}, "
+        f"then: gz-ia session sync {record.id}",
+        "then repeat the command",
+    )
+
+
+def _is_ours(record: Record, pull: Earlier) -> bool:
+    """An older session of the same name had the same branch. And we may not have seen ours being opened."""
+    recent = pull.merged_at and pull.merged_at >= datetime.fromisoformat(record.created)
+    return bool(recent) or pull.number in record.pull_requests.get(pull.branch, ())
+
+
+def _remarks(asked: PullRequest, found: Found, remote: str, *, named: bool) -> list[str]:
+    request, remarks = found.request, []
+    if not asked.source.same_as(request.source):
+        remarks.append(f"{asked.source} is now {request.source}; tell git: git remote set-url {remote} URL")
+    if not request.url:
+        remarks += [
+            f"{pull.url}, from {pull.branch}, was {'merged' if pull.merged_at else 'closed'} earlier"
+            for pull in found.closed[:1]
+        ]
+        if found.parent and not named:
+            remarks.append(f"{request.repository} is a fork; to propose upstream, add --repo {found.parent}")
+    return remarks
+
+
+def _remember(repo: Repository, session: str, request: PullRequest) -> None:
+    with editing(repo, session) as record:
+        numbers = record.pull_requests.setdefault(request.branch, [])
+        if request.number and request.number not in numbers:
+            numbers.append(request.number)
 
 
 def _known_tip(
@@ -203,9 +266,8 @@ def _known_tip(
 def _unpublished(git: Git, commit: str, remote: str, heads: dict[str, str]) -> list[str]:
     published = "".join(f"^{oid}\n" for oid in heads.values()).encode()
     options = ("--ignore-missing", "--stdin", "--no-commit-header", "--format=%h %s")
-    return git.text(
-        "rev-list", *options, commit, "--not", f"--remotes={remote}", stdin=published
-    ).splitlines()
+    listed = git.text("rev-list", *options, commit, "--not", f"--remotes={remote}", stdin=published)
+    return listed.split("\n") if listed else []
 
 
 def _push(repo: Repository, plan: Plan) -> str:
@@ -215,6 +277,7 @@ def _push(repo: Repository, plan: Plan) -> str:
         parents.append(fork)
     commit = user_commit(git, plan.snapshot.tree, parents, f"{request.title}\n")
     set_refs(git, {ref_name(plan.session, _PUSHED): commit})  # first, so that a crash leaves us knowing it
+    _remember(repo, plan.session, request)
     journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
     journal.record("sending")
     try:
@@ -244,13 +307,15 @@ def _title(record: Record) -> str:
 
 
 def _issue(git: Git, record: Record, api_url: str) -> tuple[RepositoryName, int] | None:
-    """`--issue` reads from origin. In any other repository, the same number is another issue."""
+    """In any other repository, the same number is another issue. A record that names none means origin."""
     with suppress(InputError):
+        if record.issue and record.issue_repository:
+            return parse_repository(record.issue_repository, api_url), record.issue
         if record.issue:
             return remote_repository(git, "origin", api_url), record.issue
     return None
 
 
 def _body(record: Record, issue: tuple[RepositoryName, int] | None, target: RepositoryName) -> str:
-    closes = issue and f"Closes {'' if issue[0] == target else issue[0]}#{issue[1]}"
+    closes = issue and f"Closes {'' if issue[0].same_as(target) else issue[0]}#{issue[1]}"
     return "\n\n".join(part.strip() for part in (record.last_message, closes) if part)

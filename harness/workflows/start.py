@@ -13,7 +13,6 @@ from harness.model import Mode, Sandbox
 from harness.runs.catalog import find_driver, first_installed, require_installed
 from harness.runs.lost import close_lost_run, require_no_run
 from harness.runs.order import Order, refusals, without_write_token
-from harness.secrets import mask
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import validate_id
 from harness.sessions.records import load, load_present, record_path
@@ -52,7 +51,7 @@ def prepare_new(
     *,
     name: str | None = None,
     base: str | None = None,
-    issue: int | None = None,
+    issue: str | None = None,
     start: bool = True,
     progress: Progress = silent,
 ) -> Prepared:
@@ -70,20 +69,19 @@ def prepare_new(
         notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
     mode = options.mode or config.mode
     _require_usable(driver, mode)
-    task = options.prompt
+    task, found = options.prompt, None
     if issue is not None:
         from harness.workflows.issue_task import issue_task
 
-        task = "\n\n".join(filter(None, (issue_task(repo, issue), task)))
+        found = issue_task(repo, issue)
+        progress(f"the task is issue #{found.number} of {found.repository}")
+        task = "\n\n".join(filter(None, (found.text, task)))
 
     order = None
     if start:
         order = _order(repo, config, driver, name or "new", options, notices, mode=mode, prompt=task)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
-    storable = mask(list(options.args)) == list(options.args)
-    if not storable and not start:
-        notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
     created = create_session(
         repo,
         name=name,
@@ -92,14 +90,17 @@ def prepare_new(
         mode=mode,
         model=options.model,
         task=task,
-        issue=issue,
-        args=list(options.args) if storable else [],
+        issue=found.number if found else None,
+        issue_repository=found.repository if found else None,
+        args=options.args,
         sandbox=options.sandbox,
         progress=progress,
     )
     session = created.record.id
     if created.existed:
         return Prepared(session, None, existed=True, notices=created.notices)
+    if options.args and not created.record.args and not start:
+        notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
     return Prepared(session, order and replace(order, session=session), notices=notices + created.notices)
 
 

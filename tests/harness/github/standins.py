@@ -97,6 +97,7 @@ class GitHub(Server):
         self.issues, self.commits, self.pulls = [], [], []
         self.accounts = {WRITE_TOKEN: "maintainer"}
         self.write_script = deque()
+        self.others = {}  # the answer for each path in another repository
 
     @property
     def writes(self):
@@ -110,11 +111,13 @@ class GitHub(Server):
             return Answer(401, {"message": "Bad credentials"})
         if request.method == "POST" and self.write_script:
             return self.write_script.popleft()
+        if request.path in self.others:
+            return self.others[request.path]
         match request.method, re.sub("^/repos/octo/demo", "repo", request.path).strip("/").split("/"):
             case "GET", ["user"]:
                 return Answer(200, {"login": account})
             case "GET", ["repo"]:
-                return Answer(200, {"default_branch": "main"})
+                return Answer(200, {"default_branch": "main", "full_name": "octo/demo"})
             case "GET", ["repo", "issues"]:
                 return self._page(request, self.issues)
             case "GET", ["repo", "issues", number] if found := [
@@ -127,14 +130,15 @@ class GitHub(Server):
                     request, [c for c in self.commits if since <= c["commit"]["committer"]["date"] <= until]
                 )
             case "GET", ["repo", "pulls"]:
-                return self._page(
-                    request, [p for p in self.pulls if p["head"]["label"] == request.query["head"]]
-                )
+                pulls = [p for p in self.pulls if p["head"]["label"] == request.query["head"]]
+                state = request.query.get("state", "open")
+                return self._page(request, [p for p in reversed(pulls) if state in ("all", p["state"])])
             case "POST", ["repo", "pulls"]:
                 number, head = 100 + len(self.pulls), request.body["head"]
                 sides = {
                     "head": {"label": head if ":" in head else f"octo:{head}"},
                     "base": {"ref": request.body["base"]},
+                    "state": "open",
                 }
                 self.pulls.append(
                     {"number": number, "html_url": f"https://github.com/octo/demo/pull/{number}", **sides}

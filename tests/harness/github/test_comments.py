@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.github.standins import HANG_UP, READ_TOKEN, WRITE_TOKEN, Answer
+from tests.harness.github.standins import HANG_UP, READ_TOKEN, WRITE_TOKEN, Answer, Server
 from tests.support import GZ_IA
 
 COMMENT = ("github", "comment", "octo/demo", 7, "--body", "Fixed.\nThanks!")
@@ -74,7 +74,7 @@ def test_a_bad_comment_is_refused_before_any_request(gz, github, writer, number,
         (Answer(502), "temporary", "unknown"),
         (HANG_UP, "temporary", "unknown"),
         (Answer(200, {}), "temporary", "unknown"),
-        (Answer(307, {}, {"Location": "/repos/octo/demo/issues/7/comments"}), "not_found", "failed"),
+        (Answer(301, {}, {"Location": "/repos/octo/demo/issues/7/comments"}), "not_found", "failed"),
         (Answer(429), "rate_limited", "failed"),
     ],
 )
@@ -83,3 +83,13 @@ def test_a_failed_write_is_never_repeated(gz, github, writer, user_log, answer, 
     error = gz.error(*COMMENT, "--yes")
     assert (error["kind"], len(github.writes), outcomes(user_log)) == (kind, 1, ["sending", outcome])
     assert ("may have arrived" in str(error["hints"])) == (outcome == "unknown")
+
+
+def test_a_write_follows_a_rename_but_never_to_another_server(gz, github, writer):
+    moved = Answer(307, {}, {"Location": "/repos/octo/demo/issues/7/comments"})
+    github.others["/repos/octo/old/issues/7/comments"] = moved
+    command = ("github", "comment", "octo/old", 7, "--body", "Hello", "--yes")
+    assert "issuecomment" in gz.json(*command)["url"] and github.writes[1].body == {"body": "Hello"}
+    with Server() as elsewhere:
+        moved.headers["Location"] = elsewhere.url
+        assert gz.error(*command)["outcome"] == "failed" and elsewhere.requests == []

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from harness.sessions.repository import find_repository
@@ -141,6 +143,99 @@ def test_a_fork_and_a_detached_base(gz, github, project, remote):
 
 def test_an_issue_is_closed_only_where_it_lives(gz, github, remote):
     github.issues = [issue(7, "Typo")]
+    github.others["/repos/upstream/demo/pulls"] = Answer(200, [])
     gz.session("work", "--issue", 7).write("feature.txt", "one\n")
     request = plan_pull_request(find_repository(), "work", repository="upstream/demo").request
     assert (request.title, request.body) == ("Typo", "Closes octo/demo#7")
+
+
+def test_a_wide_space_in_anyones_branch_does_no_harm(gz, project, work):
+    for name in ("no\u00a0break", "line\u2028end", "wide\u3000space"):
+        project.git("push", "-q", "origin", f"main:refs/heads/{name}")
+    assert gz.json(*PR, "--base", "line\u2028end")["created"]
+
+
+def test_a_fork_in_the_same_organization_is_named_in_full(gz, github, project, work, remote):
+    project.git("remote", "add", "fork", "https://github.com/octo/demo-fork")
+    project.git("remote", "set-url", "--push", "fork", remote.path)
+    sibling = {"label": f"octo:{BRANCH}", "repo": {"full_name": "octo/demo"}}
+    github.pulls.append({"number": 1, "html_url": "not ours", "state": "open", "head": sibling})
+    command = (*PR, "--remote", "fork", "--repo", "octo/demo")
+    assert [gz.json(*command)["number"] for _ in range(2)] == [101, 101]
+    (write,) = github.writes
+    assert (write.body["head"], write.body["head_repo"]) == (f"octo:{BRANCH}", "octo/demo-fork")
+
+
+@pytest.mark.parametrize("old", ["me/demo", "octo/old"])
+@pytest.mark.parametrize("named", [(), ("--repo", "octo/demo")])
+def test_a_renamed_or_transferred_repository_goes_by_its_present_name(
+    gz, github, project, work, remote, old, named
+):
+    project.git("remote", "set-url", "origin", f"git@github.com:{old}")
+    project.git("config", f"url.{remote.path}.insteadOf", f"git@github.com:{old}")
+    github.others[f"/repos/{old}"] = Answer(301, {}, {"Location": "/repos/octo/demo"})
+    assert "git remote set-url origin" in gz(*PR, *named).stderr
+    assert not gz.json(*PR, *named)["created"]
+    (write,) = github.writes
+    assert (write.path, write.body["head"], "head_repo" in write.body) == (
+        "/repos/octo/demo/pulls",
+        BRANCH,
+        False,
+    )
+
+
+def squash(github, remote, branch=BRANCH, *, delete=True):
+    """Merge the latest pull request, as GitHub's button does."""
+    pull = github.pulls[-1]
+    pull["head"]["sha"] = remote.git("rev-parse", branch)
+    commit = remote.git("commit-tree", f"{branch}^{{tree}}", "-p", "main", "-m", "Squashed")
+    remote.git("update-ref", "refs/heads/main", commit)
+    pull |= {"state": "closed", "merged_at": datetime.now(UTC).isoformat(), "merge_commit_sha": commit}
+    if delete:
+        remote.git("branch", "-D", branch)
+
+
+@pytest.mark.parametrize(("branch", "delete"), [(BRANCH, True), (BRANCH, False), ("other", True)])
+def test_merged_work_is_never_proposed_again(gz, github, work, remote, branch, delete):
+    first = gz.json(*PR, "--branch", branch)
+    squash(github, remote, branch, delete=delete)
+    before = branches(remote)
+    assert gz.json(*PR) == first | {"pushed": False, "created": False, "merged": True}
+    assert "pull/100 was merged" in gz(*PR, "--branch", "new").stdout
+    assert (len(github.writes), branches(remote)) == (1, before)
+
+
+def test_work_that_was_proposed_by_hand_counts_too(gz, github, work, remote):
+    work.commit()
+    work.git("push", "-q", "origin", BRANCH)
+    github.pulls.append({"number": 5, "html_url": "by hand", "head": {"label": f"octo:{BRANCH}"}})
+    squash(github, remote)
+    assert gz.json(*PR)["merged"] and github.writes == []
+
+
+@pytest.mark.parametrize("delete", [True, False])
+def test_later_work_is_proposed_alone_after_a_sync(gz, github, project, work, remote, delete):
+    gz(*PR)
+    squash(github, remote, delete=delete)
+    work.write("later.txt", "two\n")
+    refusal = gz.error(*PR)
+    assert refusal["kind"] == "merged" and "gz-ia session sync work" in refusal["hints"][0]
+    project.git("pull", "-q", "origin", "main")
+    gz("session", "sync", "work")
+    assert gz.json(*PR)["number"] == 101
+    assert remote.git("diff", "--name-only", f"main...{BRANCH}") == "later.txt"
+
+
+@pytest.mark.parametrize("merged_at", [None, "2020-01-01T00:00:00Z"])
+def test_a_closed_pull_request_or_an_older_sessions_is_only_mentioned(gz, github, work, merged_at):
+    head = {"label": f"octo:{BRANCH}", "sha": "1" * 40}
+    github.pulls.append(
+        {"number": 5, "html_url": "pull/5", "state": "closed", "merged_at": merged_at, "head": head}
+    )
+    result = gz(*PR)
+    assert "pull/5" in result.stderr and "Opened" in result.stdout
+
+
+def test_a_repository_that_is_not_there_is_noticed_before_the_push(gz, work, remote):
+    assert gz.error(*PR, "--repo", "octo/typo")["kind"] == "not_found"
+    assert branches(remote) == ["main"]
