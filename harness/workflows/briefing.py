@@ -32,9 +32,9 @@ def prompt_for(
 
 def prompt_after_loss(repo: Repository, session: str, prompt: str | None) -> str:
     """For an agent that has lost its conversation. With no prompt, the human asked for no work."""
-    if prompt and prompt.startswith(_TAKE_OVER):
-        return prompt
-    return _handover(repo, load(repo, session), prompt or _WAIT)
+    if not (prompt and prompt.startswith(_TAKE_OVER)):
+        prompt = _handover(repo, load(repo, session), prompt or _WAIT)
+    return f"The earlier conversation was lost. {prompt}"  # an agent that fills the screen hides our note
 
 
 def _handover(repo: Repository, record: Record, prompt: str | None) -> str:

@@ -42,4 +42,6 @@ def sandbox_remedies(problem: str, root: Path = Path("/")) -> list[str]:
         with suppress(OSError):
             if (root / "proc/sys" / setting).read_text().strip() == refusing:
                 found.append(cure)
+    if "ENOSPC" in problem and _LIMIT not in found:  # the limit may be that of a namespace around ours
+        found.append(_LIMIT)
     return found or [_APPARMOR, _CONTAINER, _LIMIT]

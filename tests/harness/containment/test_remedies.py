@@ -39,6 +39,11 @@ def test_the_cure_is_for_what_refuses_namespaces(machine, path, content, expecte
     assert tuple(cure for cure in CURES if cure in hints) == expected
 
 
+def test_a_limit_that_only_bubblewrap_sees_is_named_too(machine):
+    machine.write(".dockerenv", "")
+    assert CURES[2] in sandbox_remedies("max_*_namespaces exceeded (ENOSPC)", machine.path)[1]
+
+
 def test_an_old_or_missing_bubblewrap(machine, monkeypatch):
     assert "0.5 or newer" in sandbox_remedies("bwrap: Unknown option --perms")[0]
     (machine / "bin/bwrap").rename(machine / "bin/dnf")

@@ -66,6 +66,6 @@ def test_an_agent_that_was_started_again_can_be_sent_to_and_stopped(runs, termin
 
 def test_a_handover_asks_for_no_work_unless_the_human_did_and_is_never_nested(runs):
     runs.run()
-    handover = prompt_after_loss(runs.repo, "s", None)
-    assert "wait for the user" in handover
-    assert prompt_after_loss(runs.repo, "s", handover) == handover
+    assert "wait for the user" in prompt_after_loss(runs.repo, "s", None)
+    handover = prepare_resume(runs.repo, "s", RunOptions(driver="other")).order.prompt
+    assert prompt_after_loss(runs.repo, "s", handover) == f"The earlier conversation was lost. {handover}"
