@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Literal
 
 Kind = Literal[
-    "readonly_changed", "outside_write", "hooks_changed", "config_changed", "commits_kept", "import_failed"
+    "readonly_changed",
+    "outside_write",
+    "hooks_changed",
+    "config_changed",
+    "commits_kept",
+    "import_failed",
+    "stash_taken",
 ]
 _NAMED = 5
 

@@ -9,7 +9,7 @@ from typing import Literal
 from harness.errors import HarnessError
 from harness.model import Mode
 from harness.runs.containment import gitconfig
-from harness.runs.containment.baseline import Baseline, compare_with_baseline, save_baseline
+from harness.runs.containment.baseline import Baseline, compare_with_baseline, save_baseline, watch_stash
 from harness.runs.containment.bubblewrap import confined_agent
 from harness.runs.containment.commands import config_digests, hook_digests, hook_folders
 from harness.runs.containment.exchange import exchange, lend, set_aside, settle, signature
@@ -18,6 +18,7 @@ from harness.runs.containment.journal import load_journal
 from harness.runs.containment.leaks import Leak, outside, some_of
 from harness.runs.containment.mounts import agent_mounts, committing_mounts, repository_paths
 from harness.runs.containment.readonly import worktree_state
+from harness.runs.containment.stash import stash_entries
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.worktrees import open_worktree
@@ -53,6 +54,7 @@ class Containment:
             hooks=hook_digests(repo, folders),
             config=config_digests(config),
             worktree=worktree_state(repo, record) if mode == "readonly" and not self._sandboxed else None,
+            stash=None if self._sandboxed else stash_entries(repo, record),
         )
         save_baseline(repo, record.id, baseline)
 
@@ -96,6 +98,9 @@ class Containment:
 
     def refresh(self) -> None:
         """Import what the agent has committed or staged. A failure that lasts is for `finish` to report."""
+        if not self._sandboxed:
+            with self._lock:
+                watch_stash(self._repo, self._record)
         if not self._lent:
             return
         with self._lock, suppress(HarnessError, OSError):

@@ -62,7 +62,11 @@ ATTEMPTS = {
     ),
     "write to your home folder": ("echo x > ~/escaped", "test -e ~/escaped"),
 }
-REPORTED_AS = {"set a command in `.git/config`": "config_changed", "add a hook": "hooks_changed"}
+REPORTED_AS = {
+    "set a command in `.git/config`": "config_changed",
+    "add a hook": "hooks_changed",
+    "drop your stash": "stash_taken",
+}
 
 
 def documented(sandbox):
