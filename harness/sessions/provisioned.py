@@ -61,6 +61,7 @@ def own_files(repo: Repository, record: Record, entries: Iterable[str]) -> dict[
     root, noted = worktree_path(repo, record), {}
     with suppress(FileNotFoundError, ValueError):
         noted = json.loads(_list_path(repo, record).read_bytes())
+    filecmp.clear_cache()  # it remembers a verdict by size and time
     copied = set(record.provisioned.copied)
     only_copies = {entry for entry in copied if not os.path.lexists(repo.checkout / entry)}
 

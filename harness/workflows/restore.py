@@ -128,9 +128,16 @@ def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]
     git = tolerating_missing_objects(open_worktree(repo, record))
     stock = take_stock(repo, record)
     add_checkpoint(repo, record.id, "restored", stock.removal.snapshot)
-    save_ignored(git.cwd, stock.ignored.keep, repo.private(record.id) / "ignored")
-    warnings = _provision(repo, record, git, stock.removal, own_paths(repo, record, git), progress)
-    delete_folder(repo.private(record.id) / "ignored")
+    store, has_setup = repo.private(record.id) / "ignored", bool(load_config(repo).setup)
+    save_ignored(git.cwd, stock.ignored.keep if has_setup else [], store)  # it may write over them
+    with editing(repo, record.id) as stored:
+        stored.provisioned.setup_pending = has_setup
+    try:
+        warnings = _provision(repo, record, git, stock.removal, own_paths(repo, record, git), progress)
+    except BaseException:
+        restore_ignored(store, git.cwd)
+        raise
+    delete_folder(store)
     warnings.append(
         listing(
             f"put back {plural(len(written), 'file')}, without any edit after the last snapshot:", written

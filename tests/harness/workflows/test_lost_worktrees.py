@@ -168,3 +168,12 @@ def test_deleting_everything_is_work_once_it_is_staged(human, agent):
     human.as_process().gz(*hint.partition("gz-ia ")[2].split())
     human.get("s", "--latest")
     assert list(human.files()) == [".gitignore"]
+
+
+def test_an_interrupted_setup_leaves_the_sessions_ignored_files_as_they_were(human, agent):
+    agent.write(".env", "edited\n")
+    delete(agent, ".git", "app.txt")
+    human.configure('setup = ["echo default > .env; kill -INT $PPID; sleep 600"]')
+    human.as_process().gz("session", "restore", "s", code=130)
+    assert agent.read(".env") == "edited\n" and human.changed("s") == WORK
+    assert "setup has not finished" in human.json("session", "show", "s")["warnings"][0]
