@@ -5,6 +5,7 @@ The keeper loads this at every start, so it imports only a little of the standar
 
 import os
 import signal
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -62,6 +63,15 @@ def sockets_held_by(name: str) -> Iterator[str]:
                     inode_and_path = line.split(maxsplit=7)[6:]
                     if len(inode_and_path) == 2 and f"socket:[{inode_and_path[0]}]" in held:
                         yield os.path.join(process, "cwd", inode_and_path[1])
+
+
+def reads_our_output(pid: int) -> bool:
+    """Whether that process's stdin is a pipe from our stdout or stderr. Only Linux can tell."""
+    try:
+        theirs = os.stat(f"/proc/{pid}/fd/0")
+        return stat.S_ISFIFO(theirs.st_mode) and any(os.path.samestat(theirs, os.fstat(n)) for n in (1, 2))
+    except OSError:
+        return False
 
 
 def _read(path: str) -> str:

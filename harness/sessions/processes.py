@@ -2,15 +2,14 @@
 
 import os
 import shlex
-import stat
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import psutil
 
+from harness import platforms
 from harness.secrets import mask
 
 # Long enough for a passing `git status`, from a dashboard or a prompt, to end.
@@ -60,13 +59,9 @@ def _uses(process: psutil.Process, worktree: Path) -> bool:
 
 def _is_in_our_pipeline(pid: int) -> bool:
     """The `tee` of `gz-ia session rm | tee log`, typed in the worktree, is part of this command."""
-    with suppress(OSError):
-        # An interactive shell gives each pipeline a group. A script does not, and only Linux shows its pipes.
-        if os.getpgid(pid) == os.getpgrp() != os.getpgid(os.getppid()):
-            return True
-        theirs = os.stat(f"/proc/{pid}/fd/0")
-        return stat.S_ISFIFO(theirs.st_mode) and any(os.path.samestat(theirs, os.fstat(n)) for n in (1, 2))
-    return False
+    # An interactive shell gives each pipeline a process group. A script does not.
+    same_job = _ask(lambda: os.getpgid(pid) == os.getpgrp() != os.getpgid(os.getppid()))
+    return same_job or platforms.reads_our_output(pid)
 
 
 def _command(process: psutil.Process) -> str:
