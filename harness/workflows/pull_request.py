@@ -5,7 +5,6 @@ history may hold what the snapshot does not, such as a provisioned `.env`.
 """
 
 from contextlib import suppress
-from datetime import datetime
 
 from harness.config import load_config
 from harness.errors import HarnessError, InputError
@@ -16,7 +15,7 @@ from harness.github import pulls
 from harness.github.client import blocking
 from harness.github.models import RepositoryName
 from harness.github.names import parse_repository, remote_repository
-from harness.github.pulls import Earlier, Found, PullRequest
+from harness.github.pulls import Found, PullRequest
 from harness.github.tokens import WRITE_TOKEN
 from harness.model import Model
 from harness.review.commits import user_commit
@@ -28,6 +27,7 @@ from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture, ref_name
 from harness.text import one_line
+from harness.workflows.merged_work import merged_with_all
 
 _PUSHED = "pushed"
 
@@ -95,7 +95,8 @@ def plan_pull_request(
     issue = _issue(git, record, asked.api_url)
     found = blocking(pulls.look_up(asked, issue=issue, pushed_as={*record.pull_requests, asked.branch}))
     request = found.request
-    if merged := None if request.url else _merged(git, record, snapshot, found):
+    pushed = resolve(git, ref_name(session, _PUSHED))
+    if merged := None if request.url else merged_with_all(git, record, snapshot, found, pushed):
         request.number, request.url, request.branch = merged.number, merged.url, merged.branch
         tip = merged.commit
     else:
@@ -194,35 +195,6 @@ def _remote_heads(git: Git, url: str) -> dict[str, str]:
     listed = _over_network(git, "ls-remote", "--heads", "--", url)
     lines = (line.partition("\t") for line in listed.split("\n") if line)  # a name may hold wide spaces
     return {ref.removeprefix("refs/heads/"): oid for oid, _, ref in lines}
-
-
-def _merged(git: Git, record: Record, snapshot: Snapshot, found: Found) -> Earlier | None:
-    """The merged pull request that held exactly this work. Refuses if another would repeat a part of it."""
-    ours = (pull for pull in found.closed if _is_ours(record, pull))
-    pull = next((pull for pull in ours if pull.merged_at and pull.base in (None, found.request.base)), None)
-    if not pull:
-        return None
-    merge = pull.merge_commit and resolve(git, pull.merge_commit)
-    if merge and is_ancestor(git, merge, snapshot.fork):
-        return None  # the session has synced since, so its changes are the later ones only
-    pushed = resolve(git, ref_name(record.id, _PUSHED))
-    commit = (pull.commit and resolve(git, pull.commit)) or pushed
-    for sent in filter(None, (commit, pushed)):
-        if commit and is_ancestor(git, sent, commit) and tree_of(git, sent) == snapshot.tree:
-            return pull.model_copy(update={"commit": sent})
-    raise HarnessError(
-        "merged",
-        f"{pull.url} was merged, and another pull request would repeat its changes; nothing was sent",
-        f"to propose the later work, pull {found.request.base} from {found.request.repository}, "
-        f"then: gz-ia session sync {record.id}",
-        "then repeat the command",
-    )
-
-
-def _is_ours(record: Record, pull: Earlier) -> bool:
-    """An older session of the same name had the same branch. And we may not have seen ours being opened."""
-    recent = pull.merged_at and pull.merged_at >= datetime.fromisoformat(record.created)
-    return bool(recent) or pull.number in record.pull_requests.get(pull.branch, ())
 
 
 def _remarks(asked: PullRequest, found: Found, remote: str, *, named: bool) -> list[str]:

@@ -213,10 +213,13 @@ def test_work_that_was_proposed_by_hand_counts_too(gz, github, work, remote):
     assert gz.json(*PR)["merged"] and github.writes == []
 
 
-@pytest.mark.parametrize("delete", [True, False])
-def test_later_work_is_proposed_alone_after_a_sync(gz, github, project, work, remote, delete):
+@pytest.mark.parametrize(
+    ("delete", "withheld"), [(True, {}), (False, {}), (True, {"merge_commit_sha": None})]
+)
+def test_later_work_is_proposed_alone_after_a_sync(gz, github, project, work, remote, delete, withheld):
     gz(*PR)
     squash(github, remote, delete=delete)
+    github.pulls[0] |= withheld
     work.write("later.txt", "two\n")
     refusal = gz.error(*PR)
     assert refusal["kind"] == "merged" and "gz-ia session sync work" in refusal["hints"][0]
