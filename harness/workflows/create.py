@@ -31,7 +31,7 @@ from harness.sessions.records import editing, load, record_path, save, work_lock
 from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record, now
 from harness.sessions.setup import set_up
-from harness.sessions.snapshots import ref_name, require_files
+from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import worktrees_lock
 from harness.text import plural
 
@@ -113,8 +113,7 @@ def create_session(
 
 
 def finish_setup(repo: Repository, session: str, progress: Progress = silent) -> None:
-    """Before a run: refuse a worktree that has lost its files, and run `setup` again if it did not finish."""
-    require_files(repo, load(repo, session))
+    """Run `setup` again if it failed or was interrupted."""
     if load(repo, session).provisioned.setup_pending:
         with locked(work_lock(repo, session)):
             set_up(repo, load(repo, session), progress)

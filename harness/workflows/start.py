@@ -18,6 +18,7 @@ from harness.sessions.ids import validate_id
 from harness.sessions.records import load, load_present, record_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
+from harness.sessions.snapshots import require_files
 from harness.workflows.create import create_session, finish_setup
 
 
@@ -120,6 +121,7 @@ def prepare_resume(
     order = _order(repo, config, driver, session, options, notices, mode=mode, prompt=prompt)
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
+    require_files(repo, record)
     finish_setup(repo, session, progress)
     return Prepared(session, replace(order, fresh=fresh), notices=notices)
 
