@@ -159,7 +159,8 @@ def _provision(
     record.provisioned.copied = sorted(known | {path for path in copied if not is_under(path, known)})
     problem = _set_up_again(repo, record, git, progress)
     current = capture(repo, record).snapshot.raw
-    replace_files(git, current, raw, index=removal.staged, unmerged=removal.unmerged)
+    if current != raw or record.state == "removed":  # in place, the index is already right
+        replace_files(git, current, raw, index=removal.staged, unmerged=removal.unmerged)
     own = {*own, *restore_ignored(repo.private(record.id) / "ignored", git.cwd)}
     note_provisioned(repo, record, ignored_entries(repo, record, git), but=own)
     with editing(repo, record.id) as stored:
