@@ -164,6 +164,7 @@ class Pi(Agent):
 
     def user_state(self):
         settings = {"defaultProvider": "scripted", "defaultModel": "usual", "defaultProjectTrust": "always"}
+        settings["radiusIntroShown"] = True  # or else 1.9.1 opens with a full-screen advertisement
         return {".pi/agent/settings.json": json.dumps(settings)}
 
     def repository_settings(self):
