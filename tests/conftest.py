@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -100,6 +101,21 @@ def human(tmp_path, home):
 def agent(human):
     """The worktree of a session called `s`, for the test to work in as its agent would."""
     return human.session("s")
+
+
+@pytest.fixture
+def reftable(home, monkeypatch):
+    """New repositories keep their refs in a reftable. Ask for this before any fixture that makes one."""
+    default = Path(REAL_ENVIRONMENT.get("HOME", "/"), ".cache/gz-ia/git")
+    installed = Path(REAL_ENVIRONMENT.get("GZ_IA_TEST_GIT") or default, "bin/git")
+    if installed.exists():
+        (home / "new-git").mkdir()
+        (home / "new-git/git").symlink_to(installed)
+        monkeypatch.setenv("PATH", str(home / "new-git"), prepend=os.pathsep)
+    trial = subprocess.run(["git", "init", "--ref-format=reftable", home / "trial"], capture_output=True)
+    if trial.returncode:
+        pytest.skip("needs git 2.45 or newer: run scripts/install-git")
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")
 
 
 @pytest.fixture

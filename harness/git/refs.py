@@ -16,6 +16,24 @@ def current_branch(git: Git) -> str | None:
     return ref and ref.removeprefix("refs/heads/")
 
 
+def branch_and_commit(git: Git) -> tuple[str, str] | None:
+    """What is checked out, if that is a branch with a commit."""
+    commit, _, ref = (git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or "").partition("\n")
+    return (ref.removeprefix("refs/heads/"), commit) if ref.startswith("refs/heads/") else None
+
+
+def special_refs(git: Git, *names: str) -> dict[str, str]:
+    """Those that exist of refs such as CHERRY_PICK_HEAD, which are not files in a reftable repository."""
+    answers = git.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join([*names, ""]).encode())
+    found = {name: oid for name, oid in zip(names, answers.split("\n"), strict=True) if " " not in oid}
+    # git answers for a branch or a tag of that name as well.
+    return {
+        name: oid
+        for name, oid in found.items()
+        if not git.text("rev-parse", "--symbolic-full-name", name).startswith("refs/")
+    }
+
+
 def list_refs(git: Git, *prefixes: str) -> dict[str, str]:
     lines = git.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes).split("\n")
     return {name: oid for name, _, oid in (line.partition(" ") for line in lines) if name}

@@ -127,6 +127,12 @@ def join_nul(fields: Sequence[str]) -> bytes:
     return os.fsencode("".join(f"{field}\0" for field in fields))
 
 
+def alternates(*stores: Path) -> str:
+    """The text of an `objects/info/alternates` file."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+    return "".join(f'"{s.translate(escapes)}"\n' if "\n" in s else f"{s}\n" for s in map(str, stores))
+
+
 def _time_limit() -> float:
     from harness.durations import parse_duration
 

@@ -3,20 +3,17 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.git.refs import special_refs
 from harness.git.runner import Git, split_nul
 
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick",
-    "BISECT_LOG": "bisect",
-}
+# No git command tells of these, and they are files wherever refs are stored.
+_OPERATION_FILES = {"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge"}
+# These are refs, which need not be files.
+_OPERATION_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 
 
 @dataclass
@@ -42,7 +39,7 @@ def read_status(git: Git, *options: str) -> Status:
     fixed = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
     result = git.run("status", *fixed, "--ignore-submodules=dirty", *options)
     status = parse_status(split_nul(result.stdout))
-    skipped = re.findall(r"could not open directory '(.*)': (.*)", os.fsdecode(result.stderr))
+    skipped = re.findall(r"could not open directory '((?s:.*?))': ([^'\n]*)\n", os.fsdecode(result.stderr))
     status.unreadable = [path for path, why in skipped if not why.startswith(("No such file", "Not a dir"))]
     return status
 
@@ -68,4 +65,11 @@ def parse_status(lines: Sequence[str]) -> Status:
 
 
 def operation_in_progress(git_dir: Path) -> str | None:
-    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)
+    for file, operation in _OPERATION_FILES.items():
+        if (git_dir / file).exists():
+            return operation
+    for ref in special_refs(Git(git_dir, git_dir), *_OPERATION_REFS):
+        return _OPERATION_REFS[ref]
+    with suppress(FileNotFoundError):  # between two commits of a series
+        return "revert" if (git_dir / "sequencer/todo").read_bytes().startswith(b"revert") else "cherry-pick"
+    return "bisect" if (git_dir / "BISECT_LOG").exists() else None

@@ -1,7 +1,7 @@
 """Refuse to build on a session or a checkout that is in the middle of something."""
 
 from harness.errors import ConflictError, HarnessError
-from harness.git.refs import current_branch, resolve
+from harness.git.refs import branch_and_commit
 from harness.git.status import operation_in_progress
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
@@ -58,11 +58,10 @@ def checked_out(repo: Repository) -> tuple[str, str]:
             f"your checkout is in the middle of a {operation}; nothing was changed",
             "finish or abort it first; `git status` says how",
         )
-    branch, head = current_branch(repo.git), resolve(repo.git, "HEAD")
-    if not branch or not head:
+    if not (position := branch_and_commit(repo.git)):
         raise HarnessError(
             "detached_head",
             "your checkout is not on a branch with a commit, so what lands there could be lost",
             "switch to a branch: git switch BRANCH, or git switch -c NEW",
         )
-    return branch, head
+    return position

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.config import load_config
 from harness.errors import HarnessError, InputError
+from harness.git.refs import set_refs, special_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import set_entries
 from harness.git.workfiles import switch_files
@@ -44,7 +45,7 @@ def prepare_checkout(repo: Repository, worktrees: Path | None = None) -> None:
         )
     # Not a `.gitignore` of our own, which `git clean -fdx` would delete.
     exclude = repo.common_dir / "info" / "exclude"
-    present = os.fsdecode(exclude.read_bytes()).splitlines() if exclude.exists() else []
+    present = list(map(os.fsdecode, exclude.read_bytes().splitlines())) if exclude.exists() else []
     if missing := [pattern for pattern in patterns if pattern not in present]:
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("ab") as file:
@@ -140,6 +141,8 @@ def set_merge_state(git: Git, heads: Sequence[str], message: str = "Merge the ba
     assert git.git_dir
     for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE"):
         (git.git_dir / name).unlink(missing_ok=True)
+    if left := special_refs(git, "AUTO_MERGE"):
+        set_refs(git, dict.fromkeys(left))
     if heads:
         (git.git_dir / "MERGE_MSG").write_bytes(os.fsencode(f"{message}\n"))
         (git.git_dir / "MERGE_HEAD").write_text("".join(f"{head}\n" for head in heads))

@@ -84,8 +84,9 @@ def is_unregistered(repo: Repository, record: Record) -> bool:
 def register_again(repo: Repository, record: Record) -> None:
     path = worktree_path(repo, record)
     has_branch = resolve(repo.git, f"refs/heads/{record.branch}")
+    reftable = repo.git.maybe("config", "extensions.refStorage") == "reftable"
     files = {
-        "HEAD": f"ref: refs/heads/{record.branch}" if has_branch else record.base.commit,
+        "HEAD": "ref: refs/heads/.invalid" if reftable else record.base.commit,
         "commondir": "../..",
         "gitdir": str(path / ".git"),
         "locked": LOCK_REASON + record.id,
@@ -94,7 +95,14 @@ def register_again(repo: Repository, record: Record) -> None:
         names = (repo.common_dir / "worktrees" / f"{record.id}{n or ''}" for n in itertools.count())
         admin = next(name for name in names if not name.exists())
         admin.mkdir(parents=True)
+        if reftable:
+            (admin / "reftable").mkdir()
         for name, line in files.items():
             (admin / name).write_bytes(os.fsencode(f"{line}\n"))
     mend_links(repo, record)
-    worktree_git(repo, path, admin).run("read-tree", "HEAD")
+    git = worktree_git(repo, path, admin)
+    if has_branch:
+        git.run("symbolic-ref", "HEAD", f"refs/heads/{record.branch}")
+    else:
+        git.run("update-ref", "--no-deref", "HEAD", record.base.commit)
+    git.run("read-tree", "HEAD")

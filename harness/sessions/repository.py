@@ -109,10 +109,12 @@ def _paths(common_dir: Path, record: dict[str, Any]) -> tuple[Path, Path] | None
 def _locate(start: Path) -> tuple[Path, Path, Path]:
     # An agent's ceiling would hide the repository around its worktree.
     git = Git(start).with_env(GIT_CEILING_DIRECTORIES="") if "GZ_IA_SESSION" in os.environ else Git(start)
+    command, questions = (
+        ("rev-parse", "--path-format=absolute"),
+        ("--show-toplevel", "--git-dir", "--git-common-dir"),
+    )
     try:
-        found = git.text(
-            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
-        )
+        found = git.text(*command, *questions).split("\n")
     except GitError as error:
         if "must be run in a work tree" in error.stderr:
             raise InputError(
@@ -132,7 +134,9 @@ def _locate(start: Path) -> tuple[Path, Path, Path]:
                 "to start a repository here: git init && git add -A && git commit",
             ) from error
         raise
-    checkout, git_dir, common_dir = found.split("\n")
+    if len(found) > len(questions):  # a path holds a line break, and rev-parse has no -z
+        found = [git.text(*command, question) for question in questions]
+    checkout, git_dir, common_dir = found
     return Path(checkout), Path(git_dir), Path(common_dir)
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from harness.config import load_config
-from harness.git.refs import resolve
+from harness.git.refs import resolve, special_refs
 from harness.git.runner import Git
 from harness.git.status import operation_in_progress
 from harness.sessions.ignored import Ignored, sort_ignored
@@ -18,7 +18,7 @@ from harness.sessions.sparse import read_patterns
 from harness.sessions.survey import survey
 from harness.sessions.worktrees import find_admin_dir, open_worktree
 
-_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash")
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ def _unfinished(git: Git) -> tuple[dict[str, str], list[str]]:
     stashes = [
         commit for file in files if file.is_file() and (commit := resolve(git, file.read_text().strip()))
     ]
+    stashes += special_refs(git, "MERGE_AUTOSTASH").values()
     found |= {f"the autostash {oid[:8]}": f"after a restore: git stash apply {oid}" for oid in stashes}
     return found, stashes
 

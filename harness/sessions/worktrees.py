@@ -59,7 +59,7 @@ def admin_dirs(repo: Repository) -> list[Path]:
 
 
 def lock_reason(admin: Path) -> str:
-    return _first_line(admin / "locked")
+    return _read_value(admin / "locked")
 
 
 def find_admin_dir(repo: Repository, record: Record) -> Path | None:
@@ -75,18 +75,18 @@ def find_admin_dir(repo: Repository, record: Record) -> Path | None:
 
 
 def linked_worktree(admin: Path) -> Path | None:
-    link = _first_line(admin / "gitdir")
+    link = _read_value(admin / "gitdir")
     return Path(os.path.normpath(admin / link)).parent if link else None
 
 
 def linked_admin_dir(path: Path) -> Path | None:
-    link = _first_line(path / ".git")
+    link = _read_value(path / ".git")
     return Path(os.path.normpath(path / link[8:])) if link.startswith("gitdir: ") else None
 
 
-def _first_line(path: Path) -> str:
+def _read_value(path: Path) -> str:
     try:
-        return os.fsdecode(path.read_bytes()).partition("\n")[0] if path.is_file() else ""
+        return os.fsdecode(path.read_bytes()).rstrip("\r\n") if path.is_file() else ""
     except OSError:
         return ""
 
@@ -116,7 +116,7 @@ def mend_links(repo: Repository, record: Record) -> bool:
         wrong[path / ".git"] = f"gitdir: {admin}"
     if linked_worktree(admin) != path:
         wrong[admin / "gitdir"] = str(path / ".git")
-    if not _first_line(admin / "commondir"):
+    if not _read_value(admin / "commondir"):
         wrong[admin / "commondir"] = "../.."
     if not lock_reason(admin):
         wrong[admin / "locked"] = LOCK_REASON + record.id

@@ -108,7 +108,8 @@ class Watcher:
     def _ref_files(self, records: list[Record]) -> list[Path]:
         """One of these changes when the human switches branch, or a session's base moves."""
         names = {"packed-refs", "reftable/tables.list", *filter(None, (r.base.tracks for r in records))}
-        return [self.repo.git_dir / "HEAD", *(self.repo.common_dir / name for name in sorted(names))]
+        own = (self.repo.git_dir / name for name in ("HEAD", "reftable/tables.list"))
+        return [*own, *(self.repo.common_dir / name for name in sorted(names))]
 
 
 def _stamp(path: str | Path) -> object:

@@ -8,7 +8,7 @@ from harness.files import write_atomically
 from harness.git.refs import list_refs, resolve, set_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import internal_commit, temporary_index, tree_of
-from harness.runs.containment.export import MERGE_FILES, SERIES_FOLDERS, GitState, entries_by_path
+from harness.runs.containment.export import MERGE_FILES, MERGE_REFS, SERIES_FOLDERS, GitState, entries_by_path
 from harness.runs.containment.journal import Journal
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
@@ -105,6 +105,8 @@ def _update_files(git: Git, old: dict[str, str], new: dict[str, str]) -> None:
         if folder in SERIES_FOLDERS:
             # The host's is now out of date. The agent's stays in the journal, where nothing runs it.
             shutil.rmtree(git.git_dir / folder, ignore_errors=True)
+        elif name in MERGE_REFS:
+            set_refs(git, {name: next(iter(new.get(name, "").split()), None)})
         elif name in MERGE_FILES and name in new:
             write_atomically(git.git_dir / name, os.fsencode(new[name]))
         else:

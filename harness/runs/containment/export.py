@@ -14,11 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.git.refs import list_refs, special_refs
 from harness.git.runner import Git
 
 OID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 # An unfinished merge, cherry-pick or revert. These files are only data.
 MERGE_FILES = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+# Those of them that are refs, and so are no files in a reftable repository.
+MERGE_REFS = ("MERGE_AUTOSTASH", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 # An unfinished series of steps, which can name commands to run and branches to move.
 SERIES_FOLDERS = ("rebase-merge", "rebase-apply", "sequencer")
 
@@ -50,13 +53,13 @@ class GitState:
 def read_state(git: Git, git_dir: Path) -> GitState:
     paths = [git_dir / name for name in MERGE_FILES]
     paths += [path for folder in SERIES_FOLDERS for path in (git_dir / folder).glob("*")]
-    heads = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/")
+    refs = {name: f"{oid}\n" for name, oid in special_refs(git, *MERGE_REFS).items()}
     return GitState(
         head=git.maybe("symbolic-ref", "--quiet", "HEAD"),
         commit=git.maybe("rev-parse", "--quiet", "--verify", "HEAD"),
-        branches={ref: oid for ref, _, oid in (line.partition(" ") for line in heads.split("\n")) if ref},
+        branches=list_refs(git, "refs/heads/"),
         index=_index(git),
-        files={str(p.relative_to(git_dir)): os.fsdecode(p.read_bytes()) for p in paths if p.is_file()},
+        files=refs | {str(p.relative_to(git_dir)): os.fsdecode(p.read_bytes()) for p in paths if p.is_file()},
         stash=[],
     )
 

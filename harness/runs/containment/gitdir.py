@@ -10,7 +10,8 @@ import stat
 from pathlib import Path
 
 from harness.files import private_dir
-from harness.git.runner import Git
+from harness.git.refs import special_refs
+from harness.git.runner import Git, alternates
 from harness.runs.containment import gitconfig
 from harness.runs.containment.export import GitState, link_worktrees
 from harness.runs.containment.guards import guard_config
@@ -43,7 +44,7 @@ def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> 
 
     for name in ("shallow", "info/exclude", "info/attributes", "info/grafts"):
         _copy(repo.common_dir, target, name)
-    for name in (*_index_files(git.git_dir), "ORIG_HEAD", "info/sparse-checkout"):
+    for name in (*_index_files(git.git_dir), "info/sparse-checkout"):
         _copy(git.git_dir, admin, name)
     heads = {_show_checkout(git_dir, repo, session) for git_dir in _checkouts(repo, session)}
     link_worktrees(target, repo.common_dir, shared)
@@ -61,11 +62,12 @@ def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> 
         "commondir": "../..\n",
         "gitdir": f"{git.cwd / '.git'}\n",
         "locked": f"{LOCK_REASON}{session}\n",
+        **{name: f"{oid}\n" for name, oid in special_refs(git, "ORIG_HEAD").items()},
         **state.files,
     }
     files = {
         # The first has the objects in the agent's sandbox, and the second everywhere else.
-        "objects/info/alternates": f"{shared / 'objects'}\n{repo.common_dir / 'objects'}\n",
+        "objects/info/alternates": alternates(shared / "objects", repo.common_dir / "objects"),
         **{f"worktrees/{admin.name}/{name}": text for name, text in own.items()},
         **_stash_files(state.stash),
     }

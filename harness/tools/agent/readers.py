@@ -1,6 +1,7 @@
 """The built-in agent's tools for looking at files."""
 
 import os
+import re
 
 from pydantic import Field
 
@@ -62,5 +63,7 @@ def _matches(workspace: Workspace, query: Search) -> list[str]:
         )
     if result.returncode > 1:
         raise ToolError("invalid_input", result.stderr.decode(errors="replace").strip())
-    lines = (os.fsdecode(line).split("\0", 2) for line in result.stdout.split(b"\n"))
+    lines = re.findall(
+        r"([^\0]+)\0(\d+)\0([^\n]*)\n", os.fsdecode(result.stdout)
+    )  # a name may hold a newline
     return [f"{name}:{':'.join(rest)[:_LONGEST_MATCH]}" for name, *rest in lines if name in served]
