@@ -1,11 +1,19 @@
 """Look at the files that a change would replace, and find whatever would be lost."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from harness.git.runner import Git, join_nul
-from harness.git.trees import GITLINK, Change, Entry, set_entries, temporary_index
+from harness.git.conversion import converted_paths, still_holding
+from harness.git.folding import fold, require_distinct_names, same_file
+from harness.git.runner import Git, GitError, join_nul
+from harness.git.trees import GITLINK, Change, Entry, changes, set_entries, temporary_index
+
+# What `read-tree` says when it refuses to start.
+_REFUSED = re.compile(r"not uptodate|would be (overwritten|removed)|would lose untracked")
 
 
 def working_entries(
@@ -16,7 +24,12 @@ def working_entries(
     The files themselves are read, so neither assume-unchanged nor a stale timestamp hides an edit.
     """
     found = {path: entry if entry and entry.mode == GITLINK else None for path, entry in known.items()}
-    files = [path for path in known if is_file(git.cwd, path)]
+    spellings = Counter(map(fold, known))
+    files = [
+        path
+        for path in known
+        if is_file(git.cwd, path) and (spellings[fold(path)] == 1 or _is_spelled_so(git.cwd, path))
+    ]
     if not files:
         return found
     with temporary_index(git.with_settings("core.safecrlf=false")) as (scratch, _):
@@ -24,7 +37,19 @@ def working_entries(
             set_entries(scratch, seeds, like=next(iter(seeds.values())).oid)
         options = ("--add", "--replace", *(() if store else ("--info-only",)), "-z", "--stdin")
         scratch.run("update-index", *options, stdin=join_nul(files))
-        return found | index_entries(scratch)
+        found |= index_entries(scratch)
+    differing = {
+        path: seed
+        for path, seed in seeds.items()
+        if seed.is_regular and (entry := found[path]) and entry.mode == seed.mode and entry != seed
+    }
+    converted = converted_paths(git, list(differing))
+    return found | still_holding(git, {path: differing[path] for path in converted})
+
+
+def _is_spelled_so(root: Path, path: str) -> bool:
+    """On a disk that folds names, this tells the two halves of a rename apart."""
+    return all(step.name in os.listdir(root / step.parent) for step in (Path(path), *Path(path).parents[:-1]))
 
 
 def index_entries(git: Git) -> dict[str, Entry | None]:
@@ -49,7 +74,11 @@ def _blocking_parent(root: Path, path: str) -> str | None:
 
 
 def obstacles(git: Git, old: str, changes: Sequence[Change]) -> dict[str, str]:
-    """The local work that these changes from the tree `old` would destroy, and why."""
+    """The local work that these changes from the tree `old` would destroy, and why.
+
+    Raises if they bring names that the disk cannot hold side by side.
+    """
+    require_distinct_names(git, old, changes)
     staged = set(git.fields("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", old))
     found = {path: "staged changes" for path, _, _ in changes if path in staged}
     found |= {line.partition("\t")[2]: "unresolved conflict" for line in git.fields("ls-files", "-u", "-z")}
@@ -73,26 +102,24 @@ def _outside_sparse_checkout(git: Git) -> set[str]:
 def in_the_way(root: Path, changes: Sequence[Change]) -> Iterator[str]:
     """Untracked and ignored files where new ones go. git overwrites ignored files without a word."""
     leaving = {path for path, old, new in changes if old and not new}
-    by_folded_name = {path.casefold(): path for path in leaving}
+    by_fold = {fold(path): path for path in leaving}
+
+    def stays(path: str) -> bool:
+        # Where the disk folds names, `readme` seems to be in the way of `README`.
+        return path not in leaving and not (
+            fold(path) in by_fold and same_file(root, path, by_fold[fold(path)])
+        )
+
     for path, old, new in changes:
         if not new or (old and (old.mode != GITLINK or new.mode == GITLINK)):
             continue
         if parent := _blocking_parent(root, path):
-            yield from {parent} - leaving
+            yield from filter(stays, [parent])
         elif os.path.isdir(root / path) and not os.path.islink(root / path):
             if new.mode != GITLINK:
-                yield from (inner for inner in files_below(root, path) if inner not in leaving)
-        elif os.path.lexists(root / path) and not _renames_case(
-            root, path, by_folded_name.get(path.casefold())
-        ):
+                yield from filter(stays, files_below(root, path))
+        elif os.path.lexists(root / path) and stays(path):
             yield path
-
-
-def _renames_case(root: Path, path: str, leaving: str | None) -> bool:
-    """Where the file system ignores case, `readme` seems to be in the way of `README`."""
-    if leaving is None or not os.path.lexists(root / leaving):
-        return False
-    return os.path.samestat(os.lstat(root / path), os.lstat(root / leaving))
 
 
 def files_below(root: Path, folder: str) -> Iterator[str]:
@@ -107,4 +134,27 @@ def files_below(root: Path, folder: str) -> Iterator[str]:
 def switch_files(git: Git, old: str, new: str) -> None:
     """Move the index and files from one tree to another, keeping changes to other paths."""
     git.run("update-index", "-q", "--ignore-submodules", "--refresh", check=False, patient=True)
-    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new, patient=True)
+    switch = ("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+    try:
+        git.run(*switch, patient=True)
+    except GitError as error:
+        if not (_REFUSED.search(error.stderr) and _clear_away(git, changes(git, old, new))):
+            raise
+        git.run(*switch, patient=True)
+
+
+def _clear_away(git: Git, moving: Sequence[Change]) -> bool:
+    """Delete the files that are to be replaced, if none of them holds any work.
+
+    git calls a file edited if it does not convert back to its blob, and untracked if its spelling changes.
+    """
+    known = {path: old for path, old, _ in moving if old and old.mode != GITLINK}
+    present = {path: entry for path, entry in working_entries(git, known).items() if entry}
+    if any(entry != known[path] for path, entry in present.items()) or any(in_the_way(git.cwd, moving)):
+        return False
+    for path in present:
+        (git.cwd / path).unlink()
+        with suppress(OSError):
+            for folder in Path(path).parents[:-1]:
+                (git.cwd / folder).rmdir()
+    return True

@@ -33,9 +33,19 @@ def _was_copied(repo: Repository, record: Record, path: str) -> bool:
     return os.path.lexists(repo.checkout / path) and not any(path in x.files for x in record.landings)
 
 
-def own_work(repo: Repository, record: Record, worktree: Git, raw: str, fork: str) -> OwnWork:
+def own_work(
+    repo: Repository,
+    record: Record,
+    worktree: Git,
+    raw: str,
+    fork: str,
+    since_fork: list[Change] | None = None,
+) -> OwnWork:
+    """`since_fork` is the changes from `fork` to `raw`, if the caller has them."""
     git, provisioned = repo.git, record.provisioned
-    changed = {change.path: change for change in changes(git, fork, raw)}
+    changed = {
+        change.path: change for change in (changes(git, fork, raw) if since_fork is None else since_fork)
+    }
     edits = _without_setup(git, raw, fork, *provisioned.setup) if provisioned.setup else {}
     edits = {path: entry for path, entry in edits.items() if path in changed}
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 from harness.config import load_config
 from harness.errors import HarnessError, listing
 from harness.git.refs import set_refs
-from harness.git.runner import Git, GitError, join_nul
+from harness.git.runner import Git, GitError, alternates, join_nul
 from harness.git.status import Status
 from harness.git.submodules import is_stale, submodule_work
 from harness.git.trees import internal_commit
@@ -23,6 +23,7 @@ from harness.sessions.own_work import is_hidden, own_work
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import survey
+from harness.sessions.untouched import without_conversion
 from harness.sessions.worktrees import open_worktree
 
 _RETRIES = 8
@@ -118,11 +119,15 @@ def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status)
 
     parents = [status.head or record.base.commit, *merge_heads(git)]
     fork = fork_point(repo, record, parents)
-    tree, nested, copied = own_work(repo, record, git, raw, fork)
+    raw, since_fork, converted = without_conversion(git, record, status, raw, fork)
+    tree, nested, copied = own_work(repo, record, git, raw, fork, since_fork)
     snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork, conflicts=status.unmerged)
     left_out |= dict.fromkeys(nested, "a nested git repository") | submodule_work(git, repo.checkout)
     return Capture(
-        snapshot, refused, left_out, stale | dict.fromkeys(copied, "it came from .worktreeinclude")
+        snapshot,
+        refused,
+        left_out,
+        stale | converted | dict.fromkeys(copied, "it came from .worktreeinclude"),
     )
 
 
@@ -182,6 +187,6 @@ def scratch_objects(repo: Repository) -> Iterator[Repository]:
     """
     with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
         os.mkdir(f"{folder}/info")
-        Path(folder, "info/alternates").write_bytes(os.fsencode(repo.common_dir / "objects"))
+        Path(folder, "info/alternates").write_bytes(os.fsencode(alternates(repo.common_dir / "objects")))
         git = repo.git.with_env(GIT_OBJECT_DIRECTORY=folder).with_settings("core.looseCompression=0")
         yield replace(repo, git=git)

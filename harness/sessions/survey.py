@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.files import private_dir
 from harness.git.runner import Git, join_nul
+from harness.git.spelling import follow_spelling
 from harness.git.status import Status, read_status
 from harness.git.trees import temporary_index
 
@@ -43,7 +44,7 @@ def survey(git: Git, cache: Path) -> Iterator[tuple[Git, Status]]:
         if keepable and (_identity(index) != before or not kept.exists()):
             with suppress(OSError):  # the state is read-only inside the sandbox
                 _keep(index, kept)
-        yield copy, status
+        yield copy, follow_spelling(copy, status)
 
 
 def _identity(path: Path) -> str:
