@@ -1,12 +1,14 @@
 """Three-way merges, computed in the object store."""
 
 import re
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from harness.git.refs import set_refs
 from harness.git.runner import Git, GitError, split_nul
-from harness.git.trees import internal_commit
+from harness.git.trees import Entry, changes, edit_tree, internal_commit, read_blob, write_blob
 
 
 class Merge(NamedTuple):
@@ -38,6 +40,35 @@ def merge_trees(git: Git, base: str, ours: str, theirs: str, *, labels: Sequence
         return merge_commits(git, *labels)
     finally:
         set_refs(git, dict.fromkeys(refs))
+
+
+def merge_keeping_ours(git: Git, base: str, ours: str, theirs: str) -> str:
+    """Like `merge_trees`, but where the sides conflict, `ours` stays. `merge-tree -X` needs git 2.43."""
+    merge = merge_trees(git, base, ours, theirs)
+    if not merge.conflicts:
+        return merge.tree
+    stages: dict[str, list[Entry]] = {}
+    for header, _, path in (line.partition("\t") for line in merge.stages):
+        stages.setdefault(path, []).append(Entry(*header.split(" ")[:2]))
+    conflicts = {*merge.conflicts, *stages}
+    settled = {
+        path: (old and _merge_lines(git, stages.get(path, []))) or old
+        for path, old, _ in changes(git, ours, merge.tree)
+        if path in conflicts
+    }
+    return edit_tree(git, merge.tree, settled)
+
+
+def _merge_lines(git: Git, stages: Sequence[Entry]) -> Entry | None:
+    """None unless the file is text on all three sides."""
+    if len(stages) < 3 or not all(stage.is_regular for stage in stages):
+        return None
+    with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
+        base, ours, theirs = files = [Path(folder, name) for name in ("base", "ours", "theirs")]
+        for file, stage in zip(files, stages, strict=True):
+            file.write_bytes(read_blob(git, stage.oid))
+        merged = git.run("merge-file", "--stdout", "--ours", str(ours), str(base), str(theirs), check=False)
+    return None if merged.returncode else Entry(stages[1].mode, write_blob(git, merged.stdout))
 
 
 def merge_commits(git: Git, *sides: str) -> Merge:

@@ -70,6 +70,10 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
     return found
 
 
+def changed_paths(git: Git, old: str, new: str) -> set[str]:
+    return {change.path for change in changes(git, old, new)}
+
+
 def _entry(mode: str, oid: str) -> Entry | None:
     return None if mode == "000000" else Entry(mode, oid)
 
@@ -149,6 +153,11 @@ def edit_tree(git: Git, tree: str, entries: Mapping[str, Entry | None]) -> str:
         scratch.run("read-tree", tree)
         set_entries(scratch, entries, like=tree)
         return scratch.text("write-tree")
+
+
+def only_paths(git: Git, old: str, new: str, paths: Collection[str]) -> str:
+    """`old`, with these paths as they are in `new`."""
+    return edit_tree(git, old, {path: entry for path, _, entry in changes(git, old, new) if path in paths})
 
 
 def internal_commit(git: Git, tree: str, *parents: str, message: str = "gz-ia") -> str:

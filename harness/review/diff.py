@@ -9,7 +9,7 @@ from harness.errors import InputError
 from harness.git import trees
 from harness.git.trees import FileChange
 from harness.model import Model
-from harness.review.measure import as_reviewed, review_origin
+from harness.review.measure import as_reviewed, review_start
 from harness.sessions.ids import all_ids
 from harness.sessions.readable import readable_sides
 from harness.sessions.records import editing, load_present, worktree_path
@@ -49,7 +49,7 @@ def diff_session(
         captured = capture(repo, record)
         snapshot = captured.whole(session)
         seen = _last_seen(repo, record, snapshot) if since_review else None
-        old = seen or review_origin(repo, record, snapshot)
+        old = seen or review_start(repo, record, snapshot)
         for path in must_exist:
             _require_known(repo, record, path, old, snapshot.tree)
         with readable_sides(repo, old, snapshot.tree, paths) as shown:
@@ -92,7 +92,7 @@ def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> Non
     """A get's preview extends an earlier review, but only to the files that it brought."""
     snapshot = landing.snapshot
     if record.reviewed and landing.taken != snapshot.tree:
-        seen = as_reviewed(repo, record.reviewed, snapshot)
+        seen = as_reviewed(repo, record, record.reviewed, snapshot)
         brought = {path: new for path, _, new in trees.changes(repo.git, landing.base, landing.taken)}
         tree = trees.edit_tree(repo.git, seen.tree, brought)
         conflicts = sorted({*record.reviewed.conflicts, *seen.conflicts} - set(brought))
@@ -106,4 +106,4 @@ def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> Non
 def _last_seen(repo: Repository, record: Record, current: Snapshot) -> str | None:
     last = record.landings[-1] if record.landings else None
     seen = record.reviewed or (last and last.snapshot.model_copy(update={"tree": last.taken}))
-    return as_reviewed(repo, seen, current).tree if seen else None
+    return as_reviewed(repo, record, seen, current).tree if seen else None

@@ -14,6 +14,7 @@ from harness.review.diff import count_as_reviewed
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
 from harness.review.read import commits_since
+from harness.review.receipts import TRAILER
 from harness.review.unresolved import checked_out
 from harness.sessions.commands import Progress, silent
 from harness.sessions.records import load
@@ -135,8 +136,8 @@ def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
     for step in (step for step in plan.steps if step.files):
         session = step.record.id
         # A fresh message makes the holder's id unique, even for the same snapshot within one second.
-        parts = holder(git, step.snapshot, step.origin.tree, step.taken)
-        held = internal_commit(git, step.taken, parts, step.origin.fork, message=os.urandom(8).hex())
+        parts = holder(git, step.snapshot, step.baseline.tree, step.taken)
+        held = internal_commit(git, step.taken, parts, step.baseline.fork, message=os.urandom(8).hex())
         if kind == "staged":
             commit = internal_commit(git, step.tree, before)
         else:
@@ -148,8 +149,8 @@ def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
             branch=plan.branch,
             before=before,
             commit=commit,
-            fork=step.origin.fork,
-            base=step.origin.tree,
+            fork=step.baseline.fork,
+            base=step.baseline.tree,
             taken=step.taken,
             holder=held,
             snapshot=step.snapshot,
@@ -172,7 +173,7 @@ def _agent_history(repo: Repository, step: Step) -> str:
 
 
 def _message(repo: Repository, plan: Plan, step: Step, held: str) -> str:
-    trailer = f"Harness-Snapshot: {step.record.id} {held}"
+    trailer = f"{TRAILER}: {step.record.id} {held}"
     message = f"{(plan.options.message or default_message(repo, plan, step)).strip()}\n"
     message = _with_trailer(repo, message, trailer)
     if plan.options.verify:
@@ -191,7 +192,7 @@ def default_message(repo: Repository, plan: Plan, step: Step) -> str:
     if plan.options.kind == "merge":
         return f"Merge session {record.id}"
     earlier = [x.snapshot.parents[0] for x in record.landings if not x.undone]
-    commits = [] if plan.options.paths else commits_since(repo, step.snapshot, step.origin.fork, *earlier)
+    commits = [] if plan.options.paths else commits_since(repo, step.snapshot, step.baseline.fork, *earlier)
     if len(commits) == 1 and tree_of(repo.git, commits[0].sha) == step.snapshot.tree:
         return printable(repo.git.text("rev-list", "-1", "--no-commit-header", "--format=%B", commits[0].sha))
     task = (record.task or "").strip().partition("\n")[0]

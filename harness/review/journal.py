@@ -212,7 +212,7 @@ def _roll_back(git: Git, moving: list[Change], backups: Path) -> list[str]:
         found = working[path]
         if found == old or (found and found.mode == GITLINK):
             continue
-        if found and found != new and not _half_written(git, path, new):
+        if is_edited(git, path, found, new):
             edited.append(path)
             continue
         if found:
@@ -227,10 +227,13 @@ def _roll_back(git: Git, moving: list[Change], backups: Path) -> list[str]:
     return edited
 
 
-def _half_written(git: Git, path: str, new: Entry | None) -> bool:
-    if new is None or new.mode == GITLINK or (git.cwd / path).is_symlink():
+def is_edited(git: Git, path: str, found: Entry | None, new: Entry | None) -> bool:
+    """Whether a file that we began to replace holds something other than all or the start of `new`."""
+    if found in (None, new):
         return False
-    return read_blob(git, new.oid).startswith((git.cwd / path).read_bytes())
+    if new is None or new.mode == GITLINK or (git.cwd / path).is_symlink():
+        return True
+    return not read_blob(git, new.oid).startswith((git.cwd / path).read_bytes())
 
 
 def _record(repo: Repository, move: Move) -> None:

@@ -1,90 +1,112 @@
-"""Measure a session's changes from the right tree, given what has already landed.
+"""The baseline: the tree that a session's changes are measured from.
 
-git's own merge base knows nothing of a squash. Measured from it, a line that landed and was edited again
-would conflict with itself, and one that the agent took back would silently stay.
+One rule gives it. Start from the fork, take out every get that the fork has, and put in every get that the
+checkout has. What then differs between the baseline and the session is its own work that has not landed.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from harness.git.merging import Merge, merge_trees
-from harness.git.refs import resolve
-from harness.git.trees import changes, edit_tree, tree_of
-from harness.review.receipts import absent_paths, landed_paths
+from harness.git.merging import Merge, merge_keeping_ours, merge_trees
+from harness.git.refs import is_ancestor, resolve
+from harness.git.runner import Git
+from harness.git.trees import Entry, changed_paths, changes, edit_tree, only_paths, tree_of, write_blob
+from harness.review.elsewhere import merged_elsewhere
+from harness.review.receipts import Receipt, receipts
 from harness.sessions.fork import fork_point
 from harness.sessions.repository import Repository
-from harness.sessions.schema import Landing, Record, Snapshot
+from harness.sessions.schema import Record, Snapshot
 
 
-class Origin(NamedTuple):
+class Baseline(NamedTuple):
     fork: str
     tree: str
-    """What the checkout already has of the session. The rest is yet to land."""
 
 
-def landing_origin(
-    repo: Repository,
-    record: Record,
-    snapshot: Snapshot,
-    head: str,
-    files: str | None = None,
-    *,
-    again: bool = False,
-) -> Origin:
-    """Where to measure from for a get onto the commit `head`. `files` is its tree with staged landings."""
-    git = repo.git
+def landing_baseline(
+    repo: Repository, record: Record, snapshot: Snapshot, head: str, *, again: bool = False
+) -> Baseline:
+    """For a get onto the commit `head`. With `again`, a get counts only where its lines still stand."""
     fork = fork_point(repo, record, snapshot.parents, head, snapshot.fork)
-    tree, gone = tree_of(git, fork), []
-    newest_first = iter(reversed(record.landings))
-    for landing in newest_first:
-        paths = set() if again else set(landed_paths(repo, landing, head, files))
-        if not paths:
-            gone.append(landing)
-            continue
-        # Once the session has merged the landing back in, the fork says all there is to say.
-        if not paths <= set(landed_paths(repo, landing, fork)):
-            taken = _without(repo, landing.taken, landing, set(landing.files) - paths)
-            tree = merge_trees(git, landing.fork, taken, fork).tree
-        break
-    # A landing that was synced into the session and then taken back is the session's work again.
-    for landing in gone:
-        tree = _without(repo, tree, landing, landed_paths(repo, landing, fork))
-    # What a get took includes the earlier ones, of which the human may have dropped some.
-    for landing in newest_first:
-        if not landing.undone and (
-            missing := set(landing.files) - set(landed_paths(repo, landing, head, files))
+    if not record.landings and not again and (merged := merged_elsewhere(repo.git, snapshot, fork, head)):
+        return Baseline(fork, merged)
+    return Baseline(fork, _baseline(repo, record, fork, head, again=again))
+
+
+def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: bool = False) -> str:
+    git, tree = repo.git, tree_of(repo.git, fork)
+    differing = []
+    for in_fork, in_head in _receipts_since_parting(repo, record, fork, head, use_history=not again):
+        if in_head.covers_earlier and in_head.landing.fork == fork:
+            tree = in_head.landing.taken  # the same rule, as that get worked it out
+            break
+        tree = in_fork.rest
+        differing.append((in_fork, in_head))
+    for in_fork, in_head in reversed(differing):
+        landing, both = in_head.landing, in_fork.arrived & in_head.arrived
+        for old, new, paths in (
+            # Only on one side: the whole get, so that the human's later edits to its lines remain theirs.
+            (landing.commit, landing.before, in_fork.arrived - both),
+            (landing.before, landing.commit, in_head.arrived - both),
+            # On both sides: as the fork had it.
+            (in_fork.rest, in_fork.tree, both),
+            # Otherwise: the lines that the checkout holds.
+            (in_head.rest, in_head.tree, set(landing.files) - both),
         ):
-            tree = _without(repo, tree, landing, missing & absent_paths(repo, landing, files or head))
-    return Origin(fork, tree)
-
-
-def review_origin(repo: Repository, record: Record, snapshot: Snapshot) -> str:
-    """Where to measure all of the session's own work from, landed or not."""
-    tree = snapshot.fork
-    for landing in reversed(record.landings):
-        if synced := set(landed_paths(repo, landing, snapshot.fork)):
-            head = resolve(repo.git, "HEAD") or snapshot.fork
-            tree = _without(repo, tree, landing, synced - set(landed_paths(repo, landing, head)))
+            if paths and old != new:
+                tree = _apply(git, tree, old, _part(git, old, new, paths, landing.files))
     return tree
 
 
-def _without(repo: Repository, tree: str, landing: Landing, paths: Collection[str]) -> str:
-    """`tree`, less what the landing did to `paths`. A file that has since built on it stays as it is."""
-    if not paths:
-        return tree
-    merge = merge_trees(repo.git, landing.taken, tree, landing.base)
-    # The landing's files are named as in the checkout, where the human may have moved them.
-    whole = len(paths) == len(landing.files)
-    reverted = {
-        path: new
-        for path, _, new in changes(repo.git, tree, merge.tree)
-        if (whole or path in paths) and path not in merge.conflicts
-    }
-    return edit_tree(repo.git, tree, reverted)
+def _receipts_since_parting(
+    repo: Repository, record: Record, fork: str, head: str, *, use_history: bool = True
+) -> Iterator[tuple[Receipt, Receipt]]:
+    """What each side has of each get, from the newest back to one that both were built on."""
+    if fork == head or not record.landings:
+        return
+    sides = (receipts(repo, record.landings, side, use_history=use_history) for side in (fork, head))
+    for in_fork, in_head in zip(*sides, strict=True):
+        if in_fork.covers_earlier and in_head.covers_earlier:
+            return
+        yield in_fork, in_head
 
 
-def as_reviewed(repo: Repository, reviewed: Snapshot, current: Snapshot) -> Merge:
+def _part(git: Git, old: str, new: str, paths: set[str], files: Collection[str]) -> str:
+    """All of a get is taken as it is, since the human may have moved its files to other names."""
+    return new if paths.issuperset(files) else only_paths(git, old, new, paths)
+
+
+def _apply(git: Git, tree: str, old: str, new: str) -> str:
+    """Where this conflicts, the baseline matches neither side, so that a get conflicts too."""
+    merge = merge_trees(git, old, tree, new)
+    if not merge.conflicts:
+        return merge.tree
+    # Markers do that for text. A deleted or binary file has none.
+    sides = {stage.split(" ")[1] for stage in merge.stages}
+    marked = {path for path, _, entry in changes(git, tree, merge.tree) if entry and entry.oid not in sides}
+    unknown = Entry("100644", write_blob(git, b"gz-ia cannot tell what this file held\n"))
+    return edit_tree(git, merge.tree, dict.fromkeys(set(merge.conflicts) - marked - {"."}, unknown))
+
+
+def review_start(repo: Repository, record: Record, snapshot: Snapshot) -> str:
+    """Where all of the session's own work begins, landed or not: the fork, less the gets taken back since."""
+    git, fork = repo.git, snapshot.fork
+    head = resolve(git, "HEAD") if record.landings else None
+    if not head or (is_ancestor(git, fork, head) and not any(x.undone for x in record.landings)):
+        return fork
+    tree = fork
+    for in_fork, in_head in _receipts_since_parting(repo, record, fork, head):
+        files = in_fork.landing.files
+        gone = set(files) - in_head.arrived - changed_paths(git, in_head.rest, in_head.tree)
+        tree = merge_keeping_ours(
+            git, in_fork.tree, tree, _part(git, in_fork.tree, in_fork.rest, gone, files)
+        )
+    return tree
+
+
+def as_reviewed(repo: Repository, record: Record, reviewed: Snapshot, current: Snapshot) -> Merge:
     """What the session would hold had it done nothing since the review but take in its base."""
     if reviewed.fork == current.fork:
         return Merge(reviewed.tree)
-    return merge_trees(repo.git, reviewed.fork, reviewed.tree, current.fork)
+    baseline = _baseline(repo, record, reviewed.fork, current.fork)
+    return merge_trees(repo.git, baseline, reviewed.tree, current.fork)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from harness.errors import HarnessError
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve
-from harness.git.trees import changes
+from harness.git.trees import changed_paths
 from harness.model import Model
-from harness.review.measure import landing_origin
+from harness.review.measure import landing_baseline
 from harness.sessions.records import load_all
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
@@ -55,8 +55,8 @@ def find_overlap(repo: Repository) -> Overlap:
 
 def _pending(repo: Repository, record: Record, head: str) -> _Work:
     snapshot = capture(repo, record).snapshot
-    base = landing_origin(repo, record, snapshot, head).tree
-    paths = {change.path for change in changes(repo.git, base, snapshot.tree)}
+    base = landing_baseline(repo, record, snapshot, head).tree
+    paths = changed_paths(repo.git, base, snapshot.tree)
     return _Work(
         record.id,
         head,

@@ -1,35 +1,70 @@
 """What of a session's work the checkout has not received yet."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
+from harness.files import write_atomically
 from harness.git.merging import merge_trees
 from harness.git.refs import current_branch, resolve
-from harness.git.trees import Entry, changes, edit_tree
+from harness.git.trees import changed_paths, changes, edit_tree, internal_commit, only_paths
 from harness.git.workfiles import working_entries
-from harness.review.measure import landing_origin
-from harness.review.receipts import contained_paths, landed_paths
+from harness.review.measure import landing_baseline
+from harness.review.receipts import arrived_files, gained_files
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import scratch_objects
 
 
-def with_staged(repo: Repository, records: Iterable[Record], head: str) -> str | None:
-    """HEAD's tree with what `get --no-commit` brought and the human has neither committed nor dropped.
+class Pending(NamedTuple):
+    paths: list[str]
+    """The files that a get would change, or conflict in."""
+    conflicts: list[str]
 
-    None if there is no such work.
-    """
+
+def pending_at(repo: Repository, record: Record, snapshot: Snapshot, head: str) -> Pending:
+    merge = merge_trees(repo.git, landing_baseline(repo, record, snapshot, head).tree, head, snapshot.tree)
+    return Pending(sorted({*merge.conflicts, *changed_paths(repo.git, head, merge.tree)}), [*merge.conflicts])
+
+
+def remembered_pending(repo: Repository, record: Record, snapshot: Snapshot, tip: str) -> Pending:
+    """The same, for `list`: the merge is made once for each pair of trees."""
+    cache = repo.private(record.id) / "pending.json"
+    key = [snapshot.tree, snapshot.fork, tip, *(f"{x.holder} {x.undone}" for x in record.landings)]
+    with suppress(OSError, ValueError, TypeError):
+        stored_key, *fields = json.loads(cache.read_bytes())
+        if stored_key == key:
+            return Pending(*fields)
+    pending = pending_at(repo, record, snapshot, tip)
+    with suppress(OSError):
+        write_atomically(cache, json.dumps([key, *pending]), durable=False)
+    return pending
+
+
+def with_staged(repo: Repository, records: Sequence[Record], head: str) -> str:
+    """`head`, or a commit on top of it with what `get --no-commit` brought that is still uncommitted."""
     git = repo.git
-    waiting: dict[str, Entry | None] = {}
-    for landing in (x for record in records for x in record.landings if x.kind == "staged" and not x.undone):
-        uncommitted = set(landing.files) - set(landed_paths(repo, landing, head))
-        known = {
-            path: new for path, _, new in changes(git, landing.before, landing.commit) if path in uncommitted
-        }
-        if known:
-            working = working_entries(git, known, store=True)
-            present = contained_paths(repo, landing, edit_tree(git, head, working))
-            waiting |= {path: working[path] for path in present if path in working}
-    return edit_tree(git, head, waiting) if waiting else None
+    staged = [
+        record.landings[: number + 1]
+        for record in records
+        for number, landing in enumerate(record.landings)
+        if landing.kind == "staged" and not landing.undone
+    ]
+    if not staged:
+        return head
+    brought = {path: new for *_, x in staged for path, _, new in changes(git, x.before, x.commit)}
+    tree = edit_tree(git, head, working_entries(git, brought, store=True))
+    if not (edited := changed_paths(git, head, tree)):
+        return head
+    # The rest of the edits are the human's own.
+    commit, waiting = internal_commit(git, tree, head), set[str]()
+    for landings in reversed(staged):
+        if not (edited - waiting).isdisjoint(landings[-1].files):
+            waiting |= gained_files(git, landings[-1], head, tree)
+        if not (edited - waiting).isdisjoint(landings[-1].files):
+            waiting |= arrived_files(repo, landings, commit) - arrived_files(repo, landings, head)
+    return internal_commit(git, only_paths(git, head, tree, waiting), head) if waiting & edited else head
 
 
 def unlanded_paths(
@@ -42,17 +77,11 @@ def unlanded_paths(
     here = "HEAD" if current_branch(repo.git) not in (None, record.branch) else None
     for ref in dict.fromkeys(filter(None, (here, record.base.tracks, *branches))):
         if head := resolve(repo.git, ref):
-            files = with_staged(repo, [record], head) if ref == "HEAD" and staged_counts else None
-            origin = landing_origin(repo, record, snapshot, head, files)
-            merge = merge_trees(repo.git, origin.tree, files or head, snapshot.tree)
-            paths = {
-                *merge.conflicts,
-                *(change.path for change in changes(repo.git, files or head, merge.tree)),
-            }
-            if not paths:
+            head = with_staged(repo, [record], head) if ref == "HEAD" and staged_counts else head
+            if not (paths := pending_at(repo, record, snapshot, head).paths):
                 return []
-            missing = missing or sorted(paths)
-    return missing or [change.path for change in changes(repo.git, snapshot.fork, snapshot.tree)]
+            missing = missing or paths
+    return missing or sorted(changed_paths(repo.git, snapshot.fork, snapshot.tree))
 
 
 def is_landed(repo: Repository, record: Record, tree: str) -> bool:

@@ -16,11 +16,11 @@ from harness.git.trees import (
     FileChange,
     changed_files,
     changes,
-    edit_tree,
     is_under,
+    only_paths,
     tree_of,
 )
-from harness.review.measure import Origin, as_reviewed, landing_origin, review_origin
+from harness.review.measure import Baseline, as_reviewed, landing_baseline, review_start
 from harness.review.pending import with_staged
 from harness.review.unresolved import checked_out, require_resolved, unresolved_files
 from harness.review.warnings import runs_later
@@ -58,7 +58,7 @@ class Source:
 class Step:
     record: Record
     snapshot: Snapshot
-    origin: Origin
+    baseline: Baseline
     taken: str
     tree: str
     """The checkout's tree after this session and those before it."""
@@ -100,21 +100,26 @@ def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> 
 def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -> Plan:
     branch, head = checked_out(repo)
     records = [load_present(repo, source.session) for source in sources]
-    staged = with_staged(repo, records, head)
-    start = tree = staged or tree_of(repo.git, head)
+    onto = with_staged(repo, records, head)
+    start = tree = tree_of(repo.git, onto)
     steps: list[Step] = []
     warnings: list[str] = []
-    wanted = _wanted_paths(repo, records, sources, options.paths) if options.paths else None
-    for record, source in zip(records, sources, strict=True):
+    works = [
+        (record, source, landing_baseline(repo, record, source.snapshot, onto, again=options.again))
+        for record, source in zip(records, sources, strict=True)
+    ]
+    wanted = _wanted_paths(repo, works, start, options.paths) if options.paths else None
+    for record, source, baseline in works:
         snapshot = source.snapshot
-        origin = landing_origin(repo, record, snapshot, head, staged, again=options.again)
-        taken = snapshot.tree if wanted is None else _only(repo, origin.tree, snapshot.tree, wanted)
-        merge = merge_trees(repo.git, origin.tree, tree, taken)
+        taken = (
+            snapshot.tree if wanted is None else only_paths(repo.git, baseline.tree, snapshot.tree, wanted)
+        )
+        merge = merge_trees(repo.git, baseline.tree, tree, taken)
         if source.unreviewed and (merge.conflicts or merge.tree != tree):
             raise _changed_since_review(record.id)
         if merge.conflicts:
             raise _conflict(record, branch, merge.conflicts, steps, again=options.again)
-        step = Step(record, snapshot, origin, taken, merge.tree, changed_files(repo.git, tree, merge.tree))
+        step = Step(record, snapshot, baseline, taken, merge.tree, changed_files(repo.git, tree, merge.tree))
         if step.files:
             _require_safe(repo, record, changes(repo.git, tree, merge.tree))
             if options.kind == "merge":
@@ -125,7 +130,7 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         warnings += [f"{record.id}: {note}" for note in notes]
         steps.append(step)
         tree = merge.tree
-    return Plan(options, sources, branch, head, start, staged is not None, steps, warnings)
+    return Plan(options, sources, branch, head, start, onto != head, steps, warnings)
 
 
 def _local_name(record: Record) -> str | None:
@@ -153,20 +158,26 @@ def _source(repo: Repository, record: Record, options: GetOptions) -> Source:
     snapshot = captured.whole(record.id)
     require_resolved(repo, record, captured)
     seen = record.reviewed if options.version is None else None
-    unreviewed = seen is not None and snapshot.tree not in (seen.tree, as_reviewed(repo, seen, snapshot).tree)
+    unreviewed = seen is not None and snapshot.tree not in (
+        seen.tree,
+        as_reviewed(repo, record, seen, snapshot).tree,
+    )
     return Source(record.id, snapshot, warnings + captured.warnings, unreviewed)
 
 
 def _wanted_paths(
-    repo: Repository, records: list[Record], sources: list[Source], typed: Sequence[str]
+    repo: Repository, works: list[tuple[Record, Source, Baseline]], checkout: str, typed: Sequence[str]
 ) -> set[str]:
     """The typed paths, with the other half of each rename. A path that no session changed is a mistake."""
-    files = [
-        file
-        for record, source in zip(records, sources, strict=True)
-        for base in {review_origin(repo, record, source.snapshot), *(x.taken for x in record.landings[-1:])}
-        for file in changed_files(repo.git, base, source.snapshot.tree)
-    ]
+    files: list[FileChange] = []
+    for record, source, baseline in works:
+        for start in {baseline.tree, review_start(repo, record, source.snapshot)}:
+            files += changed_files(repo.git, start, source.snapshot.tree)
+        # The preview names a file that the human has moved by its new name.
+        changed = {path for file in files for path in file.paths}
+        files += [
+            file for file in changed_files(repo.git, baseline.tree, checkout) if file.old_path in changed
+        ]
     wanted = set()
     for path in typed:
         matching = [file for file in files if path == "." or any(is_under(p, {path}) for p in file.paths)]
@@ -179,12 +190,6 @@ def _wanted_paths(
             )
         wanted |= {p for file in matching for p in file.paths}
     return wanted
-
-
-def _only(repo: Repository, base: str, tree: str, paths: set[str]) -> str:
-    return edit_tree(
-        repo.git, base, {path: new for path, _, new in changes(repo.git, base, tree) if path in paths}
-    )
 
 
 def _require_safe(repo: Repository, record: Record, moving: list[Change]) -> None:
@@ -218,7 +223,7 @@ def _require_mergeable(repo: Repository, step: Step, head: str) -> None:
     """History that comes along must hold nothing that the preview does not show."""
     session, copied = step.record.id, step.record.provisioned.copied
     hint = f"leave out --merge, to land only its own work: gz-ia session get {session}"
-    if not is_ancestor(repo.git, step.origin.fork, head):
+    if not is_ancestor(repo.git, step.baseline.fork, head):
         raise HarnessError(
             "foreign_history", f"session {session} builds on commits that your branch lacks", hint
         )

@@ -5,7 +5,7 @@ import posixpath
 from harness.errors import InputError
 from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
 from harness.model import Model
-from harness.review.measure import review_origin
+from harness.review.measure import review_start
 from harness.review.warnings import runs_later
 from harness.sessions.readable import readable_files
 from harness.sessions.records import load_present
@@ -34,7 +34,7 @@ def read_session(repo: Repository, session: str) -> Reading:
     with scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.snapshot
-        files = readable_files(repo, review_origin(repo, record, snapshot), snapshot.tree)
+        files = readable_files(repo, review_start(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
     return Reading(
         id=session,

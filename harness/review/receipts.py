@@ -1,88 +1,128 @@
-"""Tell whether a commit has received an earlier get, even after the human has rewritten it."""
+"""Tell what a commit has of each earlier get, however the human has rewritten it since.
 
-import tempfile
-from pathlib import Path
+There are two kinds of evidence. The commit's files may hold the get's lines. And its history may show that
+the get arrived, in which case the get counts whatever the human did to those lines afterwards.
+"""
 
-from harness.git.merging import merge_trees
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness.git.merging import merge_keeping_ours, merge_trees
 from harness.git.refs import is_ancestor
 from harness.git.runner import Git
-from harness.git.trees import changes, entry_at, read_blob
+from harness.git.trees import changed_paths, changes, tree_of
 from harness.sessions.records import load_all
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing
 
-
-def landed_paths(repo: Repository, landing: Landing, commit: str, files: str | None = None) -> list[str]:
-    """Which of a landing's files `commit` has received. `files` is its tree with staged work."""
-    git = repo.git
-    if is_ancestor(git, commit, landing.before) and not files:
-        return []
-    if landing.revert and is_ancestor(git, landing.revert, commit):
-        return []
-    if landing.kind != "staged" and _in_history(git, landing, commit):
-        # The undo may have been on another branch, or been rebased. Only the content can tell which.
-        absent = absent_paths(repo, landing, commit) if landing.revert else set()
-        return [path for path in landing.files if path not in absent]
-    if landing.undone and not landing.revert:
-        return []
-    found = set(contained_paths(repo, landing, files or commit))
-    # Lines that were committed have been received, whatever the human did to them afterwards.
-    if (
-        len(found) < len(landing.files)
-        and not landing.undone
-        and (first := _first_to_touch(git, landing, commit))
-    ):
-        found |= set(contained_paths(repo, landing, first))
-    return [path for path in landing.files if path in found]
+TRAILER = "Harness-Snapshot"
+# Work that has no trailer is looked for in this many commits. After that, only the newest files count.
+_MOST_COMMITS = 10
+_MOST_PATHS = 200
 
 
-def _in_history(git: Git, landing: Landing, commit: str) -> bool:
-    """The landing's own commit, or a rebased or amended copy that still has its trailer."""
-    search = ("rev-list", "-1", "--fixed-strings", f"--grep={landing.holder}", commit, f"^{landing.before}")
-    return is_ancestor(git, landing.commit, commit) or bool(git.text(*search))
+class Receipt(NamedTuple):
+    """What one commit has of one get."""
+
+    landing: Landing
+    arrived: set[str]
+    """The get's files that reached the commit's history."""
+    tree: str
+    """The commit's files, less the lines of all later gets."""
+    rest: str
+    """The same, less the lines of this get too."""
+    covers_earlier: bool = False
+    """The commit was built on the get's result, so it has the earlier gets just as that had them."""
 
 
-def _first_to_touch(git: Git, landing: Landing, commit: str) -> str:
-    search = ("rev-list", "--reverse", commit, f"^{landing.before}", "--", *landing.files[:200])
-    return git.text("--literal-pathspecs", *search).partition("\n")[0]
+def receipts(
+    repo: Repository, landings: Sequence[Landing], commit: str, *, use_history: bool = True
+) -> Iterator[Receipt]:
+    """One for each get, newest first. Each is worked out only when it is asked for."""
+    git, tree = repo.git, tree_of(repo.git, commit)
+    later: list[str] = []  # the commits on which the later gets were made
+    for count in range(len(landings), 0, -1):
+        landing, upto = landings[count - 1], landings[:count]
+        if not git.text("rev-list", "-1", commit, "--not", *_older_commits(upto)):
+            yield Receipt(landing, set(), tree, tree)
+            continue
+        rest = without_lines(git, landing, tree)
+        arrived, files = set[str](), set(landing.files)
+        if use_history and not landing.undone and (arrived := arrived_files(repo, upto, commit)):
+            # If a later get was made without this one, then equal lines may well be that get's.
+            seen = {other: arrived_files(repo, upto, other) for other in later}
+            arrived = arrived.intersection(*seen.values())
+            later = [other for other in later if seen[other] != files]
+        covers = tree == tree_of(git, landing.commit) or (
+            arrived == files and is_ancestor(git, landing.before, commit)
+        )
+        yield Receipt(landing, arrived, tree, rest, use_history and covers)
+        if arrived or rest != tree or landing.revert:
+            later.append(landing.before)
+        tree = rest
 
 
-def absent_paths(repo: Repository, landing: Landing, tree: str) -> set[str]:
-    """The files that plainly lack the landing: it would apply to them cleanly, and change them."""
-    return _land_once_more(repo.git, landing, tree)[0]
+def _older_commits(landings: Sequence[Landing]) -> set[str]:
+    """Commits that were there before the last of these gets, and so cannot have come from it."""
+    return {commit for landing in landings for commit in (landing.before, landing.fork)}
+
+
+def without_lines(git: Git, landing: Landing, tree: str) -> str:
+    """`tree` with each change of the get taken back, where it still stands as it landed."""
+    return merge_keeping_ours(git, landing.commit, tree, landing.before)
+
+
+def gained_files(git: Git, landing: Landing, old: str, new: str) -> set[str]:
+    """The files in which `new` has some lines of the get that `old` lacks."""
+    merge = merge_trees(git, without_lines(git, landing, new), old, new)
+    return {*merge.conflicts, *changed_paths(git, old, merge.tree)}
+
+
+def arrived_files(repo: Repository, landings: Sequence[Landing], commit: str) -> set[str]:
+    """Which files of the last of these gets reached the history of `commit`."""
+    git, landing = repo.git, landings[-1]
+    files = set(landing.files)
+    copy = ("rev-list", "-1", "--fixed-strings", f"--grep={landing.holder}", commit, f"^{landing.before}")
+    if landing.kind != "staged" and (is_ancestor(git, landing.commit, commit) or git.text(*copy)):
+        return files
+    # The human committed it after `--no-commit`, or rewrote the message.
+    arrived: set[str] = set()
+    candidates = unmarked_commits(git, commit, _older_commits(landings), landing.files)
+    for number, child in enumerate(candidates[:_MOST_COMMITS]):
+        parent = f"{child}^"
+        absent, clashing = _land_once_more(git, landing, child)
+        arrived |= (files & set().union(*_land_once_more(git, landing, parent))) - absent - clashing
+        if number == 0 and clashing and not absent and landing.kind == "staged":
+            arrived |= clashing & _edited_before_commit(repo, landing, parent, child)
+        if arrived >= files:
+            break
+    return arrived & files
+
+
+def unmarked_commits(git: Git, tip: str, older: set[str], paths: Sequence[str]) -> list[str]:
+    """The commits that touch `paths` and that no get made, oldest first."""
+    options = ("--reverse", "--first-parent", "--min-parents=1", "--invert-grep", f"--grep=^{TRAILER}: ")
+    search = ("rev-list", *options, tip, "--not", *older, "--", *paths[:_MOST_PATHS])
+    return git.text("--literal-pathspecs", *search).split()
 
 
 def _land_once_more(git: Git, landing: Landing, tree: str) -> tuple[set[str], set[str]]:
+    """The files that the get would change, and those in which it would conflict."""
     merge = merge_trees(git, landing.before, tree, landing.commit)
     clashing = set(merge.conflicts)
-    return {change.path for change in changes(git, tree, merge.tree)} - clashing, clashing
+    return changed_paths(git, tree, merge.tree) - clashing, clashing
 
 
-def contained_paths(repo: Repository, landing: Landing, tree: str) -> list[str]:
-    """The files to which landing once more would add nothing."""
-    absent, clashing = _land_once_more(repo.git, landing, tree)
-    if clashing and not absent and landing.kind == "staged":
-        clashing = {path for path in clashing if not _touched_up(repo, landing, tree, path)}
-    touched = {change.path for change in changes(repo.git, landing.before, tree)}
-    return [path for path in landing.files if path in touched - absent - clashing]
+def _edited_before_commit(repo: Repository, landing: Landing, parent: str, child: str) -> set[str]:
+    """After `get --no-commit`, a file that differs was either edited, or dropped and written anew.
 
-
-def _touched_up(repo: Repository, landing: Landing, tree: str, path: str) -> bool:
-    """People stage work in order to edit it, but they also drop it and write something else in its place.
-
-    A clash is taken for an edit only if nothing speaks for the other: all the rest of the work is there,
-    and no later get found the file as it was before.
+    Assume edited if the rest of the staged work is there, and no later get found the file without it.
     """
     git = repo.git
-    before, ours, theirs = (entry_at(git, side, path) for side in (landing.before, tree, landing.commit))
-    later = (
-        x for record in load_all(repo)[0] for x in record.landings if x.ts > landing.ts and path in x.files
-    )
-    if not ours or not theirs or any(entry_at(git, x.before, path) == before for x in later):
-        return False
-    with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
-        sides = [Path(folder, name) for name in ("ours", "before", "theirs")]
-        for side, entry in zip(sides, (ours, before, theirs), strict=True):
-            side.write_bytes(read_blob(git, entry.oid) if entry else b"")
-        merged = git.run("merge-file", "--stdout", "--ours", *map(str, sides), check=False)
-        return merged.returncode == 0 and merged.stdout == sides[0].read_bytes()
+    edited = set(merge_trees(git, parent, child, landing.commit).conflicts)
+    edited -= changed_paths(git, child, merge_keeping_ours(git, parent, child, landing.commit))
+    edited -= {path for path, old, new in changes(git, child, landing.commit) if not (old and new)}
+    for other in (x for record in load_all(repo)[0] for x in record.landings if x.ts > landing.ts):
+        if shared := edited.intersection(other.files):
+            edited -= shared - changed_paths(git, parent, other.before)
+    return edited

@@ -8,6 +8,7 @@ from harness.git.submodules import follow_submodules
 from harness.git.trees import changed_files, changes, is_under
 from harness.model import Model
 from harness.review.rewriting import at_rest, require_room
+from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.bases import set_base
 from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.layout import replace_files, set_merge_state
@@ -71,13 +72,16 @@ def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
         saved = next(known, None) or add_checkpoint(repo, session, "before rewind", current)
         assert saved
         ignored = [path.rstrip("/") for path in read_status(git, "--ignored=matching").ignored]
-        replace_files(git, current.raw, target.raw, index=target.tree)
-        git.run("update-ref", "-m", f"gz-ia rewind {n}", "HEAD", target.parents[0])
-        set_merge_state(git, target.parents[1:])
-        if not any(is_ancestor(repo.git, record.base.commit, parent) for parent in target.parents):
-            set_base(repo, session, record.base.model_copy(update={"commit": target.fork}))
-        follow_submodules(git.cwd, repo.checkout, changes(repo.git, current.raw, target.raw))
-        _keep_ignoring(repo, session, git, ignored)
+        with rolled_back_on_failure(
+            repo, record, git, "rewind", current, files=target.raw, head=target.parents[0]
+        ):
+            replace_files(git, current.raw, target.raw, index=target.tree)
+            git.run("update-ref", "-m", f"gz-ia rewind {n}", "HEAD", target.parents[0])
+            set_merge_state(git, target.parents[1:])
+            if not any(is_ancestor(repo.git, record.base.commit, parent) for parent in target.parents):
+                set_base(repo, session, record.base.model_copy(update={"commit": target.fork}))
+            follow_submodules(git.cwd, repo.checkout, changes(repo.git, current.raw, target.raw))
+            _keep_ignoring(repo, session, git, ignored)
         log_event(repo, session, "rewind", n=n, saved_as=saved.n)
     return RewindResult(session=session, n=n, rewound=True, saved_as=saved.n)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from harness.errors import HarnessError, listing
 from harness.files import locked
@@ -20,7 +21,7 @@ from harness.sessions.worktrees import open_worktree
 def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Record, Git]]:
     """The session, with no run in it and none able to start."""
     repo.require_human(f"{action} a session")
-    with locked(work_lock(repo, session)):
+    with locked(work_lock(repo, session)) as lock:
         record = load_present(repo, session)
         if is_live(repo, session):
             raise HarnessError(
@@ -36,7 +37,7 @@ def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Recor
                 f"session {session} has left its branch, {record.branch}",
                 f"move the branch to its work: gz-ia session exec {session} -- git switch -C {record.branch}",
             )
-        yield record, git
+        yield record, replace(git, lock=lock)
 
 
 def require_room(git: Git, old: str, new: str) -> None:

@@ -7,8 +7,9 @@ from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, tree_of
 from harness.model import Model
 from harness.review.commits import user_commit
-from harness.review.measure import landing_origin
+from harness.review.measure import landing_baseline
 from harness.review.rewriting import at_rest, require_room
+from harness.review.rollback import rolled_back_on_failure
 from harness.review.unresolved import require_resolved, unresolved_error
 from harness.sessions.bases import current_base, find_base, set_base
 from harness.sessions.checkpoints import add_checkpoint
@@ -40,19 +41,19 @@ def sync_session(
         snapshot = captured.whole(session)
         require_resolved(repo, record, captured)
         # The same merge as a get would make, so that work which has landed does not conflict with itself.
-        origin = landing_origin(repo, record, snapshot, tip, again=again)
-        if origin.fork == tip:
+        baseline = landing_baseline(repo, record, snapshot, tip, again=again)
+        if baseline.fork == tip:
             set_base(repo, session, base)
             return SyncResult(session=session, synced=False, source=name, commit=tip)
         labels = (f"harness/{session}/session", f"harness/{session}/incoming")
-        merge = merge_trees(repo.git, origin.tree, snapshot.tree, tip, labels=labels)
+        merge = merge_trees(repo.git, baseline.tree, snapshot.tree, tip, labels=labels)
         arriving = changes(repo.git, snapshot.tree, merge.tree)
         files = edit_tree(repo.git, snapshot.raw, {path: new for path, _, new in arriving})
         require_room(git, snapshot.raw, files)
 
         # If the base has dropped commits that the session holds, a merge would keep them in its history.
         # The work then starts afresh from the base, and its old commits stay in the checkpoint.
-        own = _commit_everything(repo.git, snapshot) if is_ancestor(repo.git, origin.fork, tip) else None
+        own = _commit_everything(repo.git, snapshot) if is_ancestor(repo.git, baseline.fork, tip) else None
         message = f"Merge {name} into {record.branch}" if own else f"Move the work of {session} onto {name}"
         if merge.conflicts:
             head = own or tip
@@ -61,13 +62,14 @@ def sync_session(
         else:
             head = user_commit(repo.git, merge.tree, [own, tip] if own else [tip], f"{message}\n")
         add_checkpoint(repo, session, "before sync", snapshot)
-        with editing(repo, session) as stored:
-            stored.sync_conflicts = sorted({*stored.sync_conflicts, *merge.conflicts})
-        replace_files(git, snapshot.raw, files, index=merge.tree, unmerged=merge.stages)
-        git.run("update-ref", "-m", "gz-ia sync", "HEAD", head, snapshot.parents[0])
-        set_merge_state(git, [tip] if merge.conflicts and own else [], message)
-        set_base(repo, session, base)
-        follow_submodules(git.cwd, repo.checkout, arriving)
+        with rolled_back_on_failure(repo, record, git, "sync", snapshot, files=files, head=head):
+            with editing(repo, session) as stored:
+                stored.sync_conflicts = sorted({*stored.sync_conflicts, *merge.conflicts})
+            replace_files(git, snapshot.raw, files, index=merge.tree, unmerged=merge.stages)
+            git.run("update-ref", "-m", "gz-ia sync", "HEAD", head, snapshot.parents[0])
+            set_merge_state(git, [tip] if merge.conflicts and own else [], message)
+            set_base(repo, session, base)
+            follow_submodules(git.cwd, repo.checkout, arriving)
         log_event(repo, session, "sync", source=name, commit=tip, conflicts=list(merge.conflicts))
     if merge.conflicts:
         heading = f"merging {name} left conflicts in the worktree of session {session}:"

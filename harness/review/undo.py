@@ -5,17 +5,18 @@ from typing import Literal
 
 from harness.errors import ConflictError, HarnessError, listing
 from harness.git.merging import merge_trees
-from harness.git.refs import resolve, set_refs
+from harness.git.refs import merge_bases, resolve, set_refs
+from harness.git.remotes import may_be_pushed
 from harness.git.trees import FileChange, changed_files, changes, tree_of
 from harness.model import Model
 from harness.review.commits import user_commit, verified_message
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.pending import with_staged
-from harness.review.receipts import landed_paths
+from harness.review.receipts import arrived_files, gained_files
 from harness.review.unresolved import checked_out
 from harness.sessions.records import load
 from harness.sessions.repository import Repository
-from harness.sessions.schema import Landing
+from harness.sessions.schema import Landing, Record
 from harness.sessions.snapshots import ref_name
 
 Method = Literal["reset", "revert", "unstage"]
@@ -58,21 +59,20 @@ def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
     if not record.landings:
         return None
     landing, (branch, head) = record.landings[-1], checked_out(repo)
-    committed = landed_paths(repo, landing, head)
-    staged = with_staged(repo, [record], head) if landing.kind == "staged" else None
-    present = landed_paths(repo, landing, head, staged) if staged else committed
+    committed = _present_files(repo, record, head)
+    staged = with_staged(repo, [record], head) if landing.kind == "staged" else head
+    present = committed | _present_files(repo, record, staged) if staged != head else committed
     if not present:
         if not landing.undone:
-            _require_not_elsewhere(repo, session, landing, branch)
+            _require_not_elsewhere(repo, record, branch)
         return None
     if committed and present != committed:
         raise HarnessError(
             "staged_work",
-            listing("part of that get is committed, and the rest is not:", sorted({*present} - {*committed})),
+            listing("part of that get is committed, and the rest is not:", sorted(present - committed)),
             "commit or discard the rest, then repeat the command",
         )
-    staged = None if committed else staged
-    old = staged or tree_of(git, head)
+    old = tree_of(git, head if committed else staged)
     merge = merge_trees(git, landing.commit, old, landing.before)
     if merge.conflicts:
         mainline = "-m 1 " if landing.kind == "merge" else ""
@@ -82,24 +82,35 @@ def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
             f"take it back by hand: git revert {mainline}{landing.commit[:12]}",
         )
     require_clear(git, old, changes(git, old, merge.tree))
-    method: Method = "unstage" if staged else "reset" if _can_drop(repo, landing, head) else "revert"
+    method: Method = "unstage" if not committed else "reset" if _can_drop(repo, landing, branch) else "revert"
     return UndoPlan(
         session, landing, method, branch, head, old, merge.tree, changed_files(git, old, merge.tree)
     )
 
 
-def _can_drop(repo: Repository, landing: Landing, head: str) -> bool:
+def _present_files(repo: Repository, record: Record, commit: str) -> set[str]:
+    """The files in which `commit` has the session's latest get."""
+    landing = record.landings[-1]
+    arrived = set() if landing.undone else arrived_files(repo, record.landings, commit)
+    if arrived.issuperset(landing.files) or (landing.undone and not landing.revert):
+        return arrived
+    # Lines that were there before the two histories parted did not come from this get.
+    parted = next(iter(merge_bases(repo.git, commit, landing.before)), landing.before)
+    return arrived | gained_files(repo.git, landing, parted, commit)
+
+
+def _can_drop(repo: Repository, landing: Landing, branch: str) -> bool:
     """History is rewritten only at the very tip, and only if it was never pushed or tagged."""
-    published = ("for-each-ref", "--count=1", f"--contains={head}", "refs/remotes", "refs/tags")
-    return head == landing.commit and not repo.git.text(*published)
+    return resolve(repo.git, "HEAD") == landing.commit and not may_be_pushed(repo.git, branch, landing.commit)
 
 
-def _require_not_elsewhere(repo: Repository, session: str, landing: Landing, branch: str) -> None:
+def _require_not_elsewhere(repo: Repository, record: Record, branch: str) -> None:
+    landing = record.landings[-1]
     tip = landing.branch != branch and resolve(repo.git, f"refs/heads/{landing.branch}")
-    if tip and landed_paths(repo, landing, tip):
+    if tip and _present_files(repo, record, tip):
         raise HarnessError(
             "other_branch",
-            f"session {session} landed on {landing.branch}, but your checkout is on {branch}",
+            f"session {record.id} landed on {landing.branch}, but your checkout is on {branch}",
             f"git switch {landing.branch}",
         )
 

@@ -38,6 +38,11 @@ def work_lock(repo: Repository, session: str) -> Path:
     return repo.private(session) / "work.lock"
 
 
+def rewrite_journal(repo: Repository, session: str) -> Path:
+    """Exists while a sync or a rewind is replacing the files, which are then nobody's work."""
+    return repo.private(session) / "rewrite.json"
+
+
 def load(repo: Repository, session: str) -> Record:
     path = record_path(repo, session)
     try:
@@ -83,6 +88,12 @@ def load_present(repo: Repository, session: str) -> Record:
     if record.state == "creating":
         raise HarnessError(
             "creating", f"session {session} is still being created", f"gz-ia session wait {session}"
+        )
+    if rewrite_journal(repo, session).exists():
+        raise HarnessError(
+            "operation_in_progress",
+            f"session {session} is in the middle of a sync or a rewind",
+            f"wait for it; if it was interrupted, this rolls it back: gz-ia session show {session}",
         )
     return record
 

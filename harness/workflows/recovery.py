@@ -12,7 +12,7 @@ from harness.sessions.layout import prepare_checkout
 from harness.sessions.lfs import return_lfs_objects
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.orphans import move_aside
-from harness.sessions.records import editing, load, work_lock, worktree_path
+from harness.sessions.records import editing, load, rewrite_journal, work_lock, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.setup import conclude_setup
@@ -48,6 +48,10 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
     with suppress(HarnessError, FileNotFoundError):  # another command may be removing it right now
         if mend_links(repo, record):
             notes.append(f"repaired the link between session {record.id} and the repository")
+    if rewrite_journal(repo, record.id).exists():
+        from harness.review.rollback import recover_rewrite
+
+        notes += recover_rewrite(repo, record)
     with suppress(OSError):
         return_lfs_objects(repo, record.id)
     close_lost_run(repo, record)

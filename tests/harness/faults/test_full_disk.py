@@ -23,7 +23,7 @@ PAGE = 4096
 
 
 @pytest.mark.parametrize(
-    "scenario", ["fill_the_disk", "fill_tmpdir", "use_every_inode", "write_a_large_file"]
+    "scenario", ["fill_the_disk", "sync_and_rewind", "fill_tmpdir", "use_every_inode", "write_a_large_file"]
 )
 def test_a_full_disk_is_named_and_does_no_harm(tmp_path, scenario):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
@@ -103,6 +103,23 @@ def fill_the_disk(disk):
 
     until_it_fits(human, "rm s --force", restorable)
     assert restorable() and human.git("fsck", "--no-dangling") == ""
+
+
+def sync_and_rewind(disk):
+    human = make_repository(disk / "repo", InProcess)
+    agent = human.session("s")
+    agent.edit(1, "agent")
+    agent.write("new.txt", "n\n")
+    human.commit(files={"README.md": "long, and so in need of room\n" * 2000, "mine.txt": "m\n"})
+    before = agent.files()
+    synced = before | {name: human.files()[name] for name in ("README.md", "mine.txt")}
+
+    def whole():
+        return agent.files() in (before, synced) and set(human.changed("s")) == {"app.txt", "new.txt"}
+
+    for command, files in (("sync s", synced), ("rewind s 1", before), ("rewind s 2", synced)):
+        until_it_fits(human, command, whole)
+        assert agent.files() == files and whole()
 
 
 def fill_tmpdir(disk):

@@ -12,10 +12,10 @@ import pytest
 from tests.support import GZ_IA, InProcess
 
 CHANGING_CALLS = {"os.rename", "os.remove", "os.link", "os.symlink", "shutil.rmtree"}
-CHANGING_GIT = {"update-ref", "reset", "add", "-u", "--refresh"}
+CHANGING_GIT = {"update-ref", "reset", "add", "-u", "--refresh", "--reset"}
 
 
-def killed_at(step, human, command):
+def killed_at(step, human, command, code):
     """Run the command in a child that dies before its Nth change. False if it finished first."""
     if pid := os.fork():
         status = os.waitpid(pid, 0)[1]
@@ -34,17 +34,17 @@ def killed_at(step, human, command):
 
     try:
         sys.addaudithook(watch)
-        human.gz(*command.split())
+        human.gz(*command.split(), code=code)
         os._exit(0)
     finally:
         os._exit(1)
 
 
-def crashes(human, command, tmp_path):
+def crashes(human, command, tmp_path, code=0):
     """Yield once for each step, with the repository as a kill at that step leaves it."""
     saved = shutil.copytree(human.path, tmp_path / "saved", symlinks=True)
     for step in itertools.count():
-        if not killed_at(step, human, command):
+        if not killed_at(step, human, command, code):
             assert step >= 5
             return
         yield
@@ -100,6 +100,48 @@ def test_get_and_undo(human, busy, tmp_path, command, first):
     after = contents(human)
     assert after != before
     assert all(settled in (before, after) and retried == after for settled, retried in outcomes)
+
+
+def session_state(human, agent):
+    base = human.json("session", "show", "s")["base"]
+    merging = agent.git("rev-parse", "--quiet", "--verify", "MERGE_HEAD", check=False)
+    return contents(agent), merging, base, human.changed("s")
+
+
+@pytest.mark.parametrize(
+    ("command", "first", "line", "code"),
+    [("sync s", None, 20, 0), ("sync s", None, 1, 3), ("rewind s 1", "sync s", 1, 0)],
+)
+def test_sync_and_rewind(human, agent, busy, tmp_path, command, first, line, code):
+    human.edit(line, "human")
+    human.commit(files={"app.txt": human.read("app.txt"), "mine/file.txt": "m\n"})
+    if first:
+        human.gz("session", *first.split(), code=3)
+    before, outcomes = session_state(human, agent), []
+    for _ in crashes(human, f"session {command}", tmp_path, code):
+        settled = session_state(human, agent)
+        human.gz("session", *command.split(), code=code)
+        outcomes.append((settled, session_state(human, agent)))
+    after = session_state(human, agent)
+    assert after != before
+    assert all(settled in (before, after) and retried == after for settled, retried in outcomes)
+
+
+def test_a_half_written_sync_is_never_work_and_keeps_later_edits(human, agent):
+    agent.edit(1, "agent")
+    names = ("a.txt", "b.txt", "m.txt", "z.txt")
+    human.commit(files={".gitattributes": "m.txt filter=fatal\n"} | dict.fromkeys(names, "human\n"))
+    human.git("config", "filter.fatal.smudge", "kill -9 0")
+    killed = subprocess.run([GZ_IA, "session", "sync", "s"], cwd=human.path, start_new_session=True)
+    human.git("config", "--unset", "filter.fatal.smudge")
+    assert killed.returncode == -signal.SIGKILL and (agent / "a.txt").exists()
+    agent.write("b.txt", "typed after the crash\n")
+    as_agent = {"GZ_IA_SESSION": "s"}  # an agent's command repairs nothing
+    assert human.error("session", "diff", "s", env=as_agent)["kind"] == "operation_in_progress"
+    notes = human.gz("session", "list").stderr
+    assert "rolled back the interrupted sync" in notes and "b.txt" in notes
+    assert human.changed("s") == {"app.txt": "modified", "b.txt": "added"}
+    agent.commit()
 
 
 def test_rm(human, agent, busy, tmp_path):

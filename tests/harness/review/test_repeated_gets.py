@@ -165,3 +165,91 @@ def test_the_diff_shows_synced_work_that_the_human_has_reset_away(human, agent, 
     human.gz("session", "sync", "s")
     human.git("reset", "-q", "--hard", "HEAD^")
     assert human.changed("s") == {"app.txt": "modified"}
+
+
+def test_a_line_of_the_human_next_to_landed_work_is_never_reverted_in_silence(human, agent):
+    agent.write("start.txt", "s\n")
+    human.edit(2, "human")
+    human.commit()
+    human.gz("session", "sync", "s")
+    agent.edit(1, "agent")
+    human.get("s")
+    human.gz("session", "rewind", "s", 1)
+    assert human.get("s", code=3)["error"]["files"] == ["app.txt"]
+    assert human.line(2) == "human"
+
+
+@pytest.mark.parametrize("rewrite", ["rebase", "squash"])
+def test_the_humans_fix_of_landed_lines_survives_rewritten_history(human, agent, rewrite):
+    start = human.head
+    for number in (1, 10):
+        agent.edit(number, "agent")
+        human.get("s", "--no-commit" if rewrite == "squash" else "--latest")
+    if rewrite == "squash":
+        human.commit()
+    else:
+        human.git("switch", "-qc", "upstream", start)
+        human.commit(files={"theirs.txt": "t\n"})
+        human.git("rebase", "-q", "upstream", "main")
+    human.edit(1, "fixed")
+    human.commit()
+    agent.edit(10, "again")
+    human.get("s")
+    assert (human.line(1), human.line(10)) == ("fixed", "again")
+
+
+def test_a_file_that_the_human_built_on_and_reset_away_is_not_taken_for_got(human, agent):
+    start = human.head
+    agent.write("new.txt", "agent\n")
+    human.get("s")
+    human.commit(files={"new.txt": "polished\n"})
+    human.gz("session", "sync", "s")
+    human.git("reset", "-q", "--hard", start)
+    assert human.error("session", "rm", "s")["files"] == ["new.txt"]
+
+
+def test_half_of_a_staged_file_that_was_dropped_comes_again(human, agent):
+    agent.edit(1, "agent")
+    agent.edit(10, "agent")
+    human.get("s", "--no-commit")
+    human.edit(10, "line 10")
+    human.commit()
+    agent.edit(1, "again")
+    human.get("s")
+    assert (human.line(1), human.line(10)) == ("again", "agent")
+
+
+def test_a_commit_that_the_agent_merged_and_the_human_dropped_stays_out(human, agent):
+    agent.commit(files={"own.txt": "o\n"})
+    human.commit(files={"secret.txt": "s\n"})
+    agent.git("merge", "-q", "main", "-m", "Merge")
+    human.gz("session", "diff", "s")
+    human.git("reset", "-q", "--hard", "HEAD^")
+    assert human.get("s")["results"][0]["files"] == ["own.txt"]
+
+
+def test_work_that_the_human_merged_by_hand_and_reset_away_is_offered_again(human, agent):
+    agent.commit(files={"own.txt": "o\n"})
+    human.gz("session", "diff", "s")
+    human.git("merge", "-q", "harness/s")
+    assert not human.get("s")["landed"]
+    human.git("reset", "-q", "--hard", "HEAD^")
+    assert human.get("s")["results"][0]["files"] == ["own.txt"]
+
+
+def test_path_takes_every_file_that_the_preview_lists(human, agent, landed):
+    agent.edit(1, "line 1")  # no longer in the diff, but still to be taken back
+    agent.write("README.md", "# demo\nagent\n")
+    human.git("mv", "README.md", "MOVED.md")
+    human.commit()
+    for path in human.json("session", "get", "s", "--dry-run")["results"][0]["files"]:
+        assert human.get("s", "--path", path)["results"][0]["files"] == [path]
+    assert (human.line(1), human.read("MOVED.md")) == ("line 1", "# demo\nagent\n")
+
+
+def test_a_clean_sync_after_a_get_needs_no_new_review(human, agent, landed):
+    agent.edit(1, "second")
+    human.gz("session", "diff", "s")
+    human.gz("session", "sync", "s")
+    human.get("s")
+    assert human.line(1) == "second"

@@ -206,3 +206,22 @@ def test_a_rewind_does_not_turn_an_ignored_file_into_work(human, agent):
     assert human.changed("s") == {}
     human.gz("session", "rewind", "s", 2)
     assert agent.read("creds.json") == "secret\n"
+
+
+def test_a_rewind_after_a_merge_does_not_revert_the_humans_commit(human, agent):
+    agent.commit(files={"own.txt": "o\n"})
+    human.commit(files={"mine.txt": "m\n"})
+    human.gz("session", "sync", "s")
+    human.get("s", "--merge")
+    human.gz("session", "rewind", "s", 1)
+    assert human.changed("s") == {"own.txt": "added"} and not human.get("s")["landed"]
+
+
+def test_a_rewind_does_not_revive_a_commit_that_the_human_dropped(human, agent):
+    agent.write("own.txt", "o\n")
+    human.commit(files={"secret.txt": "s\n"})
+    human.gz("session", "sync", "s")
+    human.git("reset", "-q", "--hard", "HEAD^")
+    human.gz("session", "sync", "s")
+    human.gz("session", "rewind", "s", 2)
+    assert (agent / "secret.txt").exists() and human.get("s")["results"][0]["files"] == ["own.txt"]

@@ -106,3 +106,27 @@ def test_it_never_takes_back_half_of_a_staged_get(human, agent):
     human.get("s", "--no-commit")
     human.git("commit", "-qm", "Half", "x")
     assert undo(human, code=1)["error"]["kind"] == "staged_work"
+
+
+@pytest.mark.parametrize(
+    ("clone", "branch", "push", "method"),
+    [
+        ("--depth=1", "feature", ["-u", "origin", "feature"], "revert"),
+        ("--single-branch", "feature", ["origin", "feature"], "revert"),
+        ("--bare", "feature", ["origin", "feature"], "revert"),
+        ("--depth=1", "main", None, "reset"),
+        ("--no-single-branch", "feature", None, "reset"),
+    ],
+)
+def test_it_reverts_where_a_push_leaves_no_tracking_ref(human, tmp_path, clone, branch, push, method):
+    human.git("clone", "-q", clone, f"file://{human.path}", tmp_path / "clone")
+    checkout = type(human)(tmp_path / "clone")
+    if clone == "--bare":
+        checkout.git("worktree", "add", "-q", tmp_path / "linked", "main")
+        checkout = type(human)(tmp_path / "linked")
+    checkout.git("switch", "-qC", branch)
+    checkout.session("s").edit(1, "agent")
+    checkout.get("s")
+    if push:
+        checkout.git("push", "-q", *push)
+    assert undo(checkout)["method"] == method
