@@ -97,11 +97,14 @@ def print_session(session: "Session") -> None:
         "path": session.path,
         "ports": f"{session.port}-{session.port + 9}",
         "changes": _changes(session) if session.changes.files else None,
+        "conflicts": (", ".join(session.conflicts), "red") if session.conflicts else None,
         "check": session.check,
     }
     output.table((), [((label, "dim"), value) for label, value in rows.items() if value])
     for warning in session.warnings:
         output.warn(warning)
+    if session.conflicts:
+        output.hint(f"bring the conflict into the session, to resolve it: gz-ia session sync {session.id}")
 
 
 def _state(session: "Session") -> Span:
@@ -111,6 +114,8 @@ def _state(session: "Session") -> Span:
 def _changes(session: "Session") -> str:
     changes = session.changes
     counts = f"{plural(changes.files, 'file')} +{changes.added} -{changes.deleted}" if changes.files else "-"
+    if session.conflicts:
+        return f"{counts}, conflicts with {session.base.ref or 'HEAD'}"
     return counts + (", landed" if session.landed and changes.files else "")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,9 @@ from typing import NamedTuple
 from harness.files import write_atomically
 from harness.git.runner import Git
 from harness.git.status import Status
-from harness.git.trees import changed_files
+from harness.sessions.readable import readable_files
 from harness.sessions.repository import Repository
-from harness.sessions.schema import Record
+from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
 
 # File systems round timestamps, so a file this new could change again without its time changing.
@@ -29,16 +30,22 @@ class Summary(NamedTuple):
     ahead: int
     behind: int
     warnings: list[str]
-    landed: bool = False
-    """Depends on the checkout, so the listing fills it in and it is never remembered."""
+    conflicts: list[str]
+    landed: bool
 
 
-def summarise(repo: Repository, record: Record, tip: str | None) -> Summary:
+# Given a snapshot and the base's tip: the files that a get would change there, and those that would conflict.
+Compare = Callable[[Repository, Record, Snapshot, str], tuple[list[str], list[str]]]
+
+
+def summarise(repo: Repository, record: Record, tip: str | None, compare: Compare) -> Summary:
     """`tip` is where the base branch is now. git is always asked; only the counting is remembered."""
-    return surveyed(repo, record, partial(_summarise, repo, record, tip))
+    return surveyed(repo, record, partial(_summarise, repo, record, tip, compare))
 
 
-def _summarise(repo: Repository, record: Record, tip: str | None, git: Git, status: Status) -> Summary:
+def _summarise(
+    repo: Repository, record: Record, tip: str | None, compare: Compare, git: Git, status: Status
+) -> Summary:
     cache = repo.private(record.id) / "summary.json"
     key = _fingerprint(git, status, record, tip)
     with suppress(OSError, ValueError, TypeError):
@@ -46,7 +53,7 @@ def _summarise(repo: Repository, record: Record, tip: str | None, git: Git, stat
         if key and key == stored_key:
             return Summary(*fields)
     with scratch_objects(repo) as scratch:
-        summary = _count(scratch, record, git.with_env(**scratch.git.env), status, tip)
+        summary = _count(scratch, record, git.with_env(**scratch.git.env), status, tip, compare)
     if key and not summary.warnings:
         with suppress(OSError):
             write_atomically(cache, json.dumps([key, *summary]), durable=False)
@@ -58,7 +65,8 @@ def _fingerprint(git: Git, status: Status, record: Record, tip: str | None) -> s
     stamps = [_stamp(git.cwd / path) for path in status.paths]
     if (git.cwd / ".gitmodules").exists() or any(time.time_ns() - s[0] < _SETTLED_NS for s in stamps if s):
         return None
-    inputs = (status, stamps, merge_heads(git), tip, record.base, record.provisioned, len(record.landings))
+    gets = [(landing.holder, landing.undone) for landing in record.landings]
+    inputs = (status, stamps, merge_heads(git), tip, record.base, record.provisioned, gets)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
@@ -70,19 +78,26 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino
 
 
-def _count(repo: Repository, record: Record, git: Git, status: Status, tip: str | None) -> Summary:
+def _count(
+    repo: Repository, record: Record, git: Git, status: Status, tip: str | None, compare: Compare
+) -> Summary:
     captured = capture_surveyed(repo, record, git, status)
     snapshot = captured.snapshot
-    files = changed_files(repo.git, snapshot.fork, snapshot.tree)
+    files = readable_files(repo, snapshot.fork, snapshot.tree)
     head, tip = snapshot.parents[0], tip or record.base.commit
     counts = "0 0" if head == tip else repo.git.text("rev-list", "--left-right", "--count", f"{head}...{tip}")
     ahead, behind = map(int, counts.split())
+    paths = [file.path for file in files]
+    base_moved = tip != snapshot.fork or record.landings
+    pending, conflicts = compare(repo, record, snapshot, tip) if base_moved else (paths, [])
     return Summary(
         tree=snapshot.tree,
-        paths=[file.path for file in files],
+        paths=paths,
         added=sum(file.added or 0 for file in files),
         deleted=sum(file.deleted or 0 for file in files),
         ahead=ahead,
         behind=behind,
         warnings=captured.warnings,
+        conflicts=conflicts,
+        landed=bool(files or record.landings) and not pending,
     )

@@ -30,7 +30,7 @@ class _Outline:
     task: str
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
-    landed, warnings, overlaps, changes = False, (), (), SimpleNamespace(files=0)
+    landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
 
 
 def glance(repo: Repository) -> Overview:

@@ -28,6 +28,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         [(("✓" if passed else "✗") + f" {s.check}" * wide, "good" if passed else "bad")] if s.check else []
     )
     warned = [("▲" + f" {len(s.warnings)}" * wide, "bad")] if s.warnings else []
+    conflict = [("≠" + " conflict" * wide, "bad")] if s.conflicts else []
     overlap = [("≈" + f" {', '.join(s.overlaps)}" * wide, "warn")] if s.overlaps else []
     common: dict[str, Line] = {
         "STATE": [words.state(row)],
@@ -44,7 +45,13 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "AGE": [(words.age(s.created), "dim")],
     }
     if not wide:
-        return {**common, "TASK": [doing or task], **changes, "": [*check, *warned, *overlap], **totals}
+        return {
+            **common,
+            "TASK": [doing or task],
+            **changes,
+            "": [*check, *warned, *conflict, *overlap],
+            **totals,
+        }
     return {
         **common,
         "SANDBOX": [(s.sandbox or "", "dim")],
@@ -52,7 +59,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "NOW": [doing or (one_line(s.last_message or "", 200), "dim")],
         **changes,
         "CHECK": check,
-        "ALERTS": joined([warned, overlap], " "),
+        "ALERTS": joined([warned, conflict, overlap], " "),
         **totals,
     }
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from harness.errors import HarnessError
-from harness.git.refs import list_refs
+from harness.git.refs import list_refs, resolve
 from harness.model import Mode, Model
-from harness.review.pending import is_landed
+from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.ids import all_ids
 from harness.sessions.records import load, load_all, worktree_path
 from harness.sessions.repository import Repository
@@ -63,7 +63,9 @@ class Session(Model):
     ahead: int | None = None
     behind: int | None = None
     landed: bool = False
-    """The latest get took everything that the session holds now."""
+    """The base or the checkout has everything that the session holds now."""
+    conflicts: list[str] = []
+    """The files that conflict with its base now."""
     check: Literal["passed", "failed"] | None = None
     """The latest check, if the session has not changed since."""
     overlaps: list[str] = []
@@ -97,13 +99,18 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
     """Ask git about several worktrees at once."""
     tracked = {record.base.tracks for record in records if record.base.tracks}
     tips = list_refs(repo.git, *tracked) if tracked else {}
+    # A session with no base branch is compared with the checkout, where it would land.
+    head = None if all(record.base.tracks for record in records) else resolve(repo.git, "HEAD")
 
     def look(record: Record) -> Measured:
         if record.state in ("creating", "removed"):
             return None
         try:
-            summary = summarise(repo, record, tips.get(record.base.tracks or ""))
-            return summary._replace(landed=is_landed(repo, record, summary.tree))
+            tip = tips.get(record.base.tracks) if record.base.tracks else head
+            summary = summarise(repo, record, tip, remembered_pending)
+            if not summary.landed and is_landed(repo, record, summary.tree):  # staged, or on another branch
+                return summary._replace(landed=True)
+            return summary
         except HarnessError as error:
             return error
         except FileNotFoundError:  # removed while we looked
@@ -151,7 +158,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     elif summary:
         session.changes = Changes(files=len(summary.paths), added=summary.added, deleted=summary.deleted)
         session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind
-        session.landed = summary.landed
+        session.landed, session.conflicts = summary.landed, summary.conflicts
         if record.checked and record.checked.snapshot == summary.tree:
             session.check = "passed" if record.checked.ok else "failed"
         session.warnings += summary.warnings

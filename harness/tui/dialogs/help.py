@@ -29,6 +29,7 @@ _SECTIONS = {
         "↑2 ↓1": "Commits ahead of its base, and behind it",
         "✓ ✗": "Its check passed, or failed",
         "▲": "A leak or another warning; the summary has it",
+        "≠": "It conflicts with its base",
         "≈": "Another session changes the same file",
     },
 }

@@ -71,6 +71,11 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
                 [(f"overlaps {', '.join(s.overlaps)}", "warn")] if s.overlaps else [],
             ]
         ),
+        "Conflict": joined(
+            [[(f"with {s.base.ref or 'HEAD'} in {', '.join(s.conflicts)}", "bad")], key_hint("b", "syncs")]
+        )
+        if s.conflicts
+        else [],
         "Where": [(f"{place} on {s.branch}", "dim")] if row.present else [],
     }
 
