@@ -1,160 +1,295 @@
-"""Random histories against a plain model: no byte is lost, and no conflict is false.
+"""Random histories against a model in which every line has one owner.
 
-The agent owns one line of each shared file and the human another, so every merge has one right answer.
+The human and two sessions each own one line of the shared files, and one file. So every merge has one right
+answer: any conflict is false, and a step may change no line but those that it is meant to bring.
 """
 
 import itertools
-import tempfile
-from pathlib import Path
+import random
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
-
-from tests.support import InProcess, make_repository
-
+HUMAN, SESSIONS = "human", ("s", "t")
+OWNERS = (HUMAN, *SESSIONS)
 SHARED = ("a.txt", "b.txt")
-AGENTS_FILES = (*SHARED, "dir/own.txt")
-present = precondition(lambda self: not self.removed)
+STEPS = 60
 
 
-def text(agent, human):
-    return f"agent {agent}\n" + "".join(f"fixed {n}\n" for n in range(8)) + f"human {human}\n"
+def files_of(owner):
+    return (*SHARED, f"{owner}/own.txt")
 
 
-def render(agent, human):
-    """The files, given each side's value for each. The agent's own file is absent at 0."""
-    files = {name: text(agent[name], human[name]) for name in SHARED}
-    return files | ({"dir/own.txt": f"own {agent['dir/own.txt']}\n"} if agent["dir/own.txt"] else {})
+def render(lines):
+    """The files, given a value for each (owner, file). An owner's own file is absent at 0."""
+    gap = "".join(f"fixed {n}\n" for n in range(6))
+    files = {name: gap.join(f"{owner} {lines[owner, name]}\n" for owner in OWNERS) for name in SHARED}
+    own = ((owner, files_of(owner)[-1]) for owner in OWNERS)
+    return files | {name: f"{owner} {lines[owner, name]}\n" for owner, name in own if lines[owner, name]}
 
 
 def on_disk(checkout):
-    return {name: checkout.read(name) for name in AGENTS_FILES if (checkout / name).exists()}
+    names = {name for owner in OWNERS for name in files_of(owner)}
+    return {name: checkout.read(name) for name in names if (checkout / name).exists()}
 
 
-class Histories(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.fresh = itertools.count(1)
-        self.work = dict.fromkeys(AGENTS_FILES, 0)  # the agent's values, in the session
-        self.landed = dict(self.work)  # and in the human's checkout
-        self.committed = dict.fromkeys(SHARED, 0)  # the human's values, in HEAD
-        self.typed = dict(self.committed)  # in the human's files
-        self.synced = dict(self.committed)  # and in the session
-        self.before_get = None
-        self.removed = False
-        self.human = make_repository(Path(self.folder.name, "repo"), InProcess)
-        self.human.commit(files=render(self.work, self.committed))
-        self.agent = self.human.session("s")
+def write(checkout, lines, name):
+    if content := render(lines).get(name):
+        checkout.write(name, content)
+    else:
+        (checkout / name).unlink()
+
+
+def owned(lines, owner, names=None):
+    return {key: value for key, value in lines.items() if key[0] == owner and key[1] in (names or key)}
+
+
+def differing(one, other):
+    return sorted({name for owner, name in one if one[owner, name] != other[owner, name]})
+
+
+class Session:
+    def __init__(self, human, name, lines):
+        self.name, self.tree, self.lines = name, human.session(name), dict(lines)
+        self.checkpoints = {}  # the lines that each holds
+        self.last_get = None  # its own lines in the checkout, before and after
+        self.at_removal = None
+
+
+class History:
+    def __init__(self, human, seed):
+        self.random, self.fresh, self.human = random.Random(seed), itertools.count(1), human
+        self.typed = {(owner, name): 0 for owner in OWNERS for name in files_of(owner)}  # the human's files
+        human.commit(files=render(self.typed))
+        self.commits = [(human.head, dict(self.typed))]  # the branch, oldest first
+        self.dropped = []  # branches as they were before a reset
+        self.sessions = [Session(human, name, self.typed) for name in SESSIONS]
         self.human_stages()
 
-    def teardown(self):
-        self.folder.cleanup()
+    @property
+    def committed(self):
+        return self.commits[-1][1]
 
-    def dirty(self, names):
-        return any(self.typed.get(name) != self.committed.get(name) for name in names)
+    @property
+    def dirty(self):
+        return differing(self.typed, self.committed)
 
-    @present
-    @rule(name=st.sampled_from(AGENTS_FILES), back=st.booleans(), commit=st.booleans())
-    def agent_edits(self, name, back, commit):
-        self.work[name] = 0 if back and self.work[name] else next(self.fresh)
-        if content := render(self.work, self.synced).get(name):
-            self.agent.write(name, content)
+    def staged(self, owner):
+        return owned(self.typed, owner) != owned(self.committed, owner)
+
+    def chance(self, odds):
+        return self.random.random() < odds
+
+    def message(self):
+        return f"Change {next(self.fresh)}"
+
+    def gz(self, *args):
+        print("   gz-ia session", *args)
+        return self.human.json("session", *args, code=None)
+
+    def git(self, *args):
+        print("   git", *args)
+        self.human.git(*args)
+
+    def step(self):
+        name = self.random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
+        session = self.sessions[self.chance(0.2)]
+        if session.at_removal and name in (*NEED_A_WORKTREE, "rm"):
+            name = "restore"
+        print(name, session.name)
+        getattr(self, name)(*([] if name.startswith("human") else [session]))
+        assert on_disk(self.human) == render(self.typed)
+        assert self.human.head == self.commits[-1][0]
+        for session in self.sessions:
+            assert on_disk(session.tree) == ({} if session.at_removal else render(session.lines))
+
+    def finish(self):
+        """Whatever happened, all of the work can still be got, and the human's staged file is untouched."""
+        self.human_commits()
+        for session in self.sessions:
+            self.restore(session)
+            self.land(session, "--latest")
+            assert owned(self.typed, session.name) == owned(session.lines, session.name)
+        assert on_disk(self.human) == render(self.typed)
+        assert (self.human.status, self.human.git("show", ":notes.txt")) == ("AM notes.txt", self.notes)
+
+    def agent_edits(self, session):
+        key = (session.name, self.random.choice(files_of(session.name)))
+        # Going back to a value that it had before is what makes gets look alike.
+        values = {0, 1, 2, self.typed[key], next(self.fresh)} - {session.lines[key]}
+        session.lines[key] = self.random.choice(sorted(values))
+        print("  ", key, "=", session.lines[key])
+        write(session.tree, session.lines, key[1])
+        session.tree.write(".env", self.message())
+        if self.chance(0.4):
+            session.tree.git("add", "-A")
+            session.tree.git("commit", "-q", "--allow-empty", "-m", self.message())
+
+    def checkpoint(self, session):
+        from harness.sessions.checkpoints import add_checkpoint
+        from harness.sessions.repository import find_repository
+
+        add_checkpoint(find_repository(self.human.path), session.name, "turn")
+        self.note_checkpoints(session)
+
+    def note_checkpoints(self, session):
+        for event in self.human.events(session.name, "checkpoint"):
+            session.checkpoints.setdefault(event["data"]["n"], dict(session.lines))
+
+    def rewind(self, session):
+        if session.checkpoints:
+            n = self.random.choice(list(session.checkpoints))
+            assert "error" not in self.gz("rewind", session.name, n)
+            self.note_checkpoints(session)
+            session.lines = dict(session.checkpoints[n])
+
+    def sync(self, session):
+        assert "error" not in self.gz("sync", session.name)
+        self.note_checkpoints(session)
+        session.lines = self.committed | owned(session.lines, session.name)
+
+    def look(self, session):
+        shown = self.gz("show", session.name)
+        assert (shown["conflicts"], shown["warnings"]) == ([], [])
+        work = owned(session.lines, session.name)
+        assert not shown["landed"] or not (differing(work, self.typed) and differing(work, self.committed))
+        patch = self.gz("diff", session.name)["patch"].splitlines()
+        changed = {line[1:].split()[0] for line in patch if line[0] in "+-" and line[1] not in "+-"}
+        assert changed <= {session.name}
+
+    def get(self, session):
+        self.land(session, self.random.choice(["--latest", "--merge", "--no-commit"]))
+
+    def get_part(self, session):
+        if names := differing(owned(session.lines, session.name), self.typed):
+            name = self.random.choice(names)
+            self.land(session, self.random.choice(["--latest", "--no-commit"]), name)
+
+    def land(self, session, flag, *paths):
+        before = owned(self.typed, session.name)
+        work = before | owned(session.lines, session.name, paths)
+        names = differing(work, before)
+        result = self.gz("get", session.name, "--yes", *{flag, "--latest"}, *(f"--path={p}" for p in paths))
+        if error := result.get("error"):
+            assert {
+                "would_overwrite": set(names) & set(self.dirty),
+                "staged_work": self.staged(session.name),
+                "foreign_history": flag == "--merge" and self.dropped,
+            }.get(error["kind"]), error
+            return
+        assert result["results"][0]["files"] == names
+        if names:
+            session.last_get = (before, work)
+            self.typed |= work
+            if flag != "--no-commit":
+                self.commits.append((self.human.head, self.committed | work))
+
+    def undo(self, session):
+        before, after = session.last_get or ({}, {})
+        names = differing(before, after)
+        present = names and owned(self.typed, session.name) == after
+        if names and not present and owned(self.typed, session.name) != before:
+            return  # the human has taken some other part back, so there is no one right answer
+        result = self.gz("undo", session.name, "--yes")
+        if error := result.get("error"):
+            assert error["kind"] in ("would_overwrite", "staged_work") and set(names) & set(self.dirty), error
+        elif result["undone"]:
+            restored = owned(before, session.name, names)
+            self.typed |= restored
+            if result["method"] == "reset":
+                self.commits.pop()
+            elif result["commit"]:
+                self.commits.append((self.human.head, self.committed | restored))
         else:
-            (self.agent / name).unlink()
-        self.agent.write(".env", str(self.work))
-        if commit:
-            self.agent.git("add", "-A")
-            self.agent.git("commit", "-q", "--allow-empty", "-m", "Work")
+            # A get leaves no sign if it brought lines back to what the branch once had.
+            assert not present or any(not differing(after, lines) for _, lines in self.commits)
 
-    @rule(name=st.sampled_from(SHARED), commit=st.sampled_from([True, True, False]))
-    def human_edits(self, name, commit):
-        self.typed[name] = next(self.fresh)
-        self.human.write(name, render(self.landed, self.typed)[name])
-        if commit:
-            self.human.git("commit", "-qm", "Mine", "--", *SHARED)
-            self.committed = dict(self.typed)
+    def rm(self, session):
+        work = owned(session.lines, session.name)
+        session.at_removal = session.tree.everything()
+        refused = self.gz("rm", session.name).get("error")
+        if refused:
+            assert refused["kind"] == "unlanded_work" and differing(work, self.typed), refused
+            assert "error" not in self.gz("rm", session.name, "--force")
+        else:
+            assert not (differing(work, self.typed) and differing(work, self.committed))
 
-    @rule()
+    def restore(self, session):
+        if session.at_removal:
+            assert "error" not in self.gz("restore", session.name)
+            assert session.tree.everything() == session.at_removal
+            self.note_checkpoints(session)
+            session.at_removal = None
+
+    def human_edits(self):
+        name = self.random.choice(files_of(HUMAN))
+        self.typed[HUMAN, name] = 0 if self.typed[HUMAN, name] and self.chance(0.3) else next(self.fresh)
+        print("  ", name, "=", self.typed[HUMAN, name])
+        write(self.human, self.typed, name)
+        if self.chance(0.7):
+            self.human_commits()
+
     def human_stages(self):
-        self.notes = str(next(self.fresh))
+        self.notes = self.message()
         self.human.write("notes.txt", self.notes)
         self.human.git("add", "notes.txt")
         self.human.write("notes.txt", f"{self.notes} and more")
 
-    @present
-    @rule(flag=st.sampled_from(["--latest", "--merge", "--no-commit"]))
-    def get(self, flag):
-        self.land([name for name in AGENTS_FILES if self.work[name] != self.landed[name]], flag)
+    def commit_all(self, *options):
+        """All but the human's staged notes."""
+        self.human.git("rm", "-qf", "--cached", "notes.txt")
+        self.human.git("add", "-A", "--", ".", ":!notes.txt")
+        self.git("commit", "-q", "--allow-empty", *options)
+        self.commits.append((self.human.head, dict(self.typed)))
+        self.human_stages()
 
-    @precondition(lambda self: not self.removed and self.work != self.landed)
-    @rule(data=st.data())
-    def get_part(self, data):
-        name = data.draw(
-            st.sampled_from([name for name in AGENTS_FILES if self.work[name] != self.landed[name]])
-        )
-        self.land([name], f"--path={name}")
+    def human_commits(self):
+        if self.dirty:
+            self.commit_all("-m", self.message())
 
-    def land(self, names, flag):
-        if self.dirty(names):
-            assert self.human.get("s", flag, code=1)["error"]["kind"] == "would_overwrite"
-            return
-        assert self.human.get("s", flag)["results"][0]["files"] == names
-        if names:
-            self.before_get = dict(self.landed)
-            self.landed |= {name: self.work[name] for name in names}
-            if flag == "--no-commit":
-                self.human.git("commit", "-qm", "Staged work", "--", *names)
+    def human_amends(self):
+        if len(self.commits) > 1:
+            self.dropped.append(list(self.commits))
+            self.commits.pop()
+            self.typed[HUMAN, SHARED[0]] = next(self.fresh)
+            write(self.human, self.typed, SHARED[0])
+            self.commit_all("--amend", *(["--no-edit"] if self.chance(0.5) else ["-m", self.message()]))
 
-    @precondition(lambda self: self.before_get)
-    @rule()
-    def undo(self):
-        if self.dirty(name for name in AGENTS_FILES if self.before_get[name] != self.landed[name]):
-            assert self.human.error("session", "undo", "s", "--yes")["kind"] == "would_overwrite"
-            return
-        assert self.human.json("session", "undo", "s", "--yes")["undone"]
-        self.landed, self.before_get = self.before_get, None
+    def human_squashes(self):
+        if len(self.commits) > 2:
+            self.dropped.append(list(self.commits))
+            del self.commits[-2:]
+            self.git("reset", "-q", "--soft", self.commits[-1][0])
+            self.commit_all("-m", self.message())
 
-    @present
-    @rule()
-    def sync(self):
-        self.human.gz("session", "sync", "s")
-        self.synced = dict(self.committed)
+    def human_resets(self):
+        """Back by up to three commits, or to where the branch was before an earlier rewrite."""
+        earlier = self.commits[: max(1, len(self.commits) - self.random.randrange(4))]
+        target = self.random.choice(self.dropped) if self.dropped and self.chance(0.2) else earlier
+        if not self.human.git("cat-file", "-t", target[-1][0], check=False):
+            return  # gc has taken it
+        self.dropped.append(self.commits)
+        self.commits = list(target)
+        self.git("reset", "-q", "--hard", self.commits[-1][0])
+        self.git("clean", "-qfd")
+        self.typed = dict(self.committed)
+        self.human_stages()
 
-    @present
-    @rule()
-    def rm(self):
-        self.at_removal = self.agent.everything()
-        if self.work != self.landed:
-            assert self.human.error("session", "rm", "s")["kind"] == "unlanded_work"
-        self.human.gz("session", "rm", "s", *(["--force"] if self.work != self.landed else []))
+    def human_collects_garbage(self):
         self.human.git("reflog", "expire", "--expire=now", "--all")
-        self.human.git("prune", "--expire=now")
-        self.removed = True
-
-    @precondition(lambda self: self.removed)
-    @rule()
-    def restore(self):
-        self.human.gz("session", "restore", "s")
-        assert self.agent.everything() == self.at_removal
-        self.removed = False
-
-    @invariant()
-    def both_sides_hold_what_the_model_says(self):
-        assert on_disk(self.human) == render(self.landed, self.typed)
-        dirty = [f" M {name}" for name in SHARED if self.dirty([name])]
-        assert self.human.status.split("\n") == [*dirty, "AM notes.txt"]
-        assert self.human.git("show", ":notes.txt") == self.notes
-        assert on_disk(self.agent) == ({} if self.removed else render(self.work, self.synced))
+        self.human.git("gc", "-q", "--prune=now")
 
 
-def test_no_lost_byte_and_no_false_conflict(request):
-    examples = request.config.getoption("--histories")
-    run_state_machine_as_test(Histories, settings=settings(max_examples=examples, stateful_step_count=30))
+NEED_A_WORKTREE = ("agent_edits", "checkpoint", "rewind", "sync", "look", "get", "get_part")
+WEIGHTS = {"agent_edits": 20, "checkpoint": 4, "rewind": 7, "sync": 9, "look": 3}
+WEIGHTS |= {"get": 14, "get_part": 6, "undo": 6, "rm": 2, "restore": 1}
+WEIGHTS |= {"human_edits": 8, "human_commits": 6, "human_amends": 4, "human_squashes": 2, "human_resets": 5}
+WEIGHTS |= {"human_stages": 1, "human_collects_garbage": 1}
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--histories")))
+
+
+def test_a_history_loses_no_line_and_has_no_conflict(human, seed):
+    history = History(human, seed)
+    for _ in range(STEPS):
+        history.step()
+    history.finish()
