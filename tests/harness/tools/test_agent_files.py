@@ -142,3 +142,8 @@ def test_a_commands_output_time_and_children_are_bounded(tools):
     eventually(
         lambda: child not in [p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != "zombie"]
     )
+
+
+def test_search_finds_a_file_with_a_line_break_in_its_name(repo, tools):
+    repo.write("two\nlines", "needle\n")
+    assert tools("search", pattern="needle")["text"] == "two\nlines:1:needle"
