@@ -4,7 +4,7 @@ One rule gives it. Start from the fork, take out every get that the fork has, an
 checkout has. What then differs between the baseline and the session is its own work that has not landed.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.git.merging import Merge, merge_keeping_ours, merge_trees
@@ -15,7 +15,7 @@ from harness.review.elsewhere import merged_elsewhere
 from harness.review.receipts import Receipt, receipts
 from harness.sessions.fork import fork_point
 from harness.sessions.repository import Repository
-from harness.sessions.schema import Record, Snapshot
+from harness.sessions.schema import Landing, Record, Snapshot
 
 
 class Baseline(NamedTuple):
@@ -40,21 +40,25 @@ def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: 
         if in_head.covers_earlier and in_head.landing.fork == fork:
             tree = in_head.landing.taken  # the same rule, as that get worked it out
             break
-        tree = in_fork.rest
-        differing.append((in_fork, in_head))
-    for in_fork, in_head in reversed(differing):
-        landing, both = in_head.landing, in_fork.arrived & in_head.arrived
+        # Take out: the get's lines, or all of it if it arrived in the fork's history alone.
+        landing, both = in_fork.landing, in_fork.arrived & in_head.arrived
+        tree = _apply(git, tree, in_fork.tree, in_fork.rest)
+        tree = _apply(
+            git,
+            tree,
+            landing.commit,
+            _part(git, landing.commit, landing.before, in_fork.arrived - both, landing),
+        )
+        differing.append((in_fork, in_head, both))
+    for in_fork, in_head, both in reversed(differing):
+        # Put in, likewise. Where both sides have it, it goes back as the fork had it.
+        landing = in_head.landing
         for old, new, paths in (
-            # Only on one side: the whole get, so that the human's later edits to its lines remain theirs.
-            (landing.commit, landing.before, in_fork.arrived - both),
             (landing.before, landing.commit, in_head.arrived - both),
-            # On both sides: as the fork had it.
-            (in_fork.rest, in_fork.tree, both),
-            # Otherwise: the lines that the checkout holds.
             (in_head.rest, in_head.tree, set(landing.files) - both),
+            (in_fork.rest, in_fork.tree, both),
         ):
-            if paths and old != new:
-                tree = _apply(git, tree, old, _part(git, old, new, paths, landing.files))
+            tree = _apply(git, tree, old, _part(git, old, new, paths, landing))
     return tree
 
 
@@ -71,13 +75,17 @@ def _receipts_since_parting(
         yield in_fork, in_head
 
 
-def _part(git: Git, old: str, new: str, paths: set[str], files: Collection[str]) -> str:
-    """All of a get is taken as it is, since the human may have moved its files to other names."""
-    return new if paths.issuperset(files) else only_paths(git, old, new, paths)
+def _part(git: Git, old: str, new: str, paths: set[str], landing: Landing) -> str:
+    """`old`, with `paths` as in `new`. All of a get is just `new`, since its files may have moved."""
+    if not paths or old == new:
+        return old
+    return new if paths.issuperset(landing.files) else only_paths(git, old, new, paths)
 
 
 def _apply(git: Git, tree: str, old: str, new: str) -> str:
     """Where this conflicts, the baseline matches neither side, so that a get conflicts too."""
+    if old == new:
+        return tree
     merge = merge_trees(git, old, tree, new)
     if not merge.conflicts:
         return merge.tree
@@ -96,10 +104,10 @@ def review_start(repo: Repository, record: Record, snapshot: Snapshot) -> str:
         return fork
     tree = fork
     for in_fork, in_head in _receipts_since_parting(repo, record, fork, head):
-        files = in_fork.landing.files
-        gone = set(files) - in_head.arrived - changed_paths(git, in_head.rest, in_head.tree)
+        landing = in_fork.landing
+        gone = set(landing.files) - in_head.arrived - changed_paths(git, in_head.rest, in_head.tree)
         tree = merge_keeping_ours(
-            git, in_fork.tree, tree, _part(git, in_fork.tree, in_fork.rest, gone, files)
+            git, in_fork.tree, tree, _part(git, in_fork.tree, in_fork.rest, gone, landing)
         )
     return tree
 

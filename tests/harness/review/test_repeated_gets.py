@@ -253,3 +253,13 @@ def test_a_clean_sync_after_a_get_needs_no_new_review(human, agent, landed):
     human.gz("session", "sync", "s")
     human.get("s")
     assert human.line(1) == "second"
+
+
+def test_two_gets_of_one_line_that_were_synced_and_reset_away_land_again(human, agent, landed):
+    agent.edit(1, "second")
+    human.get("s")
+    human.gz("session", "sync", "s")
+    human.git("reset", "-q", "--hard", "HEAD~2")
+    agent.edit(1, "third")
+    human.get("s")
+    assert human.line(1) == "third"
