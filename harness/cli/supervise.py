@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.cli import output
 from harness.cli.console import Console, Questions
 from harness.cli.run_flags import has_keyboard
+from harness.disks import system_error
 from harness.errors import HarnessError
 from harness.runs.audience import Audience
 from harness.runs.detach import Handover
@@ -48,7 +49,7 @@ def run_detached(place: Path) -> None:
     except HarnessError as error:
         handover.reply(error=error)
     except OSError as error:
-        handover.reply(error=HarnessError("system", str(error), "fix that, then repeat the command"))
+        handover.reply(error=system_error(error))
         raise
     finally:
         remove_place(place)

@@ -25,6 +25,7 @@ from harness.review.pending import with_staged
 from harness.review.unresolved import checked_out, require_resolved, unresolved_files
 from harness.review.warnings import runs_later
 from harness.sessions.layout import HOME
+from harness.sessions.readable import readable_files
 from harness.sessions.records import is_live, load_present, worktree_path
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
@@ -119,7 +120,7 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
             raise _changed_since_review(record.id)
         if merge.conflicts:
             raise _conflict(record, branch, merge.conflicts, steps, again=options.again)
-        step = Step(record, snapshot, baseline, taken, merge.tree, changed_files(repo.git, tree, merge.tree))
+        step = Step(record, snapshot, baseline, taken, merge.tree, readable_files(repo, tree, merge.tree))
         if step.files:
             _require_safe(repo, record, changes(repo.git, tree, merge.tree))
             if options.kind == "merge":

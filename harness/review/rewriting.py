@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness.errors import HarnessError, listing
 from harness.files import locked
+from harness.git.folding import require_distinct_names
 from harness.git.refs import current_branch
 from harness.git.runner import Git
 from harness.git.trees import changes
@@ -42,7 +43,9 @@ def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Recor
 
 def require_room(git: Git, old: str, new: str) -> None:
     """No snapshot holds an ignored file, so none may be overwritten."""
-    if blocking := sorted(set(in_the_way(git.cwd, changes(git, old, new)))):
+    moving = changes(git, old, new)
+    require_distinct_names(git, old, moving)
+    if blocking := sorted(set(in_the_way(git.cwd, moving))):
         raise HarnessError(
             "would_overwrite",
             listing(f"ignored files in {git.cwd} are in the way, so nothing was changed:", blocking),

@@ -7,13 +7,14 @@ from harness.errors import ConflictError, HarnessError, listing
 from harness.git.merging import merge_trees
 from harness.git.refs import merge_bases, resolve, set_refs
 from harness.git.remotes import may_be_pushed
-from harness.git.trees import FileChange, changed_files, changes, tree_of
+from harness.git.trees import FileChange, changes, tree_of
 from harness.model import Model
 from harness.review.commits import user_commit, verified_message
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.pending import with_staged
 from harness.review.receipts import arrived_files, gained_files
 from harness.review.unresolved import checked_out
+from harness.sessions.readable import readable_files
 from harness.sessions.records import load
 from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record
@@ -84,7 +85,7 @@ def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
     require_clear(git, old, changes(git, old, merge.tree))
     method: Method = "unstage" if not committed else "reset" if _can_drop(repo, landing, branch) else "revert"
     return UndoPlan(
-        session, landing, method, branch, head, old, merge.tree, changed_files(git, old, merge.tree)
+        session, landing, method, branch, head, old, merge.tree, readable_files(repo, old, merge.tree)
     )
 
 

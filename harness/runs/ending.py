@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from harness.disks import system_error
 from harness.errors import HarnessError
 from harness.sessions.schema import State
 
@@ -59,7 +60,7 @@ class Ending:
         if isinstance(error, HarnessError):
             self.fail(error.with_hints)
         elif isinstance(error, OSError):
-            self.fail(str(error))
+            self.fail(system_error(error).message)
         else:
             with suppress(OSError):
                 traceback.print_exception(error)

@@ -49,6 +49,10 @@ def test_the_counts_are_of_the_text(human, agent, binary):
         assert counts(human.json("session", *command)["files"]) == {"a.key": (1, 1), "new\n.key": (3, 0)}
 
 
+def test_the_preview_of_a_get_counts_the_text(human, agent):
+    assert counts(human.get("s", "--dry-run")["results"][0]["changes"]) == {"a.key": (1, 1)}
+
+
 def test_read_prints_what_a_checkout_would_hold(human, agent):
     (agent / "link.key").symlink_to("a.key")
     assert human.gz("session", "read", "s", "a.key").stdout == "user=me\npass=new\n"

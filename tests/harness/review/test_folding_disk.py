@@ -44,6 +44,13 @@ def names_that_collide_are_refused(human):
     assert human.get("t", code=1)["error"]["files"] == colliding
 
 
+@on_disk("case")
+def a_sync_refuses_folders_that_collide(human):
+    human.session("s").write("docs/a", "a\n")
+    human.commit(files={"Docs/b": "b\n"})
+    assert human.error("session", "sync", "s")["kind"] == "name_collision"
+
+
 @on_disk("form")
 def only_what_the_disk_confuses_is_refused(human):
     for agent, names in zip(map(human.session, "st"), (("a", COMPOSED), ("A", DECOMPOSED)), strict=True):
