@@ -51,7 +51,7 @@ def test_an_old_or_missing_bubblewrap(machine, monkeypatch):
     assert sandbox_remedies("not installed") == ["install it: sudo dnf install bubblewrap"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
+@pytest.mark.linux
 def test_doctor_does_not_say_to_install_what_is_installed(machine):
     (finding,) = (check for check in diagnose().checks if check.name == "sandbox")
     assert any(cure in str(finding.hints) for cure in CURES)
