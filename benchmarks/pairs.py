@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import platforms
+from harness.core import platforms
 
 GZ_IA = str(Path(sys.executable).with_name("gz-ia"))
 

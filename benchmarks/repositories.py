@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.pairs import run
-from harness.sessions.repository import find_repository
+from harness.project.repository import find_repository
 from harness.workflows.create import create_session
 
 

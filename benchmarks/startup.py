@@ -9,10 +9,10 @@ from pathlib import Path
 
 from benchmarks.pairs import GZ_IA, Row, compare, run, timed
 from benchmarks.repositories import add_session, generate
+from harness.project.repository import find_repository
 from harness.runs import client
 from harness.runs.places import AGENT_SOCKET
 from harness.sessions.records import load
-from harness.sessions.repository import find_repository
 
 TYPER = "import typer\ndef main(name: str = '') -> None: pass\ntyper.run(main)"
 SDK_SERVER = """

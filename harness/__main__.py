@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-from harness import platforms
+from harness.core import platforms
 
 
 def main() -> None:

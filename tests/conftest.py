@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from harness import platforms
+from harness.core import platforms
 from tests.support import InProcess, Terminal, make_repository
 
 settings.register_profile(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json
+from harness.core import output
 
 ModelName = Annotated[
     str | None, typer.Option("--model", metavar="MODEL", help="The model, in place of the configured one.")
@@ -29,7 +29,7 @@ def run(
     """
     import asyncio
 
-    from harness.errors import HarnessError
+    from harness.core.errors import HarnessError
     from harness.tools.agent.standalone import run_agent
 
     def progress(line: str) -> None:

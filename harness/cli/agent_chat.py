@@ -8,7 +8,7 @@ from typing import Any
 import questionary
 
 from drivers import events
-from harness.cli import output
+from harness.core import output
 from harness.tools.agent.assembly import describe_step, describe_turn, failure
 from harness.tools.agent.keys import hide_keys
 from harness.tools.agent.session import Plan, Supervisor, session_agent

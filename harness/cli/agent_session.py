@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from drivers import events
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.tools.agent.assembly import failure
 from harness.tools.agent.keys import hide_keys
 from harness.tools.agent.session import Plan, Supervisor, session_agent

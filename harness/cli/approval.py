@@ -4,14 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, can_ask, choose, confirm, report_repairs
-from harness.cli.output import Span
-from harness.durations import format_duration
-from harness.errors import HarnessError, InputError
+from harness.core import output
+from harness.core.errors import HarnessError, InputError
+from harness.core.output import Span
+from harness.core.text import format_duration, one_line
+from harness.project.repository import Repository, find_repository
 from harness.sessions.ids import all_ids
-from harness.sessions.repository import Repository, find_repository
-from harness.text import one_line
 
 if TYPE_CHECKING:
     from harness.sessions.approvals import Approval

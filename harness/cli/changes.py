@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from harness.cli import output
-from harness.cli.output import Span
-from harness.text import plural
+from harness.core import output
+from harness.core.output import Span
+from harness.core.text import plural
 
 if TYPE_CHECKING:
     from harness.git.trees import FileChange

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionIds, open_sessions
+from harness.core import output
 
 
 def check(

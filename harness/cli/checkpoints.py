@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, open_session
-from harness.durations import format_duration
-from harness.errors import InputError
+from harness.core import output
+from harness.core.errors import InputError
+from harness.core.text import format_duration
 
 
 def checkpoints(session: SessionId = None, json: Json = False) -> None:

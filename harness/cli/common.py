@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
-from harness.errors import HarnessError, InputError
+from harness.core import output
+from harness.core.errors import HarnessError, InputError
+from harness.core.text import one_line, printable
+from harness.project.repository import Repository, find_repository, stored_paths
 from harness.sessions.ids import all_ids, resolve_id
-from harness.sessions.repository import Repository, find_repository, stored_paths
-from harness.text import one_line, printable
 
 
 def complete_session(incomplete: str) -> list[str]:

@@ -4,13 +4,13 @@ import sys
 from typing import Any, TextIO
 
 from harness.cli.approval import request_lines
-from harness.cli.output import Span, colourful, render
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.output import Span, colourful, render
+from harness.core.text import printable
+from harness.project.repository import Repository
 from harness.runs.pipes import Outlet
 from harness.runs.tracker import summarize_call, summary
 from harness.sessions.approvals import Approval
-from harness.sessions.repository import Repository
-from harness.text import printable
 from harness.workflows import approve
 from orchy import EventBus
 

@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, SessionIds, complete_session, open_session, open_sessions
-from harness.durations import parse_duration
-from harness.errors import HarnessError
-from harness.text import decode
+from harness.core import output
+from harness.core.errors import HarnessError
+from harness.core.text import decode, parse_duration
 
 _DELIVERIES = {
     "typed": "sent to {}",

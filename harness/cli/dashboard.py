@@ -3,8 +3,8 @@
 import gc
 import os
 
-from harness.errors import InputError
-from harness.sessions.repository import find_repository
+from harness.core.errors import InputError
+from harness.project.repository import find_repository
 
 
 def dashboard() -> None:

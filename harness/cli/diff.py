@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.changes import print_files, print_patch, totals
 from harness.cli.common import Json, SessionId, from_root, open_session
+from harness.core import output
 
 
 def diff(

@@ -2,8 +2,8 @@
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json
+from harness.core import output
 
 _MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "error": ("error", "red bold")}
 

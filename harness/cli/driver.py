@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from harness.cli import output
 from harness.cli.common import Json
-from harness.cli.output import Span
-from harness.errors import InputError
-from harness.sessions.repository import find_repository
+from harness.core import output
+from harness.core.errors import InputError
+from harness.core.output import Span
+from harness.project.repository import find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.agents import DriverReport

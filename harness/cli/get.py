@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.changes import print_files, totals
 from harness.cli.common import Json, SessionIds, Yes, confirm, from_root, open_sessions
-from harness.errors import InputError
-from harness.text import plural
+from harness.core import output
+from harness.core.errors import InputError
+from harness.core.text import plural
 
 if TYPE_CHECKING:
     from harness.review.get import GetResult

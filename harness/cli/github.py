@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, Yes, confirm
-from harness.errors import HarnessError, InputError
-from harness.sessions.repository import find_repository
+from harness.core import output
+from harness.core.errors import HarnessError, InputError
+from harness.project.repository import find_repository
 
 if TYPE_CHECKING:
     from harness.github.comments import Comment

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, open_session
-from harness.cli.output import Span
-from harness.durations import format_duration
-from harness.sessions.repository import find_repository
-from harness.text import one_line, plural
+from harness.core import output
+from harness.core.output import Span
+from harness.core.text import format_duration, one_line, plural
+from harness.project.repository import find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session

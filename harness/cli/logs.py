@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import SessionId, open_session
+from harness.core import output
 
 _STYLES = {"leak": "red bold", "approval.requested": "yellow", "run.started": "bold", "run.finished": "bold"}
 

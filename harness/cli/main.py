@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from harness import __version__
-from harness.cli import output
 from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help
-from harness.disks import name_full_disk, system_error
-from harness.errors import HarnessError, InputError
+from harness.core import output
+from harness.core.disks import name_full_disk, system_error
+from harness.core.errors import HarnessError, InputError
 
 
 def _change_directory(directory: str | None) -> None:

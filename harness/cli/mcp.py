@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import complete_session
+from harness.core import output
 
 if TYPE_CHECKING:
     from harness.tools.scope import Scope

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, open_session
-from harness.sessions.repository import find_repository
+from harness.core import output
+from harness.project.repository import find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.metrics import Metrics

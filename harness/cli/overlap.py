@@ -1,9 +1,9 @@
 """`session overlap`."""
 
-from harness.cli import output
 from harness.cli.common import Json, report_repairs
+from harness.core import output
+from harness.project.repository import find_repository
 from harness.sessions.ids import all_ids
-from harness.sessions.repository import find_repository
 
 
 def overlap(json: Json = False) -> None:

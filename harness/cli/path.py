@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, open_session
-from harness.errors import HarnessError, InputError
+from harness.core import output
+from harness.core.errors import HarnessError, InputError
+from harness.project.repository import find_repository, intact_worktree
 from harness.sessions.ids import resolve_id
-from harness.sessions.repository import find_repository, intact_worktree
 
 
 def path(session: SessionId = None, json: Json = False) -> None:

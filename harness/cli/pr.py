@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.changes import print_files
 from harness.cli.common import Json, SessionId, Yes, open_session
 from harness.cli.github import agree
-from harness.errors import listing
-from harness.text import plural
+from harness.core import output
+from harness.core.errors import listing
+from harness.core.text import plural
 
 if TYPE_CHECKING:
     from harness.workflows.pull_request import Plan

@@ -1,8 +1,8 @@
 """`init` and `trust`."""
 
-from harness.cli import output
 from harness.cli.common import Json, Yes, confirm
-from harness.sessions.repository import find_repository
+from harness.core import output
+from harness.project.repository import find_repository
 
 
 def init(json: Json = False) -> None:
@@ -33,7 +33,7 @@ def trust(yes: Yes = False, json: Json = False) -> None:
     """
     from json import dumps
 
-    from harness import config
+    from harness.project import config
 
     repo = find_repository()
     repo.require_human("trust the configuration")

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.changes import print_exact, print_files, totals
 from harness.cli.common import Json, SessionId, from_root, open_session
+from harness.core import output
 
 if TYPE_CHECKING:
     from harness.review.read import Reading

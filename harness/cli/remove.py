@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import (
     Json,
     SessionId,
@@ -15,8 +14,9 @@ from harness.cli.common import (
     open_sessions,
     pick_session,
 )
-from harness.sessions.repository import find_repository
-from harness.text import plural
+from harness.core import output
+from harness.core.text import plural
+from harness.project.repository import find_repository
 
 
 def rm(

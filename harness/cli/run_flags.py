@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.durations import parse_duration
-from harness.errors import InputError
-from harness.model import Mode, Sandbox
-from harness.text import decode
+from harness.core.errors import InputError
+from harness.core.model import Mode, Sandbox
+from harness.core.text import decode, parse_duration
 
 if TYPE_CHECKING:
     from harness.workflows.start import RunOptions

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli import run_flags as flags
 from harness.cli.common import Json, SessionId, open_session
-from harness.errors import InputError
-from harness.sessions.repository import Repository, find_repository
-from harness.text import plural
+from harness.core import output
+from harness.core.errors import InputError
+from harness.core.text import plural
+from harness.project.repository import Repository, find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session

@@ -4,18 +4,18 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from harness.cli import output
 from harness.cli.console import Console, Questions
 from harness.cli.run_flags import has_keyboard
-from harness.disks import system_error
-from harness.errors import HarnessError
+from harness.core import output
+from harness.core.disks import system_error
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.runs.audience import Audience
 from harness.runs.detach import Handover
 from harness.runs.ending import INTERRUPTED
 from harness.runs.order import Order
 from harness.runs.places import remove_place
 from harness.runs.supervisor import supervise
-from harness.sessions.repository import Repository
 from harness.tools.serving import serve_run
 
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, SessionId, open_session
-from harness.text import plural
+from harness.core import output
+from harness.core.text import plural
 
 
 def sync(

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from harness.cli import output
 from harness.cli.common import Json, Yes, confirm
 from harness.cli.mcp import ForSession, local_kernel
-from harness.errors import HarnessError, InputError
+from harness.core import output
+from harness.core.errors import HarnessError, InputError
 
 if TYPE_CHECKING:
     from harness.tools.scope import Scope

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import output
 from harness.cli.changes import print_files
 from harness.cli.common import Json, SessionId, Yes, confirm, open_session
+from harness.core import output
 
 
 def undo(

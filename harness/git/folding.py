@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError, listing
+from harness.core.errors import HarnessError, listing
 from harness.git.runner import Git
 from harness.git.trees import Change
 

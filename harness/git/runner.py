@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.disks import name_full_disk
-from harness.errors import HarnessError
+from harness.core.disks import name_full_disk
+from harness.core.errors import HarnessError
 
 MINIMUM_VERSION = (2, 38)  # the first with `merge-tree --write-tree`
 
@@ -134,7 +134,7 @@ def alternates(*stores: Path) -> str:
 
 
 def _time_limit() -> float:
-    from harness.durations import parse_duration
+    from harness.core.text import parse_duration
 
     return parse_duration(os.environ.get("GZ_IA_GIT_TIMEOUT") or "120")
 

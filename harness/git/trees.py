@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.core.model import Model
 from harness.git.runner import Git, join_nul
-from harness.model import Model
 
 GITLINK = "160000"
 SYMLINK = "120000"

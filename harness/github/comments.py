@@ -1,13 +1,13 @@
 """A comment on an issue or a pull request: checked, shown, and only then posted."""
 
+from harness.core.model import Model
+from harness.core.secrets import mask
 from harness.github.client import connect
 from harness.github.errors import Operation
 from harness.github.models import CommentDraft, Posted, RepositoryName
 from harness.github.reads import locate
 from harness.github.writes import Journal, account_label, acting_account, quoted, send_once
-from harness.model import Model
-from harness.secrets import mask
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 
 
 class Comment(Model):

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime
 
-from harness.durations import parse_duration
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.text import parse_duration
 
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?(Z|[+-][0-9]{2}(:?[0-9]{2})?)?"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
 
 Kind = Literal["invalid_input", "auth", "rate_limited", "not_found", "temporary", "cancelled"]
 

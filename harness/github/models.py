@@ -4,9 +4,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
+from harness.core.model import Model
+from harness.core.secrets import without_credentials
 from harness.github.errors import Operation
-from harness.model import Model
-from harness.secrets import without_credentials
 
 DEFAULT_LIMIT = 10
 MAX_LIMIT = 100

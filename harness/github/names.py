@@ -3,11 +3,11 @@
 import re
 from urllib.parse import urlsplit
 
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
+from harness.core.secrets import without_credentials
 from harness.git.runner import Git
 from harness.github.models import Query, RepositoryName
-from harness.secrets import without_credentials
-from harness.sessions.repository import Repository, find_repository
+from harness.project.repository import Repository, find_repository
 
 _OWNER = r"(?P<owner>[a-z0-9][\w-]{0,99})"
 _NOT_DOTS = r"(?!\.\.?(?:\.git)?(?:[/?#]|$))"  # they would climb out of the request's path

@@ -5,14 +5,14 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from harness.core.model import Model
+from harness.core.text import one_line
 from harness.github.client import Client, connect
 from harness.github.errors import GitHubError, Operation
 from harness.github.models import MAX_LIMIT, RepositoryName
 from harness.github.repositories import describe
 from harness.github.writes import Journal, acting_account, send_once
-from harness.model import Model
-from harness.sessions.repository import Repository
-from harness.text import one_line
+from harness.project.repository import Repository
 
 
 class PullRequest(Model):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from harness.config import load_config
 from harness.github.client import connect
 from harness.github.dates import time_window
 from harness.github.errors import GitHubError, Operation
@@ -19,7 +18,8 @@ from harness.github.models import (
 )
 from harness.github.names import resolve_repository
 from harness.github.repositories import describe
-from harness.sessions.repository import Repository
+from harness.project.config import load_config
+from harness.project.repository import Repository
 
 
 def locate(query: Query, repo: Repository | None) -> tuple[str, RepositoryName]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from harness.core.model import Model
 from harness.github.client import Client
 from harness.github.errors import GitHubError
 from harness.github.models import RepositoryName
 from harness.github.names import parse_repository
-from harness.model import Model
 
 
 class Facts(Model):

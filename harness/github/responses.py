@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 from httpx2 import Response
 
+from harness.core.text import one_line
 from harness.github.errors import GitHubError, Operation
 from harness.github.tokens import GH_LOGIN
-from harness.text import one_line
 from orchy.retry import retry_after
 
 

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from harness import secrets
+from harness.core import secrets
 
 WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
 GH_LOGIN = "gh's login"

@@ -6,12 +6,12 @@ from typing import Any
 
 import httpx2
 
-from harness.files import user_state_dir
+from harness.core.files import user_state_dir
 from harness.github.client import UNSURE, Client
 from harness.github.errors import GitHubError
 from harness.github.tokens import WRITE_TOKEN
+from harness.project.repository import Repository
 from harness.sessions.log import append, log_event, make_event
-from harness.sessions.repository import Repository
 
 
 async def acting_account(client: Client) -> str | None:

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.config import TEAM_FILE, load_config
-from harness.errors import HarnessError, InputError
-from harness.files import is_locked, locked, write_atomically
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import is_locked, locked, write_atomically
+from harness.core.model import Model
 from harness.git.trees import internal_commit
-from harness.model import Model
+from harness.project.config import TEAM_FILE, load_config
+from harness.project.repository import Repository
 from harness.review.plan import GetOptions, Plan, plan_get
 from harness.sessions.commands import CommandResult, Progress, silent
 from harness.sessions.layout import (
@@ -24,7 +25,6 @@ from harness.sessions.layout import (
 from harness.sessions.log import log_event
 from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
 from harness.sessions.records import editing
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Checked, now
 from harness.sessions.worktrees import admin_dirs, linked_worktree, lock_reason, session_environment
 

@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.git.runner import Git
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 
 
 def user_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:

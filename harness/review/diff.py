@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Literal
 
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.model import Model
 from harness.git import trees
 from harness.git.trees import FileChange
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.measure import as_reviewed, review_start
 from harness.sessions.ids import all_ids
 from harness.sessions.readable import readable_sides
 from harness.sessions.records import editing, load_present, worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record, Snapshot
 from harness.sessions.snapshots import capture, keep, scratch_objects
 

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from harness.config import load_config
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Model
+from harness.core.text import one_line, printable
 from harness.git.refs import set_refs
 from harness.git.trees import FileChange, changes, internal_commit, tree_of
-from harness.model import Model
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.review.check import require_passing
 from harness.review.commits import user_commit, verified_message
 from harness.review.diff import count_as_reviewed
@@ -18,10 +20,8 @@ from harness.review.receipts import TRAILER
 from harness.review.unresolved import checked_out
 from harness.sessions.commands import Progress, silent
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, now
 from harness.sessions.snapshots import holder, ref_name
-from harness.text import one_line, printable
 
 
 class Got(Model):

@@ -14,17 +14,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from harness.errors import HarnessError, listing
-from harness.files import locked, write_atomically
+from harness.core.errors import HarnessError, listing
+from harness.core.files import delete_folder, locked, write_atomically
+from harness.core.model import Model
 from harness.git.refs import current_branch, is_ancestor, resolve
 from harness.git.runner import Git
 from harness.git.trees import GITLINK, Change, Entry, changes, read_blob, set_entries
 from harness.git.workfiles import index_entries, is_file, obstacles, switch_files, working_entries
-from harness.model import Model
-from harness.sessions.layout import delete_folder
+from harness.project.repository import Repository
 from harness.sessions.log import log_event
 from harness.sessions.records import editing
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing
 from harness.sessions.snapshots import explained
 from harness.sessions.survey import copy_index

@@ -11,10 +11,10 @@ from harness.git.merging import Merge, merge_keeping_ours, merge_trees
 from harness.git.refs import is_ancestor, resolve
 from harness.git.runner import Git
 from harness.git.trees import Entry, changed_paths, changes, edit_tree, only_paths, tree_of, write_blob
+from harness.project.repository import Repository
 from harness.review.elsewhere import merged_elsewhere
 from harness.review.receipts import Receipt, receipts
 from harness.sessions.fork import fork_point
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record, Snapshot
 
 

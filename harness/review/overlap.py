@@ -4,14 +4,14 @@ from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Model
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve
 from harness.git.trees import changed_paths
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.measure import landing_baseline
 from harness.sessions.records import load_all
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import capture, scratch_objects
 

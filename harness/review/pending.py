@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from harness.files import write_atomically
+from harness.core.files import write_atomically
 from harness.git.merging import merge_trees
 from harness.git.refs import current_branch, resolve
 from harness.git.trees import changed_paths, changes, edit_tree, internal_commit, only_paths
 from harness.git.workfiles import working_entries
+from harness.project.repository import Repository
 from harness.review.measure import landing_baseline
 from harness.review.receipts import arrived_files, gained_files
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import scratch_objects
 

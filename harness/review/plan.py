@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.config import TEAM_FILE
-from harness.errors import ConflictError, HarnessError, InputError, listing
+from harness.core.errors import ConflictError, HarnessError, InputError, listing
 from harness.git.filters import foreign
 from harness.git.merging import merge_trees
 from harness.git.refs import is_ancestor, resolve
@@ -20,6 +19,8 @@ from harness.git.trees import (
     only_paths,
     tree_of,
 )
+from harness.project.config import TEAM_FILE
+from harness.project.repository import Repository
 from harness.review.measure import Baseline, as_reviewed, landing_baseline, review_start
 from harness.review.pending import with_staged
 from harness.review.unresolved import checked_out, require_resolved, unresolved_files
@@ -27,7 +28,6 @@ from harness.review.warnings import runs_later
 from harness.sessions.layout import HOME
 from harness.sessions.readable import readable_files
 from harness.sessions.records import is_live, load_present, worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture
 from harness.sessions.worktrees import open_worktree

@@ -2,14 +2,14 @@
 
 import posixpath
 
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.model import Model
 from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.measure import review_start
 from harness.review.warnings import runs_later
 from harness.sessions.readable import readable_files
 from harness.sessions.records import load_present
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Snapshot, State
 from harness.sessions.snapshots import capture, scratch_objects
 

@@ -11,8 +11,8 @@ from harness.git.merging import merge_keeping_ours, merge_trees
 from harness.git.refs import is_ancestor
 from harness.git.runner import Git
 from harness.git.trees import changed_paths, changes, tree_of
+from harness.project.repository import Repository
 from harness.sessions.records import load_all
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing
 
 TRAILER = "Harness-Snapshot"

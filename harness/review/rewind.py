@@ -1,12 +1,13 @@
 """List a session's checkpoints, and go back to one."""
 
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.model import Model
 from harness.git.refs import is_ancestor
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changed_files, changes, is_under
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.rewriting import at_rest, require_room
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.bases import set_base
@@ -14,7 +15,6 @@ from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
-from harness.sessions.repository import Repository
 from harness.sessions.snapshots import take_snapshot
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from harness.errors import HarnessError, listing
-from harness.files import locked
+from harness.core.errors import HarnessError, listing
+from harness.core.files import locked
 from harness.git.folding import require_distinct_names
 from harness.git.refs import current_branch
 from harness.git.runner import Git
 from harness.git.trees import changes
 from harness.git.workfiles import in_the_way
+from harness.project.repository import Repository
 from harness.review.unresolved import require_no_operation
 from harness.sessions.records import is_live, load_present, work_lock
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.worktrees import open_worktree
 

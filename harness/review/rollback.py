@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from harness.errors import HarnessError, listing
-from harness.files import locked, write_atomically
+from harness.core.errors import HarnessError, listing
+from harness.core.files import locked, write_atomically
+from harness.core.model import Model
 from harness.git.refs import current_branch, resolve, set_refs
 from harness.git.runner import Git
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, internal_commit
 from harness.git.workfiles import working_entries
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.journal import is_edited
 from harness.sessions.bases import set_base
 from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.records import rewrite_journal, work_lock
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Base, Record, Snapshot
 from harness.sessions.snapshots import holder, ref_name
 from harness.sessions.survey import survey

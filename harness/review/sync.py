@@ -1,11 +1,12 @@
 """Merge the base's new commits into a session, so that its agent can resolve a conflict at home."""
 
+from harness.core.model import Model
 from harness.git.merging import merge_trees
 from harness.git.refs import is_ancestor
 from harness.git.runner import Git
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, tree_of
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.commits import user_commit
 from harness.review.measure import landing_baseline
 from harness.review.rewriting import at_rest, require_room
@@ -16,7 +17,6 @@ from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.log import log_event
 from harness.sessions.records import editing
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Snapshot
 from harness.sessions.snapshots import capture
 

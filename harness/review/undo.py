@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.errors import ConflictError, HarnessError, listing
+from harness.core.errors import ConflictError, HarnessError, listing
+from harness.core.model import Model
 from harness.git.merging import merge_trees
 from harness.git.refs import merge_bases, resolve, set_refs
 from harness.git.remotes import may_be_pushed
 from harness.git.trees import FileChange, changes, tree_of
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.commits import user_commit, verified_message
 from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.pending import with_staged
@@ -16,7 +17,6 @@ from harness.review.receipts import arrived_files, gained_files
 from harness.review.unresolved import checked_out
 from harness.sessions.readable import readable_files
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Landing, Record
 from harness.sessions.snapshots import ref_name
 

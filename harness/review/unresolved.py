@@ -1,9 +1,9 @@
 """Refuse to build on a session or a checkout that is in the middle of something."""
 
-from harness.errors import ConflictError, HarnessError
+from harness.core.errors import ConflictError, HarnessError
 from harness.git.refs import branch_and_commit
 from harness.git.status import operation_in_progress
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import Capture
 from harness.sessions.worktrees import open_worktree

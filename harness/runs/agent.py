@@ -12,8 +12,8 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any
 
-from harness.errors import HarnessError
-from harness.files import locked
+from harness.core.errors import HarnessError
+from harness.core.files import locked
 from harness.runs.keeper import KILL, TERMINATE
 from harness.runs.order import without_write_token
 

@@ -3,8 +3,8 @@
 import shutil
 
 from drivers import Driver, registry
-from harness.config import Config
-from harness.errors import HarnessError, InputError, suggest
+from harness.core.errors import HarnessError, InputError, suggest
+from harness.project.config import Config
 from harness.runs.order import refusals
 
 

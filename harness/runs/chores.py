@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.secrets import mask
 from harness.runs.containment import Containment, Leak
 from harness.runs.journal import Journal
-from harness.secrets import mask
 from harness.sessions.checkpoints import add_checkpoint
 
 _MOST_LEAKS = 50

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.disks import system_error
-from harness.errors import HarnessError
+from harness.core.disks import system_error
+from harness.core.errors import HarnessError
 from harness.sessions.schema import State
 
 INTERRUPTED = "it was interrupted with Ctrl-C"

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 
 from drivers import Translator
+from harness.core.secrets import mask
 from harness.runs.journal import Journal
 from harness.runs.pipes import Intake, Outlet
 from harness.runs.tracker import Tracker, summary
-from harness.secrets import mask
 
 LONGEST_LINE = 4 << 20
 LOGGED_OUTPUT = 4_000_000

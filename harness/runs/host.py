@@ -5,8 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from harness.model import Mode
-from harness.sessions.repository import Repository
+from harness.core.model import Mode
+from harness.project.repository import Repository
 
 if TYPE_CHECKING:
     from asyncio import StreamReader, StreamWriter

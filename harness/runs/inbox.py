@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
-from harness.files import is_locked
+from harness.core.files import is_locked
+from harness.core.secrets import mask
 from harness.runs.host import Answer
 from harness.runs.journal import Journal
-from harness.secrets import mask
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval, Status
 from harness.sessions.schema import now

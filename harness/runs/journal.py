@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.secrets import mask
+from harness.project.repository import Repository
 from harness.runs.bookends import apply_closing, closing_data, opening_data
 from harness.runs.order import Order
-from harness.secrets import mask
 from harness.sessions.log import append, log_path, make_event
 from harness.sessions.records import editing, run_lock
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Run, Stage, State, now
 from orchy import EventBus
 

@@ -19,8 +19,8 @@ import termios
 import time
 from contextlib import ExitStack, suppress
 
-from harness import platforms
-from harness.process_groups import signal_group
+from harness.core import platforms
+from harness.core.process_groups import signal_group
 
 GRACE = 3.0
 """Seconds between SIGTERM and SIGKILL."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drivers import Driver, Launch, Translator
-from harness.files import private_dir, write_atomically
+from harness.core.files import private_dir, write_atomically
+from harness.project.repository import Repository
 from harness.runs import client
 from harness.runs.agent import Command
 from harness.runs.containment import Containment
 from harness.runs.order import Order, refusals, without_write_token
 from harness.runs.places import AGENT_SOCKET, run_files
 from harness.sessions.records import editing
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.worktrees import session_environment
 

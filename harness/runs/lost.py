@@ -3,14 +3,14 @@
 import time
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.files import is_locked, locked
+from harness.core.errors import HarnessError
+from harness.core.files import is_locked, locked
+from harness.core.secrets import mask
+from harness.project.repository import Repository
 from harness.runs.bookends import apply_closing, closing_data, opening_data
 from harness.runs.places import clear_away, keeper_lock
-from harness.secrets import mask
 from harness.sessions.log import Event, append, log_event, log_path, make_event, read_backwards
 from harness.sessions.records import editing, is_live, load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
 
 _KEEPER_PATIENCE = 15

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from drivers import Intent, Unsupported
-from harness.errors import HarnessError
-from harness.model import Mode, Sandbox
+from harness.core.errors import HarnessError
+from harness.core.model import Mode, Sandbox
 
 WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
 

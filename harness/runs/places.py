@@ -6,8 +6,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.sessions.repository import Repository
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 
 AGENT_SOCKET = "run.sock"
 """The only one that a sandboxed agent can see."""

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.runs.places import CONTROL_SOCKET
 from harness.sessions.records import is_live, load, run_lock
-from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
 
 

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.client import LARGEST_PAYLOAD
 from harness.runs.host import Serve
 from harness.runs.pipes import first_of

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from harness.config import load_config
-from harness.files import locked
+from harness.core.files import locked
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.runs.audience import Audience
 from harness.runs.catalog import find_driver
 from harness.runs.ending import Ending, Outcome
@@ -19,7 +20,6 @@ from harness.runs.order import Order
 from harness.runs.places import clear_away, new_place, remove_place
 from harness.runs.watch import Watch
 from harness.sessions.records import load_present, run_lock, work_lock
-from harness.sessions.repository import Repository
 from harness.sessions.worktrees import open_worktree
 
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.places import TMUX_SOCKET
 
 DETACH_KEY = "Ctrl-Q"

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from drivers import Decision, Translator, events
+from harness.core.secrets import mask
+from harness.core.text import one_line
 from harness.runs.inbox import Inbox
 from harness.runs.journal import LONGEST_MESSAGE, Journal, shorten
-from harness.secrets import mask
-from harness.text import one_line
 
 UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
 _MOST_COMPLAINTS = 3

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
-from harness import platforms
-from harness.errors import HarnessError
+from harness.core import platforms
+from harness.core.errors import HarnessError
+from harness.core.text import printable
 from harness.runs.inbox import Inbox
 from harness.runs.journal import Journal
 from harness.runs.terminal import Terminal
 from harness.runs.tracker import Tracker
-from harness.text import printable
 
 # Seconds that an agent is given for each step.
 _STARTUP, _REDRAW, _NEW_TURN = 20.0, 5.0, 15.0

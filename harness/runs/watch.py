@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from drivers import Driver, Translator
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs import tmux
 from harness.runs.agent import Agent
 from harness.runs.audience import Audience, ask_in_place

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.errors import InputError
-from harness.files import locked, write_atomically
+from harness.core.errors import InputError
+from harness.core.files import locked, write_atomically
+from harness.project.repository import Repository
 from harness.sessions.ids import all_ids
-from harness.sessions.repository import Repository
 from harness.sessions.schema import FORMAT, Stored, now
 
 Status = Literal["pending", "allowed", "denied", "withdrawn"]

@@ -1,9 +1,9 @@
 """The branch and commit that a session builds on."""
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.git.refs import current_branch, resolve, set_refs
+from harness.project.repository import Repository
 from harness.sessions.records import editing
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Base, Record
 from harness.sessions.snapshots import ref_name
 

@@ -1,9 +1,9 @@
 """Snapshots that a session can be rewound to."""
 
-from harness.files import locked
+from harness.core.files import locked
+from harness.project.repository import Repository
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Checkpoint, Snapshot
 from harness.sessions.snapshots import capture, keep
 

@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from harness.model import Model
-from harness.process_groups import signal_group
-from harness.secrets import mask
+from harness.core.model import Model
+from harness.core.process_groups import signal_group
+from harness.core.secrets import mask
 
 Progress = Callable[[str], None]
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from harness import secrets
+from harness.core import secrets
+from harness.core.files import is_cache
 
 _USUAL = (".env", ".env.local")  # `setup` or the agent may copy these without our knowing
 _FILE_NAME = r"(?!.*\.(example|sample|template|dist)$)(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars)"
@@ -35,8 +36,6 @@ def register_when_needed(folder: Path, copied: tuple[str, ...], revision: object
 
 
 def _env_files(folder: Path, copied: Sequence[str]) -> Iterator[Path]:
-    from harness.sessions.provisioned import is_cache
-
     for entry in {*_USUAL, *copied}:
         path = folder / entry
         if re.fullmatch(_FILE_NAME, path.name):

@@ -6,7 +6,7 @@ from harness.git.merging import merge_commits
 from harness.git.refs import is_ancestor, merge_bases, resolve
 from harness.git.runner import Git
 from harness.git.trees import internal_commit
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.schema import Record
 
 

@@ -3,8 +3,8 @@
 import os
 import re
 
-from harness.errors import InputError, listing, suggest
-from harness.sessions.repository import Repository
+from harness.core.errors import InputError, listing, suggest
+from harness.project.repository import Repository
 
 _VALID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 

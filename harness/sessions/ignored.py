@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.files import private_dir
+from harness.core.files import delete_folder, is_cache, private_dir
 from harness.git.workfiles import files_below
-from harness.sessions.layout import delete_folder
-from harness.sessions.provisioned import Sizes, is_cache
+from harness.sessions.provisioned import Sizes
 
 
 @dataclass

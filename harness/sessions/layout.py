@@ -2,19 +2,19 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.config import load_config
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import delete_folder
 from harness.git.refs import set_refs, special_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import set_entries
 from harness.git.workfiles import switch_files
-from harness.sessions.repository import Repository
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.sparse import is_sparse, left_off_disk, write_work
 from harness.sessions.worktrees import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
 
@@ -100,23 +100,6 @@ def delete_worktree(repo: Repository, path: Path | None, admin: Path | None) -> 
         delete_folder(aside)
     if path:
         delete_folder(path)
-
-
-def delete_folder(path: Path) -> None:
-    """Symlinks are removed, never followed."""
-    if path.is_symlink():
-        path.unlink()
-    if not path.exists():
-        return
-    try:
-        shutil.rmtree(path)
-    except PermissionError:  # some package managers make their folders read-only
-        path.chmod(0o700)
-        for parent, folders, _ in os.walk(path):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-        shutil.rmtree(path)
 
 
 def replace_files(git: Git, current: str, files: str, *, index: str, unmerged: Sequence[str] = ()) -> None:

@@ -9,10 +9,10 @@ import re
 import shutil
 from pathlib import Path
 
-from harness.files import private_dir
+from harness.core.files import private_dir
 from harness.git.runner import Git
 from harness.git.trees import changes
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.schema import Snapshot
 
 _POINTER = rb"version \S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n"

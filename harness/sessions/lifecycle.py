@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from harness.core.files import delete_folder
 from harness.git.refs import list_refs, set_refs
-from harness.sessions.layout import delete_folder, delete_worktree, mend_admin_dirs
+from harness.project.repository import Repository
+from harness.sessions.layout import delete_worktree, mend_admin_dirs
 from harness.sessions.log import log_path
 from harness.sessions.records import editing, record_path, worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import find_admin_dir, worktrees_lock

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.files import private_dir
-from harness.secrets import mask
+from harness.core.files import private_dir
+from harness.core.secrets import mask
+from harness.project.repository import Repository
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import FORMAT, Stage, now
 
 # {"v", "ts", "session", "stage", "type", "data"}. A plain dict, since a log may hold millions.

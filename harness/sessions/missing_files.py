@@ -8,14 +8,14 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.text import plural
 from harness.git.runner import Git
 from harness.git.status import Status
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.salvage import salvage
 from harness.sessions.schema import Record
 from harness.sessions.sparse import left_off_disk
-from harness.text import plural
 
 _MANY = 10
 

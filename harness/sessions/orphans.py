@@ -7,9 +7,9 @@ from typing import Any
 
 from harness.git.refs import current_branch, list_refs, resolve
 from harness.git.trees import tree_of
+from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.log import log_path, read_from
 from harness.sessions.records import record_path, save, worktree_path
-from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Base, Record, Removal, Snapshot, now
 from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import (

@@ -7,7 +7,7 @@ from harness.git.merging import merge_trees
 from harness.git.runner import Git
 from harness.git.submodules import submodules
 from harness.git.trees import GITLINK, Change, Entry, changes, edit_tree, is_under, read_blob, write_blob
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.schema import Record
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 
 import psutil
 
-from harness import platforms
-from harness.secrets import mask
+from harness.core import platforms
+from harness.core.secrets import mask
 
 # Long enough for a passing `git status`, from a dashboard or a prompt, to end.
 _GRACE_SECONDS = 1.0

@@ -12,26 +12,19 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from harness.files import write_atomically
+from harness.core.files import is_cache, write_atomically
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.submodules import ignored_in_submodules
 from harness.git.trees import is_under
 from harness.git.workfiles import files_below
+from harness.project.repository import Repository
 from harness.sessions.own_work import is_hidden
 from harness.sessions.records import worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.survey import survey
 
-_CACHE_NAMES = ("node_modules", "__pycache__")
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
-
 Sizes = dict[str, int]
-
-
-def is_cache(path: Path) -> bool:
-    return path.name in _CACHE_NAMES or any(os.path.exists(path / mark) for mark in _CACHE_MARKS)
 
 
 def ignored_entries(repo: Repository, record: Record, git: Git) -> list[str]:

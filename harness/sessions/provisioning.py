@@ -7,17 +7,17 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness import platforms
-from harness.errors import HarnessError
+from harness.core import platforms
+from harness.core.errors import HarnessError
+from harness.core.text import decode
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.submodules import clone_submodules
 from harness.git.trees import is_under
+from harness.project.repository import Repository
 from harness.sessions.commands import CommandResult, Progress, run_command
 from harness.sessions.env_files import register_env_files
 from harness.sessions.layout import HOME
-from harness.sessions.repository import Repository
-from harness.text import decode
 
 INCLUDE_FILE = ".worktreeinclude"
 

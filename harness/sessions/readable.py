@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.git.filters import attributes, textconv_drivers
 from harness.git.runner import Git, GitError
 from harness.git.trees import Entry, FileChange, changed_files, changes, edit_tree, is_under, write_blob
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.snapshots import scratch_objects
 
 

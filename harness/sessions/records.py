@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from harness.errors import HarnessError, InputError
-from harness.files import is_locked, locked, write_atomically
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import is_locked, locked, write_atomically
+from harness.project.repository import Repository
 from harness.sessions.env_files import register_when_needed
 from harness.sessions.ids import all_ids
-from harness.sessions.repository import Repository
 from harness.sessions.schema import FORMAT, Record
 
 

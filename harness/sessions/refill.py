@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.files import delete_folder
 from harness.git.runner import join_nul
 from harness.git.trees import is_under, temporary_index
+from harness.project.repository import Repository
 from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.layout import delete_folder, trash_path
+from harness.sessions.layout import trash_path
 from harness.sessions.lfs import tolerating_missing_objects
 from harness.sessions.missing_files import missing_files
 from harness.sessions.records import worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.salvage import salvage
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import require_files

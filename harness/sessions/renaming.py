@@ -4,11 +4,11 @@ import itertools
 from pathlib import Path
 
 from harness.git.refs import list_refs, set_refs
+from harness.project.repository import Repository
 from harness.sessions.ids import all_ids
 from harness.sessions.lifecycle import forget
 from harness.sessions.log import log_path
 from harness.sessions.records import load, save
-from harness.sessions.repository import Repository
 from harness.sessions.snapshots import ref_name
 
 

@@ -6,9 +6,9 @@ from harness.git.merging import merge_trees
 from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.trees import Entry, changes, edit_tree, set_entries, temporary_index, tree_of
+from harness.project.repository import Repository
 from harness.sessions.fork import fork_point
 from harness.sessions.own_work import own_work
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import copy_index
 

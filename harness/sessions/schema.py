@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from harness.model import Mode, Model, Sandbox
+from harness.core.model import Mode, Model, Sandbox
 
 FORMAT = 1
 

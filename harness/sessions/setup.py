@@ -2,12 +2,12 @@
 
 import time
 
-from harness.config import load_config
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.commands import Progress
 from harness.sessions.provisioned import ignored_entries, note_provisioned, own_paths
 from harness.sessions.provisioning import command_failed, run_until_failure
 from harness.sessions.records import editing, load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import capture, keep
 from harness.sessions.worktrees import open_worktree, session_environment

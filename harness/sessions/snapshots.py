@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from harness.config import load_config
-from harness.errors import HarnessError, listing
+from harness.core.errors import HarnessError, listing
 from harness.git.refs import set_refs
 from harness.git.runner import Git, GitError, alternates, join_nul
 from harness.git.status import Status
 from harness.git.submodules import is_stale, submodule_work
 from harness.git.trees import internal_commit
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.fork import fork_point
 from harness.sessions.lfs import keep_lfs_objects, store_staged_objects
 from harness.sessions.missing_files import require_not_emptied
 from harness.sessions.own_work import is_hidden, own_work
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.survey import survey
 from harness.sessions.untouched import without_conversion

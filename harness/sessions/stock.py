@@ -3,14 +3,14 @@
 import os
 from dataclasses import dataclass
 
-from harness.config import load_config
 from harness.git.refs import resolve, special_refs
 from harness.git.runner import Git
 from harness.git.status import operation_in_progress
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.ignored import Ignored, sort_ignored
 from harness.sessions.provisioned import ignored_entries, own_files
 from harness.sessions.records import worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.salvage import salvage
 from harness.sessions.schema import Record, Removal, now
 from harness.sessions.snapshots import capture, explained

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.files import write_atomically
+from harness.core.files import write_atomically
 from harness.git.runner import Git
 from harness.git.status import Status
+from harness.project.repository import Repository
 from harness.sessions.readable import readable_files
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
 

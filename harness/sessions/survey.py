@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.files import private_dir
+from harness.core.files import private_dir
 from harness.git.runner import Git, join_nul
 from harness.git.spelling import follow_spelling
 from harness.git.status import Status, read_status

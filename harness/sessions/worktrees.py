@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.files import locked
+from harness.core.errors import HarnessError
+from harness.core.files import locked
 from harness.git.filters import with_trusted_filters
 from harness.git.runner import Git, clean_environment
+from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.records import worktree_path
-from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record
 
 

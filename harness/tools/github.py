@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from harness.config import load_config
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.github.models import CommentDraft, CommitList, CommitQuery, IssueList, IssueQuery, Posted
-from harness.sessions.repository import Repository
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.tools.scope import scope_of, tool_errors
 from orchy import Decision, Kernel, Plugin, Tool, ToolError, tool
 

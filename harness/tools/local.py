@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import find_repository
 from harness.sessions.ids import resolve_id
-from harness.sessions.repository import find_repository
 from harness.tools.scope import Scope
 
 

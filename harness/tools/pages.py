@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.model import Model
+from harness.core.model import Model
 from orchy import ToolError
 
 PAGE = 20_000  # characters; agents cut a tool's result at about twice that

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from harness.errors import HarnessError, InputError
-from harness.model import Mode, Model
-from harness.sessions.repository import Repository
+from harness.core.errors import HarnessError, InputError
+from harness.core.model import Mode, Model
+from harness.project.repository import Repository
 from orchy import Kernel, ToolError
 
 _CONTEXT_KEY = "_scope"

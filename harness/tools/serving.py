@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness import __version__
-from harness.model import Mode
+from harness.core.model import Mode
 from harness.tools.scope import Scope
 from orchy import Decision, EventBus, Kernel, Tool, serve_streams
 

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from harness.model import Model
+from harness.core.model import Model
+from harness.core.text import plural
+from harness.project.repository import Repository, find_repository
 from harness.sessions.ids import resolve_id
-from harness.sessions.repository import Repository, find_repository
-from harness.text import plural
 from harness.tools.pages import Offset, Page, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
 from orchy import Kernel, Plugin, ToolError, tool

@@ -10,7 +10,7 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.tui.actions import ACTIONS, TABS, command_for
 from harness.tui.glance import glance
 from harness.tui.home import Home

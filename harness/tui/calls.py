@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.review import check, diff, overlap, rewind, sync, undo
 from harness.review import get as landing
 from harness.review.plan import GetOptions, Plan
 from harness.sessions.commands import Progress
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.workflows import approve, control, remove, restore, start
 from harness.workflows.recovery import recover
 from harness.workflows.start import Prepared, RunOptions

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.text import plural
+from harness.core.text import plural
 from harness.tui import words
 from harness.tui.actions import ACTIONS
 from harness.tui.rows import Overview, Row

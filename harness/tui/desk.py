@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import SuspendNotSupported
 
-from harness.errors import HarnessError
-from harness.text import printable
+from harness.core.errors import HarnessError
+from harness.core.text import printable
 from harness.tui import words
 from harness.tui.calls import Call
 from harness.tui.dialogs.base import Dialog

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.tui.actions import TABS, command_for
 from harness.tui.panes.feed import Feed
 from harness.tui.rows import Row

@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
 
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.tui import chrome, words
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.detail import Detail

@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from textual.strip import Strip
 
-from harness.text import printable
+from harness.core.text import printable
 from harness.tui.theme import style_of
 
 Span = tuple[str, str]

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Callable, Iterable
 from time import monotonic, thread_time
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.git.refs import current_branch
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.sessions.summary import Summary
 from harness.tui.threads import explained

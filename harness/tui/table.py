@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual import events
 
-from harness.text import one_line
+from harness.core.text import one_line
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import Line, Span, fit, joined, width_of

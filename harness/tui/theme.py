@@ -7,7 +7,7 @@ from functools import cache
 from rich.style import Style
 from textual.theme import Theme
 
-from harness.files import user_state_dir, write_atomically
+from harness.core.files import user_state_dir, write_atomically
 
 # Each is (dark, light). The greys are neutral, so that they stay grey in a terminal with 256 colours.
 _INKS = {

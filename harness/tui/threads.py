@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from harness.disks import name_full_disk, system_error
-from harness.errors import HarnessError
+from harness.core.disks import name_full_disk, system_error
+from harness.core.errors import HarnessError
 
 T = TypeVar("T")
 

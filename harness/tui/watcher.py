@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.sessions import approvals
 from harness.sessions.ids import all_ids
 from harness.sessions.records import is_live, load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.tui.rows import Overview, Row, in_order
 from harness.tui.surveyor import Surveyor

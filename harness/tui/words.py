@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from harness.durations import format_duration
-from harness.errors import HarnessError
-from harness.text import one_line
+from harness.core.errors import HarnessError
+from harness.core.text import format_duration, one_line
 from harness.tui.rows import Row
 from harness.tui.spans import HANG, Line, Span, paragraph
 

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from drivers import MODES
 from drivers.versions import is_older
-from harness.config import Config, load_config
-from harness.errors import HarnessError
-from harness.model import Mode, Model
+from harness.core.errors import HarnessError
+from harness.core.model import Mode, Model
+from harness.project.config import Config, load_config
+from harness.project.repository import Repository
 from harness.runs.catalog import all_driver_names, find_driver, first_installed, is_installed
 from harness.runs.order import without_write_token
-from harness.sessions.repository import Repository
 
 
 class DriverReport(Model):

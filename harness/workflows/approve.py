@@ -4,17 +4,17 @@ import json
 import time
 from typing import Any, Literal
 
-from harness.errors import HarnessError
-from harness.files import locked
-from harness.model import Model
+from harness.core.errors import HarnessError
+from harness.core.files import locked
+from harness.core.model import Model
+from harness.core.secrets import mask
+from harness.project.repository import Repository
 from harness.runs.lost import close_lost_run
-from harness.secrets import mask
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import all_ids
 from harness.sessions.records import is_live, load
-from harness.sessions.repository import Repository
 from harness.workflows import proposals
 
 Kind = Literal["label", "text", "added", "removed"]

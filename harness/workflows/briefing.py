@@ -1,10 +1,10 @@
 """What an agent is told when it takes up an existing session."""
 
 from drivers import Driver
+from harness.core.secrets import mask
+from harness.project.repository import Repository
 from harness.review.diff import diff_session
-from harness.secrets import mask
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 _MOST_FILES = 200

@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from harness.errors import HarnessError, InputError
-from harness.files import is_locked
-from harness.model import Model
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import is_locked
+from harness.core.model import Model
+from harness.project.repository import Repository
 from harness.runs import remote, tmux
 from harness.runs.lost import close_lost_run
 from harness.runs.places import keeper_lock
 from harness.sessions.records import is_live, load, load_present
-from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.recovery import recover
 

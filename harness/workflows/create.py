@@ -10,14 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.config import load_config
-from harness.errors import HarnessError, InputError
-from harness.files import locked, release
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import is_cache, locked, release
+from harness.core.model import Mode, Sandbox
+from harness.core.secrets import mask
+from harness.core.text import plural
 from harness.git.refs import list_refs, set_refs
 from harness.git.runner import Git
 from harness.git.status import read_status
-from harness.model import Mode, Sandbox
-from harness.secrets import mask
+from harness.project.config import load_config
+from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.bases import find_base
 from harness.sessions.commands import Progress, silent
 from harness.sessions.env_files import register_env_files
@@ -25,15 +27,13 @@ from harness.sessions.ids import all_ids, generate_id, validate_id
 from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
-from harness.sessions.provisioned import is_cache, note_provisioned
+from harness.sessions.provisioned import note_provisioned
 from harness.sessions.provisioning import furnish, included_paths
 from harness.sessions.records import editing, load, record_path, save, work_lock, worktree_path
-from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record, now
 from harness.sessions.setup import set_up
 from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import worktrees_lock
-from harness.text import plural
 
 _FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
 

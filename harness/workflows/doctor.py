@@ -4,17 +4,17 @@ import shutil
 from collections.abc import Iterator
 from typing import Literal
 
-from harness.config import TEAM_FILE, load_config
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Model
+from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
 from harness.git.runner import require_version
-from harness.model import Model
+from harness.project.config import TEAM_FILE, load_config
+from harness.project.repository import Repository, find_repository
 from harness.runs.containment import sandbox_problem, sandbox_remedies
 from harness.sessions.layout import worktrees_folder
 from harness.sessions.records import load_all
-from harness.sessions.repository import Repository, find_repository
 from harness.sessions.worktrees import open_worktree
-from harness.text import plural
 from harness.workflows.agents import list_drivers
 
 

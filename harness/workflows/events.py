@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from harness.core.text import one_line
+from harness.project.repository import Repository
 from harness.sessions.log import Event, log_path, read_from
 from harness.sessions.records import is_live, load
-from harness.sessions.repository import Repository
-from harness.text import one_line
 from harness.workflows.recovery import recover
 
 

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.config import load_config
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.text import printable
 from harness.github.client import blocking
 from harness.github.models import Issue, Query, RepositoryName
 from harness.github.names import parse_issue, remote_repository
 from harness.github.reads import find_issue, locate, read_issue
-from harness.sessions.repository import Repository
-from harness.text import printable
+from harness.project.config import load_config
+from harness.project.repository import Repository
 
 
 @dataclass(frozen=True)

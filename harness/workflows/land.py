@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.review.get import GetResult
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.workflows.remove import remove_sessions
 
 

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Mode, Model
 from harness.git.refs import list_refs, resolve
-from harness.model import Mode, Model
+from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.ids import all_ids
 from harness.sessions.records import load, load_all, worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Stage, State
 from harness.sessions.summary import Summary, summarise
 from harness.workflows.recovery import recover

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.git.merging import merge_commits
 from harness.git.refs import is_ancestor, resolve
 from harness.git.runner import Git

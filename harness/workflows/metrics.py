@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from harness.model import Model
+from harness.core.model import Model
+from harness.project.repository import Repository
 from harness.sessions.ids import all_ids
 from harness.sessions.records import load, load_all
-from harness.sessions.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record, seconds_since
 from harness.workflows.recovery import recover
 

@@ -1,9 +1,9 @@
 """Set a repository up for gz-ia, which is optional."""
 
-from harness.config import TEAM_FILE, load_config
-from harness.model import Model
+from harness.core.model import Model
+from harness.project.config import TEAM_FILE, load_config
+from harness.project.repository import Repository
 from harness.sessions.layout import prepare_checkout
-from harness.sessions.repository import Repository
 
 _TEMPLATE = """\
 # gz-ia's settings for this repository. Commit this file to share them.

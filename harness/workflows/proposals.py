@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from harness.config import load_config
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.approvals import Approval
-from harness.sessions.repository import Repository
 
 if TYPE_CHECKING:
     from harness.github.comments import Comment

@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from harness.config import load_config
-from harness.errors import HarnessError
-from harness.files import locked
-from harness.model import Model
+from harness.core.errors import HarnessError
+from harness.core.files import delete_folder, locked
+from harness.core.model import Model
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.review.check import remove_abandoned_checks
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import all_ids, is_valid_id
-from harness.sessions.layout import HOME, delete_folder, worktrees_folder
+from harness.sessions.layout import HOME, worktrees_folder
 from harness.sessions.lifecycle import forget
 from harness.sessions.orphans import (
     is_unregistered,
@@ -25,7 +26,6 @@ from harness.sessions.orphans import (
     registered_worktrees,
 )
 from harness.sessions.records import is_live, load, load_all, work_lock
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, seconds_since
 from harness.sessions.worktrees import linked_admin_dir
 from harness.workflows.create import free_port, stored_origin, stored_worktree

@@ -6,8 +6,10 @@ history may hold what the snapshot does not, such as a provisioned `.env`.
 
 from contextlib import suppress
 
-from harness.config import load_config
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
+from harness.core.model import Model
+from harness.core.secrets import mask, without_credentials
+from harness.core.text import one_line
 from harness.git.refs import is_ancestor, resolve, set_refs
 from harness.git.runner import Git, GitError
 from harness.git.trees import FileChange, changed_files, tree_of
@@ -17,16 +19,14 @@ from harness.github.models import RepositoryName
 from harness.github.names import parse_repository, remote_repository
 from harness.github.pulls import Found, PullRequest
 from harness.github.tokens import WRITE_TOKEN
-from harness.model import Model
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.review.commits import user_commit
 from harness.review.unresolved import require_resolved
 from harness.review.warnings import runs_later
-from harness.secrets import mask, without_credentials
 from harness.sessions.records import editing, is_live, load_present
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.sessions.snapshots import capture, ref_name
-from harness.text import one_line
 from harness.workflows.merged_work import merged_with_all
 
 _PUSHED = "pushed"

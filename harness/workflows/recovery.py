@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from harness.errors import HarnessError
-from harness.files import locked
+from harness.core.errors import HarnessError
+from harness.core.files import locked
 from harness.git.trees import tree_of
+from harness.project.repository import Repository
 from harness.runs.lost import close_lost_run
 from harness.sessions.layout import prepare_checkout
 from harness.sessions.lfs import return_lfs_objects
 from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.orphans import move_aside
 from harness.sessions.records import editing, load, rewrite_journal, work_lock, worktree_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.setup import conclude_setup
 from harness.sessions.worktrees import find_admin_dir, linked_worktree, mend_links

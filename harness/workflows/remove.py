@@ -3,27 +3,27 @@
 import os
 from collections.abc import Sequence
 
-from harness.errors import HarnessError, listing
-from harness.files import locked
+from harness.core.errors import HarnessError, listing
+from harness.core.files import delete_folder, locked
+from harness.core.model import Model
+from harness.core.text import plural
 from harness.git.refs import is_ancestor, set_refs
 from harness.git.trees import internal_commit, tree_of
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.review.pending import unlanded_paths
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ignored import save_ignored
-from harness.sessions.layout import delete_folder, delete_worktree, trash_path
+from harness.sessions.layout import delete_worktree, trash_path
 from harness.sessions.lfs import keep_lfs_objects
 from harness.sessions.lifecycle import delete_branch
 from harness.sessions.log import log_event
 from harness.sessions.processes import User, processes_using
 from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
 from harness.sessions.refill import has_lost_files, refill
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.sessions.snapshots import explained, holder, ref_name
 from harness.sessions.stock import Stock, take_stock
 from harness.sessions.worktrees import find_admin_dir
-from harness.text import plural
 
 
 class Removed(Model):

@@ -3,17 +3,18 @@
 import os
 import time
 
-from harness.config import load_config
-from harness.errors import HarnessError, listing
-from harness.files import locked
+from harness.core.errors import HarnessError, listing
+from harness.core.files import delete_folder, locked
+from harness.core.model import Model
+from harness.core.text import plural
 from harness.git.runner import Git
 from harness.git.trees import is_under
-from harness.model import Model
+from harness.project.config import load_config
+from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ignored import restore_ignored, save_ignored
 from harness.sessions.layout import (
-    delete_folder,
     fill_worktree,
     prepare_checkout,
     register_worktree,
@@ -28,13 +29,11 @@ from harness.sessions.provisioned import ignored_entries, note_provisioned, own_
 from harness.sessions.provisioning import furnish, included_paths, run_until_failure
 from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
 from harness.sessions.refill import absent_copies, has_lost_files, refill
-from harness.sessions.repository import LOCK_REASON, Repository
 from harness.sessions.schema import Record, Removal
 from harness.sessions.snapshots import capture
 from harness.sessions.sparse import read_patterns, set_patterns
 from harness.sessions.stock import take_stock
 from harness.sessions.worktrees import find_admin_dir, open_worktree, session_environment
-from harness.text import plural
 from harness.workflows.create import require_room, stored_origin
 from harness.workflows.remove import remove_sessions
 

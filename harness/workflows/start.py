@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Literal
 
 from drivers import Driver
-from harness.config import Config, load_config
-from harness.errors import HarnessError, InputError
-from harness.model import Mode, Sandbox
+from harness.core.errors import HarnessError, InputError
+from harness.core.model import Mode, Sandbox
+from harness.project.config import Config, load_config
+from harness.project.repository import Repository
 from harness.runs.catalog import find_driver, first_installed, require_installed
 from harness.runs.lost import close_lost_run, require_no_run
 from harness.runs.order import Order, refusals, without_write_token
 from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import validate_id
 from harness.sessions.records import load, load_present, record_path
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import require_files
 from harness.workflows.create import create_session, finish_setup

@@ -4,13 +4,13 @@ import itertools
 import os
 import shutil
 
-from harness.files import write_atomically
+from harness.core.files import write_atomically
 from harness.git.refs import list_refs, resolve, set_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import internal_commit, temporary_index, tree_of
+from harness.project.repository import Repository
 from harness.runs.containment.export import MERGE_FILES, MERGE_REFS, SERIES_FOLDERS, GitState, entries_by_path
 from harness.runs.containment.journal import Journal
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import open_worktree

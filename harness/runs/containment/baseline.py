@@ -4,16 +4,16 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.files import write_atomically
-from harness.model import Model
+from harness.core.errors import HarnessError
+from harness.core.files import write_atomically
+from harness.core.model import Model
+from harness.project.repository import Repository
 from harness.runs.containment.commands import changed_config, changed_hooks
 from harness.runs.containment.leaks import Leak
 from harness.runs.containment.places import own_files
 from harness.runs.containment.readonly import WorktreeState, changed_worktree
 from harness.runs.containment.stash import stash_entries, stash_leak, taken_entries
 from harness.sessions.records import load
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.worktrees import open_worktree
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from harness import platforms
-from harness.errors import HarnessError
-from harness.model import Mode, Sandbox
+from harness.core import platforms
+from harness.core.errors import HarnessError
+from harness.core.model import Mode, Sandbox
 from harness.runs.containment.remedies import sandbox_remedies
 
 # What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.

@@ -7,12 +7,12 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from harness.core.files import sha256
 from harness.git.runner import Git
+from harness.project.repository import Repository
 from harness.runs.containment import gitconfig
 from harness.runs.containment.gitconfig import Entry
 from harness.runs.containment.leaks import Leak, differing, some_of
-from harness.runs.containment.lfs import sha256
-from harness.sessions.repository import Repository
 
 _RUNS_A_COMMAND = re.compile(
     r"""

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.git.refs import list_refs, resolve, set_refs
 from harness.git.runner import Git
+from harness.project.repository import Repository
 from harness.runs.containment.apply import apply_state, commit_staged, kept_refs, rescue_branch
 from harness.runs.containment.export import MERGE_FILES, GitState, read_state
 from harness.runs.containment.gitdir import build_git_dir, empty_git_dir
@@ -17,7 +18,6 @@ from harness.runs.containment.leaks import Leak
 from harness.runs.containment.lfs import import_lfs_objects
 from harness.runs.containment.places import sandbox_git_dir
 from harness.runs.containment.receive import receive
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 _RETRIES = (0.2, 1.0)  # seconds; another git may hold a lock

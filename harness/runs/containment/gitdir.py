@@ -9,15 +9,14 @@ import shutil
 import stat
 from pathlib import Path
 
-from harness.files import private_dir
+from harness.core.files import delete_folder, private_dir
 from harness.git.refs import special_refs
 from harness.git.runner import Git, alternates
+from harness.project.repository import LOCK_REASON, Repository, stored_paths
 from harness.runs.containment import gitconfig
 from harness.runs.containment.export import GitState, link_worktrees
 from harness.runs.containment.guards import guard_config
 from harness.runs.containment.places import sandbox_git_dir, shared_view
-from harness.sessions.layout import delete_folder
-from harness.sessions.repository import LOCK_REASON, Repository, stored_paths
 from harness.sessions.worktrees import admin_dirs, linked_admin_dir
 
 _NAMESPACES = ("refs/heads/", "refs/tags/", "refs/remotes/", "refs/notes/", "refs/replace/")

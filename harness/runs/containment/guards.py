@@ -7,11 +7,11 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from harness.files import private_dir
+from harness.core.files import private_dir
+from harness.project.repository import Repository
 from harness.runs.containment import gitconfig
 from harness.runs.containment.gitconfig import Entry
 from harness.runs.containment.places import own_files, shared_view
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 
 # Git has one hooks folder, so ours must pass on every hook. These may be installed in the middle of a run.

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.files import write_atomically
+from harness.core.errors import HarnessError
+from harness.core.files import write_atomically
+from harness.project.repository import Repository
 from harness.runs.containment.export import GitState
 from harness.runs.containment.places import own_files
-from harness.sessions.repository import Repository
 
 
 @dataclass

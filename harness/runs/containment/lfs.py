@@ -1,12 +1,12 @@
 """Bring the Git LFS objects that the agent made to the shared store, where its commits expect them."""
 
-import hashlib
 import os
 import re
 import shutil
 from pathlib import Path
 
-from harness.sessions.repository import Repository
+from harness.core.files import sha256
+from harness.project.repository import Repository
 
 
 def import_lfs_objects(repo: Repository, git_dir: Path) -> None:
@@ -23,8 +23,3 @@ def import_lfs_objects(repo: Repository, git_dir: Path) -> None:
                 partial = target.with_suffix(".tmp")
                 shutil.copyfile(path, partial)
                 partial.replace(target)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

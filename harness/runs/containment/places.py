@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness.sessions.repository import Repository
+from harness.project.repository import Repository
 
 
 def own_files(repo: Repository, session: str) -> Path:

@@ -4,10 +4,10 @@ import hashlib
 import os
 from contextlib import suppress
 
+from harness.core.model import Model
 from harness.git.trees import changed_files
-from harness.model import Model
+from harness.project.repository import Repository
 from harness.runs.containment.leaks import Leak, differing, some_of
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import capture
 from harness.sessions.worktrees import open_worktree

@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from harness import platforms
+from harness.core import platforms
 
 _INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
 _CONTAINER = (

@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from harness.errors import HarnessError
-from harness.model import Mode
+from harness.core.errors import HarnessError
+from harness.core.model import Mode
+from harness.project.repository import Repository
 from harness.runs.containment import gitconfig
 from harness.runs.containment.baseline import Baseline, compare_with_baseline, save_baseline, watch_stash
 from harness.runs.containment.bubblewrap import confined_agent
@@ -19,7 +20,6 @@ from harness.runs.containment.leaks import Leak, outside, some_of
 from harness.runs.containment.mounts import agent_mounts, committing_mounts, repository_paths
 from harness.runs.containment.readonly import worktree_state
 from harness.runs.containment.stash import stash_entries
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.worktrees import open_worktree
 

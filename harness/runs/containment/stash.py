@@ -4,15 +4,15 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve, set_refs
 from harness.git.runner import Git
 from harness.git.trees import changes, edit_tree
 from harness.git.workfiles import working_entries
+from harness.project.repository import Repository
 from harness.runs.containment.leaks import Leak
 from harness.sessions.ids import all_ids
-from harness.sessions.repository import Repository
 from harness.sessions.schema import Record
 from harness.sessions.snapshots import ref_name
 from harness.sessions.worktrees import open_worktree

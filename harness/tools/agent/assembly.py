@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx2
 
-from harness.errors import HarnessError, InputError
-from harness.text import one_line
+from harness.core.errors import HarnessError, InputError
+from harness.core.text import one_line
 from harness.tools.agent.basics import add, now, reverse
 from harness.tools.agent.keys import AGENT_KEY, hide_keys
 from harness.tools.agent.readers import reading_tools

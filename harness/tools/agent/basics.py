@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from pydantic import FiniteFloat
 
-from harness.model import Model
+from harness.core.model import Model
 from harness.tools.scope import Arguments
 from orchy import ToolError, tool
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from harness.model import Model
-from harness.process_groups import signal_group
+from harness.core.model import Model
+from harness.core.process_groups import signal_group
 from harness.tools.agent.keys import without_keys
 from harness.tools.pages import PAGE
 from harness.tools.scope import Arguments

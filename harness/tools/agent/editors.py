@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from harness.model import Model
+from harness.core.model import Model
 from harness.tools.agent.workspace import Workspace, file_errors
 from harness.tools.scope import Arguments
 from orchy import Tool, ToolError, tool

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.model import Model
+from harness.core.model import Model
 from harness.tools.agent.assembly import failure, open_agent
 from harness.tools.agent.commands import command_tool
 from harness.tools.agent.editors import editing_tools

@@ -5,9 +5,9 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness.config import load_config
-from harness.errors import InputError
-from harness.secrets import SHORTEST, mask_only
+from harness.core.errors import InputError
+from harness.core.secrets import SHORTEST, mask_only
+from harness.project.config import load_config
 from orchy.agent.client import Endpoint
 
 AGENT_KEY = "GZ_IA_AGENT_API_KEY"

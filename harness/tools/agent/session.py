@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from drivers import events
-from harness.model import Mode, Model
+from harness.core.model import Mode, Model
 from harness.tools.agent.assembly import describe_turn, open_agent
 from harness.tools.agent.commands import command_tool
 from harness.tools.agent.editors import editing_tools

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
-from harness.files import user_state_dir
-from harness.model import Model
+from harness.core.errors import InputError
+from harness.core.files import user_state_dir
+from harness.core.model import Model
 from harness.sessions.log import append, make_event
 from harness.tools.agent.assembly import describe_step, describe_turn, failure, open_agent
 from harness.tools.agent.keys import endpoint, hide_keys

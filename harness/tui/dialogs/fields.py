@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
-from harness.text import printable
+from harness.core.text import printable
 from harness.tui.dialogs.base import Dialog
 from harness.tui.spans import Line, Span, joined, width_of, wrap
 from harness.tui.widgets import Bar, Page

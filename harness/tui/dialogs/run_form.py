@@ -10,11 +10,11 @@ from typing import cast
 from textual.containers import VerticalScroll
 from textual.widget import Widget
 
-from harness.config import load_config
-from harness.errors import HarnessError
-from harness.model import Mode
+from harness.core.errors import HarnessError
+from harness.core.model import Mode
+from harness.project.config import load_config
+from harness.project.repository import Repository
 from harness.sessions.ids import validate_id
-from harness.sessions.repository import Repository
 from harness.tui.dialogs.fields import Choice, Field, Form, Writing, labelled
 from harness.tui.spans import Line, paragraph
 from harness.tui.threads import off_thread

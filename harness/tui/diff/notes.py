@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harness.text import printable
+from harness.core.text import printable
 from harness.tui.diff.patch import Patch, PatchLine
 
 _MOST_QUOTED = 12

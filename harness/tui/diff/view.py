@@ -5,7 +5,7 @@ from contextlib import suppress
 from textual import events
 from textual.binding import Binding
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.tui import words
 from harness.tui.diff.notes import Markings, Note
 from harness.tui.diff.patch import CODE, Pair, Patch

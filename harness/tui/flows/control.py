@@ -1,6 +1,6 @@
 """Attach, message and stop."""
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.tui import calls
 from harness.tui.desk import Desk
 from harness.tui.dialogs.fields import TextForm

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Literal
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.text import plural
 from harness.review.get import default_message
 from harness.review.plan import GetOptions, Plan
-from harness.text import plural
 from harness.tui import calls, words
 from harness.tui.desk import Desk
 from harness.tui.dialogs.base import Dialog

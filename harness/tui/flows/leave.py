@@ -2,7 +2,7 @@
 
 import asyncio
 
-from harness.text import plural
+from harness.core.text import plural
 from harness.tui.desk import Desk
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.help import help_dialog

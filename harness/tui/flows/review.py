@@ -1,6 +1,6 @@
 """Open the diff, write notes on it, and send them."""
 
-from harness.text import plural
+from harness.core.text import plural
 from harness.tui import calls
 from harness.tui.calls import Call
 from harness.tui.desk import Desk

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
 from harness.tui import calls
 from harness.tui.calls import Call
 from harness.tui.desk import Desk

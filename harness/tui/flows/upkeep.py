@@ -1,7 +1,7 @@
 """Sync, check, overlap, rewind, remove and restore."""
 
-from harness.errors import HarnessError
-from harness.text import plural
+from harness.core.errors import HarnessError
+from harness.core.text import plural
 from harness.tui import calls, words
 from harness.tui.desk import Desk
 from harness.tui.dialogs.base import Dialog, Picker

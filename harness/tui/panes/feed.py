@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from time import monotonic
 
-from harness.errors import HarnessError
-from harness.sessions.repository import Repository
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository
 from harness.tui import words
 from harness.tui.panes.summary import summary
 from harness.tui.rows import Row

@@ -2,9 +2,9 @@
 
 import re
 
+from harness.core.text import plural
+from harness.project.repository import Repository
 from harness.review import rewind
-from harness.sessions.repository import Repository
-from harness.text import plural
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import Line, key_hint

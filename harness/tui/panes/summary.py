@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.sessions.repository import Repository
-from harness.text import plural
+from harness.core.text import plural
+from harness.project.repository import Repository
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import HANG, Line, joined, key_hint, paragraph

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+from harness.project.repository import Repository
 from harness.sessions.log import Event, log_path, read_backwards
-from harness.sessions.repository import Repository
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import Line, Span

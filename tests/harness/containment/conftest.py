@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.runs.containment import Containment, sandbox_problem
 from harness.runs.places import new_place, remove_place
 from harness.sessions.records import load, worktree_path
-from harness.sessions.repository import find_repository
 from harness.sessions.worktrees import session_environment
 from harness.workflows.create import create_session
 from tests.support import Checkout

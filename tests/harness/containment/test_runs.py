@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.sessions.records import is_live, load
-from harness.sessions.repository import find_repository
 from tests.support import GZ_IA, Checkout, eventually
 
 COMMIT = "echo work > work.txt; git add work.txt; git commit -qm work"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.containment import choose_sandbox
 from harness.runs.places import new_place, remove_place, runtime_dir
 from tests.support import eventually

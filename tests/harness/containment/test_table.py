@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.sessions import approvals
 from harness.sessions.records import load, worktree_path
-from harness.sessions.repository import find_repository
 from harness.sessions.schema import now
 from harness.workflows.create import create_session
 from tests.support import GZ_IA, eventually

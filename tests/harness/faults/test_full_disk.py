@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.disks import system_error
+from harness.core.disks import system_error
 from harness.git.runner import Git, GitError
 from tests.support import InProcess, make_repository
 

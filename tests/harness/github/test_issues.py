@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.sessions.repository import find_repository
+from harness.project.repository import find_repository
 from harness.workflows.pull_request import plan_pull_request
 from tests.harness.github.standins import Answer, issue
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness.sessions.repository import find_repository
+from harness.project.repository import find_repository
 from harness.workflows.pull_request import open_pull_request, plan_pull_request
 from tests.harness.github.standins import WRITE_TOKEN, Answer, issue
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.review.diff import diff_session
-from harness.sessions.repository import find_repository
 from harness.tui.diff.patch import parse
 from tests.support import GZ_IA
 

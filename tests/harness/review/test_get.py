@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import platforms
+from harness.core import platforms
 
 BINARY = bytes(range(256)) * 3
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import find_repository
 from harness.review.get import get, preview_get
 from harness.review.plan import GetOptions
-from harness.sessions.repository import find_repository
 
 
 def refused(human, *flags, code=1):

@@ -123,8 +123,8 @@ class History:
             session.tree.git("commit", "-q", "--allow-empty", "-m", self.message())
 
     def checkpoint(self, session):
+        from harness.project.repository import find_repository
         from harness.sessions.checkpoints import add_checkpoint
-        from harness.sessions.repository import find_repository
 
         add_checkpoint(find_repository(self.human.path), session.name, "turn")
         self.note_checkpoints(session)

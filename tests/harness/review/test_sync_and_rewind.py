@@ -1,9 +1,9 @@
 import pytest
 
-from harness.files import locked
+from harness.core.files import locked
+from harness.project.repository import find_repository
 from harness.sessions.checkpoints import add_checkpoint
 from harness.sessions.records import run_lock
-from harness.sessions.repository import find_repository
 
 
 def checkpoint(human):

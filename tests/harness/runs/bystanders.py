@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import platforms
-from harness.process_groups import signal_group
+from harness.core import platforms
+from harness.core.process_groups import signal_group
 from harness.runs import processes
 from harness.runs.remote import signal_supervisor
 from harness.sessions.records import editing, run_lock

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from drivers import registry
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.containment import sandbox_problem
 from harness.sessions.ids import all_ids
 from harness.workflows import control

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import psutil
 
+from harness.project.repository import find_repository
 from harness.runs.processes import marked
 from harness.sessions.records import is_live, load, worktree_path
-from harness.sessions.repository import find_repository
 from harness.workflows import approve, control
 from harness.workflows.start import RunOptions, prepare_new, prepare_resume, start_detached
 from tests.support import Checkout, eventually

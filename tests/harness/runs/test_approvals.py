@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs import client
 from harness.sessions.approvals import Approval
 from harness.workflows import approve, control

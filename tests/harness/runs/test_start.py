@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.workflows import control
 from harness.workflows.agents import list_drivers
 from harness.workflows.start import RunOptions, prepare_new, prepare_resume, start_detached

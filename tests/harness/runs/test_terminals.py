@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.runs.escapes import TerminalModes
 from harness.workflows import approve, control
 from tests.harness.runs.driving import alive

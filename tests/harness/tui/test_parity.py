@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from harness.cli.main import build, run
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, rewind, sync, undo
 from harness.review.plan import GetOptions, Plan
 from harness.sessions.checkpoints import add_checkpoint
@@ -91,7 +91,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                 assert f"$ {line[:30]}" in user.screen
                 await user.press("escape")
                 await user.until(lambda: not user.home._underway)
-                patch.setattr("harness.cli.output.say", lambda *_, **__: None)  # the app has the streams
+                patch.setattr("harness.core.output.say", lambda *_, **__: None)  # the app has the streams
                 program, *words = shlex.split(line)
                 assert (program, run(words)) == ("gz-ia", 1)
             assert len(made) == 2 and made[0] == made[1], line

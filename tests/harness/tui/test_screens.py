@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness.files import locked
+from harness.core.files import locked
 from harness.review.get import get, preview_get
 from harness.review.plan import GetOptions
 from harness.sessions import approvals, schema

@@ -5,7 +5,7 @@ import os
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import platforms
+from harness.core import platforms
 from harness.review.diff import diff_session
 from harness.tui.diff.patch import parse
 from harness.tui.diff.syntax import colour_block

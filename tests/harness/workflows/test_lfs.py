@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.repository import find_repository
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.project.repository import find_repository
 from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.repository import find_repository
 from tests.support import make_repository
 
 WORK = {"README.md": "deleted", "committed.txt": "added", "loose.txt": "added", "staged.txt": "added"}

@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.project.repository import find_repository
 from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.repository import find_repository
 
 WORK = {
     **{f"new/{name}.txt": "added" for name in ("committed", "staged", "loose")},

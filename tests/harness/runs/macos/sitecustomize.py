@@ -13,7 +13,7 @@ with open("/proc/1/cmdline", "rb") as init:
 
 import psutil
 
-from harness import platforms
+from harness.core import platforms
 
 native = psutil._psplatform
 list_pids, map_parents = native.pids, psutil._ppid_map

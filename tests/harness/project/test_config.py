@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.config import load_config
-from harness.sessions.repository import find_repository
-from harness.settings import AgentSettings, DriverSettings, GitHubSettings, Settings, validate
+from harness.project.config import load_config
+from harness.project.repository import find_repository
+from harness.project.settings import AgentSettings, DriverSettings, GitHubSettings, Settings, validate
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 NEW = ("session", "new", "--no-start", "--driver", "shell")
 
 

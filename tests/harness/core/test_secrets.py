@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from harness import secrets
-from harness.secrets import mask
+from harness.core import secrets
+from harness.core.secrets import mask
 from harness.sessions.env_files import register_env_files
 
 KEY_LINES = ["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "BKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"]

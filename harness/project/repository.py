@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
 from harness.git.runner import Git, GitError, require_version
 
 # The reason on every session's `git worktree lock`, followed by its id. It marks the worktree as ours.

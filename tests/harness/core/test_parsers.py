@@ -8,15 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.durations import parse_duration
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.secrets import mask
+from harness.core.text import decode, parse_duration, printable
 from harness.git.merging import merge_trees
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.trees import Entry, changed_files, changes, edit_tree, write_blob
-from harness.secrets import mask
 from harness.sessions.log import append, make_event, read_backwards, read_from
-from harness.text import decode, printable
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 AWKWARD = st.text(st.sampled_from("ab :\t\n\"'\\*?#-é1"), min_size=1, max_size=8)

@@ -1,9 +1,9 @@
-"""Text from outside: reading it as people save it, and showing it safely."""
+"""Text as people write and read it: files, names, counts and lengths of time."""
 
 import codecs
 import re
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -14,6 +14,8 @@ _BYTE_ORDER_MARKS = (
 )
 # Control characters, overrides of text direction, and bytes that were not UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
 
 
 def decode(data: bytes, source: str) -> str:
@@ -45,3 +47,25 @@ def one_line(text: str, width: int = 72) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in `90`, `45s`, `10m`, `1h30m`, `7d` or `2w`."""
+    compact = text.strip().lower()
+    if re.fullmatch(_NUMBER, compact):
+        compact += "s"
+    if re.fullmatch(rf"(?:{_NUMBER} ?[wdhms] ?)+", compact):
+        parts = re.findall(rf"({_NUMBER}) ?([wdhms])", compact)
+        if seconds := sum(float(number) * _UNITS[unit] for number, unit in parts):
+            return seconds
+    raise InputError(
+        "invalid_input",
+        f"{text!r} is not a length of time above zero",
+        "write a number and a unit (s, m, h, d or w), such as 45s, 10m or 1h30m",
+    )
+
+
+def format_duration(seconds: float) -> str:
+    """The largest whole unit: `42s`, `3m`, `5h`, `12d`."""
+    unit = next((unit for unit in "dhm" if seconds >= _UNITS[unit]), "s")
+    return f"{max(0, int(seconds // _UNITS[unit]))}{unit}"

@@ -8,9 +8,9 @@ from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
-from harness.errors import InputError, suggest
-from harness.model import Mode, Model, Sandbox
-from harness.text import decode
+from harness.core.errors import InputError, suggest
+from harness.core.model import Mode, Model, Sandbox
+from harness.core.text import decode
 
 MODES = get_args(Mode)
 

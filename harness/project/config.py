@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
-from harness.files import user_config_dir, write_atomically
-from harness.model import Mode, Sandbox
-from harness.sessions.repository import Repository
-from harness.settings import (
+from harness.core.errors import HarnessError
+from harness.core.files import user_config_dir, write_atomically
+from harness.core.model import Mode, Sandbox
+from harness.project.repository import Repository
+from harness.project.settings import (
     MODES,
     AgentSettings,
     DriverSettings,

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
-from harness.errors import HarnessError
-from harness.text import printable
+from harness.core.errors import HarnessError
+from harness.core.text import printable
 
 # Text, or (text, style). Rich takes 100 ms to import, which is too much for a few colours.
 Span = str | tuple[str, str]

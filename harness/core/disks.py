@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError
 
 _SAYS_FULL = re.compile(r"No space left on device|Out of diskspace|quota exceeded", re.IGNORECASE)
 # git's words, with no reason, for a file that it opened and could not fill. By then it may have deleted it.

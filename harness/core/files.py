@@ -1,10 +1,17 @@
 """Private files that survive a crash, and the locks that stand in for a daemon."""
 
 import fcntl
+import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_CACHE_NAMES = ("node_modules", "__pycache__")
+
+
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 def user_config_dir() -> Path:
@@ -71,3 +78,29 @@ def is_locked(path: Path) -> bool:
     except FileNotFoundError:
         pass
     return False
+
+
+def delete_folder(path: Path) -> None:
+    """Symlinks are removed, never followed."""
+    if path.is_symlink():
+        path.unlink()
+    if not path.exists():
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:  # some package managers make their folders read-only
+        path.chmod(0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def is_cache(path: Path) -> bool:
+    return path.name in _CACHE_NAMES or any(os.path.exists(path / mark) for mark in _CACHE_MARKS)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""The repository that gz-ia runs in, and its configuration."""
