@@ -10,7 +10,7 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.output import Span
 from harness.core.text import format_duration, one_line
 from harness.project.repository import Repository, find_repository
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 
 if TYPE_CHECKING:
     from harness.sessions.approvals import Approval

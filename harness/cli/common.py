@@ -11,7 +11,8 @@ from harness.core import output
 from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line, printable
 from harness.project.repository import Repository, find_repository, stored_paths
-from harness.sessions.ids import all_ids, resolve_id
+from harness.sessions.ids import resolve_id
+from harness.sessions.paths import all_ids
 
 
 def complete_session(incomplete: str) -> list[str]:

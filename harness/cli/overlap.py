@@ -3,7 +3,7 @@
 from harness.cli.common import Json, report_repairs
 from harness.core import output
 from harness.project.repository import find_repository
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 
 
 def overlap(json: Json = False) -> None:

@@ -23,7 +23,7 @@ def path(session: SessionId = None, json: Json = False) -> None:
     found = intact_worktree(repo, session) if session else None
     if found is None:  # the slower way repairs the session, or explains
         from harness.sessions.records import load_present
-        from harness.sessions.worktrees import open_worktree
+        from harness.worktrees.locate import open_worktree
 
         repo, session = open_session(session)
         found = open_worktree(repo, load_present(repo, session)).cwd
@@ -50,7 +50,7 @@ def exec_(
     import signal
 
     from harness.sessions.records import load_present
-    from harness.sessions.worktrees import open_worktree, session_environment
+    from harness.worktrees.locate import open_worktree, session_environment
 
     repo, session = open_session(session)
     repo.require_human("run a command in a session")

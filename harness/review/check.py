@@ -14,19 +14,19 @@ from harness.git.trees import internal_commit
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
 from harness.review.plan import GetOptions, Plan, plan_get
-from harness.sessions.commands import CommandResult, Progress, silent
-from harness.sessions.layout import (
+from harness.sessions.log import log_event
+from harness.sessions.records import editing
+from harness.sessions.schema import Checked, now
+from harness.worktrees.folders import (
     delete_worktree,
     fill_worktree,
     prepare_checkout,
     register_worktree,
     worktrees_folder,
 )
-from harness.sessions.log import log_event
-from harness.sessions.provisioning import command_failed, furnish, included_paths, run_until_failure
-from harness.sessions.records import editing
-from harness.sessions.schema import Checked, now
-from harness.sessions.worktrees import admin_dirs, linked_worktree, lock_reason, session_environment
+from harness.worktrees.locate import admin_dirs, linked_worktree, lock_reason, session_environment
+from harness.worktrees.provision import command_failed, furnish, included_paths, run_until_failure
+from harness.worktrees.shell import CommandResult, Progress, silent
 
 _LOCK_REASON = "gz-ia check "
 

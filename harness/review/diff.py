@@ -11,11 +11,11 @@ from harness.git import trees
 from harness.git.trees import FileChange
 from harness.project.repository import Repository
 from harness.review.measure import as_reviewed, review_start
-from harness.sessions.ids import all_ids
-from harness.sessions.readable import readable_sides
-from harness.sessions.records import editing, load_present, worktree_path
+from harness.sessions.paths import all_ids, worktree_path
+from harness.sessions.records import editing, load_present
 from harness.sessions.schema import Landing, Record, Snapshot
-from harness.sessions.snapshots import capture, keep, scratch_objects
+from harness.worktrees.readable import readable_sides
+from harness.worktrees.snapshots import capture, keep, scratch_objects
 
 
 class Diff(Model):

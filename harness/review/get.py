@@ -18,10 +18,11 @@ from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
 from harness.review.unresolved import checked_out
-from harness.sessions.commands import Progress, silent
+from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now
-from harness.sessions.snapshots import holder, ref_name
+from harness.worktrees.shell import Progress, silent
+from harness.worktrees.snapshots import holder
 
 
 class Got(Model):

@@ -25,8 +25,8 @@ from harness.project.repository import Repository
 from harness.sessions.log import log_event
 from harness.sessions.records import editing
 from harness.sessions.schema import Landing
-from harness.sessions.snapshots import explained
-from harness.sessions.survey import copy_index
+from harness.worktrees.index import copy_index
+from harness.worktrees.snapshots import explained
 
 # We hold git's own index lock throughout. With this in it, a stale one is known to be ours.
 _LOCK_MARK = b"held by gz-ia; if it is not running, any `gz-ia session` command releases this\n"

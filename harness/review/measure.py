@@ -14,8 +14,8 @@ from harness.git.trees import Entry, changed_paths, changes, edit_tree, only_pat
 from harness.project.repository import Repository
 from harness.review.elsewhere import merged_elsewhere
 from harness.review.receipts import Receipt, receipts
-from harness.sessions.fork import fork_point
 from harness.sessions.schema import Landing, Record, Snapshot
+from harness.worktrees.base import fork_point
 
 
 class Baseline(NamedTuple):

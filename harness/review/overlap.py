@@ -13,7 +13,7 @@ from harness.project.repository import Repository
 from harness.review.measure import landing_baseline
 from harness.sessions.records import load_all
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import capture, scratch_objects
+from harness.worktrees.snapshots import capture, scratch_objects
 
 
 class Pair(Model):

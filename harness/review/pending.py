@@ -14,7 +14,7 @@ from harness.project.repository import Repository
 from harness.review.measure import landing_baseline
 from harness.review.receipts import arrived_files, gained_files
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import scratch_objects
+from harness.worktrees.snapshots import scratch_objects
 
 
 class Pending(NamedTuple):

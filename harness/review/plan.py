@@ -25,12 +25,13 @@ from harness.review.measure import Baseline, as_reviewed, landing_baseline, revi
 from harness.review.pending import with_staged
 from harness.review.unresolved import checked_out, require_resolved, unresolved_files
 from harness.review.warnings import runs_later
-from harness.sessions.layout import HOME
-from harness.sessions.readable import readable_files
-from harness.sessions.records import is_live, load_present, worktree_path
+from harness.sessions.paths import worktree_path
+from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import capture
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.folders import HOME
+from harness.worktrees.locate import open_worktree
+from harness.worktrees.readable import readable_files
+from harness.worktrees.snapshots import capture
 
 
 @dataclass(frozen=True)

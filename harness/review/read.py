@@ -8,10 +8,10 @@ from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
 from harness.project.repository import Repository
 from harness.review.measure import review_start
 from harness.review.warnings import runs_later
-from harness.sessions.readable import readable_files
 from harness.sessions.records import load_present
 from harness.sessions.schema import Snapshot, State
-from harness.sessions.snapshots import capture, scratch_objects
+from harness.worktrees.readable import readable_files
+from harness.worktrees.snapshots import capture, scratch_objects
 
 
 class Commit(Model):

@@ -10,12 +10,11 @@ from harness.git.trees import changed_files, changes, is_under
 from harness.project.repository import Repository
 from harness.review.rewriting import at_rest, require_room
 from harness.review.rollback import rolled_back_on_failure
-from harness.sessions.bases import set_base
-from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
-from harness.sessions.snapshots import take_snapshot
+from harness.worktrees.base import set_base
+from harness.worktrees.snapshots import add_checkpoint, take_snapshot
+from harness.worktrees.switch import replace_files, set_merge_state
 
 
 class CheckpointView(Model):

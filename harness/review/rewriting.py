@@ -13,9 +13,10 @@ from harness.git.trees import changes
 from harness.git.workfiles import in_the_way
 from harness.project.repository import Repository
 from harness.review.unresolved import require_no_operation
-from harness.sessions.records import is_live, load_present, work_lock
+from harness.sessions.paths import work_lock
+from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
 
 
 @contextmanager

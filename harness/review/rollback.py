@@ -15,13 +15,13 @@ from harness.git.trees import changes, edit_tree, internal_commit
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
 from harness.review.journal import is_edited
-from harness.sessions.bases import set_base
-from harness.sessions.layout import replace_files, set_merge_state
-from harness.sessions.records import rewrite_journal, work_lock
+from harness.sessions.paths import ref_name, rewrite_journal, work_lock
 from harness.sessions.schema import Base, Record, Snapshot
-from harness.sessions.snapshots import holder, ref_name
-from harness.sessions.survey import survey
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.base import set_base
+from harness.worktrees.index import survey
+from harness.worktrees.locate import open_worktree
+from harness.worktrees.snapshots import holder
+from harness.worktrees.switch import replace_files, set_merge_state
 
 
 class Rewrite(Model):

@@ -12,13 +12,12 @@ from harness.review.measure import landing_baseline
 from harness.review.rewriting import at_rest, require_room
 from harness.review.rollback import rolled_back_on_failure
 from harness.review.unresolved import require_resolved, unresolved_error
-from harness.sessions.bases import current_base, find_base, set_base
-from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.layout import replace_files, set_merge_state
 from harness.sessions.log import log_event
 from harness.sessions.records import editing
 from harness.sessions.schema import Snapshot
-from harness.sessions.snapshots import capture
+from harness.worktrees.base import current_base, find_base, set_base
+from harness.worktrees.snapshots import add_checkpoint, capture
+from harness.worktrees.switch import replace_files, set_merge_state
 
 
 class SyncResult(Model):

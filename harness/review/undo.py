@@ -15,10 +15,10 @@ from harness.review.journal import Move, landing_lock, move_checkout, require_cl
 from harness.review.pending import with_staged
 from harness.review.receipts import arrived_files, gained_files
 from harness.review.unresolved import checked_out
-from harness.sessions.readable import readable_files
+from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, Record
-from harness.sessions.snapshots import ref_name
+from harness.worktrees.readable import readable_files
 
 Method = Literal["reset", "revert", "unstage"]
 

@@ -5,8 +5,8 @@ from harness.git.refs import branch_and_commit
 from harness.git.status import operation_in_progress
 from harness.project.repository import Repository
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import Capture
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
+from harness.worktrees.snapshots import Capture
 
 
 def require_resolved(repo: Repository, record: Record, captured: Capture) -> None:

@@ -8,7 +8,7 @@ from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.runs.containment import Containment, Leak
 from harness.runs.journal import Journal
-from harness.sessions.checkpoints import add_checkpoint
+from harness.worktrees.snapshots import add_checkpoint
 
 _MOST_LEAKS = 50
 

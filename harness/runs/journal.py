@@ -12,10 +12,10 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.project.repository import Repository
-from harness.runs.bookends import apply_closing, closing_data, opening_data
 from harness.runs.order import Order
-from harness.sessions.log import append, log_path, make_event
-from harness.sessions.records import editing, run_lock
+from harness.sessions.log import append, apply_closing, closing_data, make_event, opening_data
+from harness.sessions.paths import log_path, run_lock
+from harness.sessions.records import editing
 from harness.sessions.schema import Record, Run, Stage, State, now
 from orchy import EventBus
 

@@ -11,10 +11,11 @@ from harness.runs import client
 from harness.runs.agent import Command
 from harness.runs.containment import Containment
 from harness.runs.order import Order, refusals, without_write_token
-from harness.runs.places import AGENT_SOCKET, run_files
+from harness.runs.places import AGENT_SOCKET
+from harness.sessions.paths import run_files
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
-from harness.sessions.worktrees import session_environment
+from harness.worktrees.locate import session_environment
 
 
 @dataclass(frozen=True)

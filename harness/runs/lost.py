@@ -7,9 +7,18 @@ from harness.core.errors import HarnessError
 from harness.core.files import is_locked, locked
 from harness.core.secrets import mask
 from harness.project.repository import Repository
-from harness.runs.bookends import apply_closing, closing_data, opening_data
-from harness.runs.places import clear_away, keeper_lock
-from harness.sessions.log import Event, append, log_event, log_path, make_event, read_backwards
+from harness.runs.places import clear_away
+from harness.sessions.log import (
+    Event,
+    append,
+    apply_closing,
+    closing_data,
+    log_event,
+    make_event,
+    opening_data,
+    read_backwards,
+)
+from harness.sessions.paths import keeper_lock, log_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
 
@@ -92,7 +101,7 @@ def _close_log(repo: Repository, record: Record, run: Run, state: State, reason:
 
 def _keep_work(repo: Repository, record: Record) -> None:
     from harness.runs.containment import recover_containment
-    from harness.sessions.checkpoints import add_checkpoint
+    from harness.worktrees.snapshots import add_checkpoint
 
     try:
         for leak in recover_containment(repo, record):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
+from harness.sessions.paths import run_files
 
 AGENT_SOCKET = "run.sock"
 """The only one that a sandboxed agent can see."""
@@ -50,17 +51,7 @@ def remove_place(place: Path) -> None:
         shutil.rmtree(place, ignore_errors=True)
 
 
-def run_files(repo: Repository, session: str) -> Path:
-    """The files that the driver asked for. They last as long as the run."""
-    return repo.private(session) / "run"
-
-
 def clear_away(repo: Repository, session: str, place: Path) -> None:
     """Called before a run's record is closed, because nobody comes back to a closed one."""
     shutil.rmtree(run_files(repo, session), ignore_errors=True)
     remove_place(place)
-
-
-def keeper_lock(repo: Repository, session: str) -> Path:
-    """Held until the last of the agent's processes is dead, even when the supervisor dies first."""
-    return repo.private(session) / "keeper.lock"

@@ -10,7 +10,8 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
 from harness.runs.places import CONTROL_SOCKET
-from harness.sessions.records import is_live, load, run_lock
+from harness.sessions.paths import run_lock
+from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
 
 

@@ -19,8 +19,9 @@ from harness.runs.lost import close_lost_run, require_no_run
 from harness.runs.order import Order
 from harness.runs.places import clear_away, new_place, remove_place
 from harness.runs.watch import Watch
-from harness.sessions.records import load_present, run_lock, work_lock
-from harness.sessions.worktrees import open_worktree
+from harness.sessions.paths import run_lock, work_lock
+from harness.sessions.records import load_present
+from harness.worktrees.locate import open_worktree
 
 
 def supervise(

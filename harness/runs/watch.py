@@ -23,11 +23,12 @@ from harness.runs.inbox import Inbox
 from harness.runs.journal import Journal
 from harness.runs.launch import Plan, plan_run
 from harness.runs.order import Order
-from harness.runs.places import AGENT_SOCKET, CONTROL_SOCKET, TMUX_SOCKET, keeper_lock
+from harness.runs.places import AGENT_SOCKET, CONTROL_SOCKET, TMUX_SOCKET
 from harness.runs.server import for_agent, for_human, listening
 from harness.runs.terminal import Terminal
 from harness.runs.tracker import UNCONFIRMED, Tracker, summary
 from harness.runs.typist import Typist
+from harness.sessions.paths import keeper_lock
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
 

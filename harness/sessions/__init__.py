@@ -1,1 +1,1 @@
-"""What is stored: records, event logs, worktrees and snapshots."""
+"""What is stored about a session: its record, its event log and its approvals."""

@@ -14,7 +14,7 @@ from typing import Any, Literal
 from harness.core.errors import InputError
 from harness.core.files import locked, write_atomically
 from harness.project.repository import Repository
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.sessions.schema import FORMAT, Stored, now
 
 Status = Literal["pending", "allowed", "denied", "withdrawn"]

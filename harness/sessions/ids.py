@@ -5,12 +5,7 @@ import re
 
 from harness.core.errors import InputError, listing, suggest
 from harness.project.repository import Repository
-
-_VALID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
-
-
-def is_valid_id(name: str) -> bool:
-    return bool(_VALID.fullmatch(name))
+from harness.sessions.paths import all_ids, is_valid_id
 
 
 def validate_id(name: str) -> str:
@@ -23,15 +18,6 @@ def validate_id(name: str) -> str:
             *([f"for example: --name {tidy}"] if tidy else []),
         )
     return name
-
-
-def all_ids(repo: Repository) -> list[str]:
-    """Every session that has a record, removed ones too."""
-    try:
-        names = os.listdir(repo.state)
-    except FileNotFoundError:
-        return []
-    return sorted(name[:-5] for name in names if name.endswith(".json") and is_valid_id(name[:-5]))
 
 
 def generate_id(repo: Repository) -> str:

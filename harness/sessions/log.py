@@ -10,17 +10,14 @@ from typing import Any
 from harness.core.files import private_dir
 from harness.core.secrets import mask
 from harness.project.repository import Repository
+from harness.sessions.paths import log_path
 from harness.sessions.records import load
-from harness.sessions.schema import FORMAT, Stage, now
+from harness.sessions.schema import FORMAT, Record, Run, Stage, State, now
 
 # {"v", "ts", "session", "stage", "type", "data"}. A plain dict, since a log may hold millions.
 Event = dict[str, Any]
 
 _BLOCK = 1 << 16
-
-
-def log_path(repo: Repository, session: str) -> Path:
-    return repo.state / f"{session}.events.jsonl"
 
 
 def make_event(session: str | None, stage: Stage | None, type: str, data: Mapping[str, Any]) -> Event:
@@ -85,3 +82,33 @@ def _parse(line: bytes) -> Event | None:
         return None
     whole = isinstance(event, dict) and isinstance(event.get("data"), dict)
     return event if whole and isinstance(event.get("type"), str) and "ts" in event else None
+
+
+def opening_data(record: Record, run: Run) -> dict[str, Any]:
+    """The data of a `run.started` event."""
+    how = run.model_dump(include={"interactive", "detached", "sandbox", "pid"})
+    return {"run": run.n, "driver": record.driver, "mode": record.mode, "model": record.model, **how}
+
+
+def closing_data(
+    run: int, state: State, reason: str | None, exit_code: int | None, stage: str | None, seconds: float
+) -> dict[str, Any]:
+    """The data of a `run.finished` event."""
+    ok = state == "finished"
+    return {
+        "run": run,
+        "status": "OK" if ok else "FAILED",
+        "state": state,
+        "exit_code": exit_code,
+        "reason": reason,
+        "failed_stage": None if ok else stage or "READ",
+        "duration_s": round(max(seconds, 0), 3),
+    }
+
+
+def apply_closing(record: Record, ts: str, data: dict[str, Any]) -> None:
+    """Bring the record into line with its `run.finished` event."""
+    assert record.run
+    record.state, record.stage, record.activity = data["state"], "FINISH", None
+    record.run.finished, record.run.exit_code, record.run.reason = ts, data["exit_code"], data["reason"]
+    record.totals.duration_s = round((record.totals.duration_s or 0) + data["duration_s"], 3)

@@ -1,10 +1,8 @@
 """Read and write session records."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -12,35 +10,12 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.files import is_locked, locked, write_atomically
 from harness.project.repository import Repository
 from harness.sessions.env_files import register_when_needed
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids, record_path, rewrite_journal, run_lock, worktree_path
 from harness.sessions.schema import FORMAT, Record
-
-
-def record_path(repo: Repository, session: str) -> Path:
-    return repo.state / f"{session}.json"
-
-
-def worktree_path(repo: Repository, record: Record) -> Path:
-    return Path(os.path.normpath(repo.common_dir / record.origin / record.worktree))
-
-
-def run_lock(repo: Repository, session: str) -> Path:
-    """Held by a run's supervisor for its whole life."""
-    return repo.private(session) / "run.lock"
 
 
 def is_live(repo: Repository, session: str) -> bool:
     return is_locked(run_lock(repo, session))
-
-
-def work_lock(repo: Repository, session: str) -> Path:
-    """Held while a command changes the worktree (new, sync, rewind, rm, restore) or starts a run in it."""
-    return repo.private(session) / "work.lock"
-
-
-def rewrite_journal(repo: Repository, session: str) -> Path:
-    """Exists while a sync or a rewind is replacing the files, which are then nobody's work."""
-    return repo.private(session) / "rewrite.json"
 
 
 def load(repo: Repository, session: str) -> Record:

@@ -27,7 +27,8 @@ def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
 
     from harness.runs import client
     from harness.runs.places import AGENT_SOCKET
-    from harness.sessions.records import is_live, load_present, worktree_path
+    from harness.sessions.paths import worktree_path
+    from harness.sessions.records import is_live, load_present
 
     record = load_present(repo, session)
     scope = Scope(worktree_path(repo, record), record.mode, repo, session)

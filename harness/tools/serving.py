@@ -42,7 +42,8 @@ async def with_plugins(kernel: Kernel) -> AsyncIterator[Kernel]:
 @asynccontextmanager
 async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
     """One kernel for the whole run, so that all of the agent's connections share its circuit breakers."""
-    from harness.sessions.records import load, worktree_path
+    from harness.sessions.paths import worktree_path
+    from harness.sessions.records import load
     from harness.tools.github import PROPOSE_COMMENT
     from harness.workflows.proposals import COMMENT
 

@@ -10,11 +10,11 @@ from harness.project.repository import Repository
 from harness.review import check, diff, overlap, rewind, sync, undo
 from harness.review import get as landing
 from harness.review.plan import GetOptions, Plan
-from harness.sessions.commands import Progress
 from harness.sessions.records import load
 from harness.workflows import approve, control, remove, restore, start
 from harness.workflows.recovery import recover
 from harness.workflows.start import Prepared, RunOptions
+from harness.worktrees.shell import Progress
 
 T = TypeVar("T")
 

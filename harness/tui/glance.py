@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, cast
 
 from harness.project.repository import Repository
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.tui.rows import Overview, Row, in_order
 from harness.tui.words import MODES, STATES
 

@@ -14,10 +14,10 @@ from harness.core.errors import HarnessError
 from harness.git.refs import current_branch
 from harness.project.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.sessions.summary import Summary
 from harness.tui.threads import explained
 from harness.workflows.listing import measure_all
 from harness.workflows.recovery import recover
+from harness.worktrees.counts import Summary
 
 # The least rest in seconds, and the rest as a multiple of what the visit cost.
 _RESTS = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}

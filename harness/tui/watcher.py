@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
 from harness.sessions import approvals
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.tui.rows import Overview, Row, in_order

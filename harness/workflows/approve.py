@@ -12,10 +12,10 @@ from harness.project.repository import Repository
 from harness.runs.lost import close_lost_run
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
-from harness.sessions.commands import Progress, silent
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live, load
 from harness.workflows import proposals
+from harness.worktrees.shell import Progress, silent
 
 Kind = Literal["label", "text", "added", "removed"]
 

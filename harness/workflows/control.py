@@ -13,7 +13,7 @@ from harness.core.model import Model
 from harness.project.repository import Repository
 from harness.runs import remote, tmux
 from harness.runs.lost import close_lost_run
-from harness.runs.places import keeper_lock
+from harness.sessions.paths import keeper_lock
 from harness.sessions.records import is_live, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.recovery import recover

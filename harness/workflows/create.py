@@ -20,20 +20,20 @@ from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.project.config import load_config
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.bases import find_base
-from harness.sessions.commands import Progress, silent
 from harness.sessions.env_files import register_env_files
-from harness.sessions.ids import all_ids, generate_id, validate_id
-from harness.sessions.layout import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
-from harness.sessions.lifecycle import roll_back_creation
+from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
-from harness.sessions.provisioned import note_provisioned
-from harness.sessions.provisioning import furnish, included_paths
-from harness.sessions.records import editing, load, record_path, save, work_lock, worktree_path
+from harness.sessions.paths import all_ids, record_path, ref_name, work_lock, worktree_path
+from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record, now
-from harness.sessions.setup import set_up
-from harness.sessions.snapshots import ref_name
-from harness.sessions.worktrees import worktrees_lock
+from harness.worktrees.base import find_base
+from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
+from harness.worktrees.lifecycle import roll_back_creation
+from harness.worktrees.locate import worktrees_lock
+from harness.worktrees.provision import furnish, included_paths
+from harness.worktrees.provisioned_files import note_provisioned
+from harness.worktrees.setup import set_up
+from harness.worktrees.shell import Progress, silent
 
 _FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
 
@@ -136,7 +136,7 @@ def _existing(repo: Repository, session: str) -> Created | None:
 def _free_name(repo: Repository, session: str) -> list[str]:
     if not record_path(repo, session).exists():
         return []
-    from harness.sessions.renaming import rename_removed
+    from harness.worktrees.lifecycle import rename_removed
 
     return [f"the removed session {session} is now called {rename_removed(repo, session)}"]
 

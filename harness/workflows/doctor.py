@@ -12,10 +12,10 @@ from harness.git.runner import require_version
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository, find_repository
 from harness.runs.containment import sandbox_problem, sandbox_remedies
-from harness.sessions.layout import worktrees_folder
 from harness.sessions.records import load_all
-from harness.sessions.worktrees import open_worktree
 from harness.workflows.agents import list_drivers
+from harness.worktrees.folders import worktrees_folder
+from harness.worktrees.locate import open_worktree
 
 
 class Finding(Model):

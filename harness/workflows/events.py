@@ -6,7 +6,8 @@ from typing import Any
 
 from harness.core.text import one_line
 from harness.project.repository import Repository
-from harness.sessions.log import Event, log_path, read_from
+from harness.sessions.log import Event, read_from
+from harness.sessions.paths import log_path
 from harness.sessions.records import is_live, load
 from harness.workflows.recovery import recover
 

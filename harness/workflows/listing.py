@@ -10,11 +10,11 @@ from harness.core.model import Mode, Model
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
-from harness.sessions.ids import all_ids
-from harness.sessions.records import load, load_all, worktree_path
+from harness.sessions.paths import all_ids, worktree_path
+from harness.sessions.records import load, load_all
 from harness.sessions.schema import Record, Stage, State
-from harness.sessions.summary import Summary, summarise
 from harness.workflows.recovery import recover
+from harness.worktrees.counts import Summary, summarise
 
 Measured = Summary | HarnessError | None
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from harness.core.model import Model
 from harness.project.repository import Repository
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.sessions.records import load, load_all
 from harness.sessions.schema import LIVE_STATES, Record, seconds_since
 from harness.workflows.recovery import recover

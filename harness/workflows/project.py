@@ -3,7 +3,7 @@
 from harness.core.model import Model
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
-from harness.sessions.layout import prepare_checkout
+from harness.worktrees.folders import prepare_checkout
 
 _TEMPLATE = """\
 # gz-ia's settings for this repository. Commit this file to share them.

@@ -14,23 +14,23 @@ from harness.core.model import Model
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.check import remove_abandoned_checks
-from harness.sessions.commands import Progress, silent
-from harness.sessions.ids import all_ids, is_valid_id
-from harness.sessions.layout import HOME, worktrees_folder
-from harness.sessions.lifecycle import forget
-from harness.sessions.orphans import (
+from harness.sessions.paths import all_ids, is_valid_id, work_lock
+from harness.sessions.records import is_live, load, load_all
+from harness.sessions.schema import Record, seconds_since
+from harness.workflows.create import free_port, stored_origin, stored_worktree
+from harness.workflows.recovery import recover
+from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
+from harness.worktrees.folders import HOME, worktrees_folder
+from harness.worktrees.lifecycle import forget
+from harness.worktrees.locate import linked_admin_dir
+from harness.worktrees.repair import (
     is_unregistered,
     move_aside,
     rebuild_record,
     register_again,
     registered_worktrees,
 )
-from harness.sessions.records import is_live, load, load_all, work_lock
-from harness.sessions.schema import Record, seconds_since
-from harness.sessions.worktrees import linked_admin_dir
-from harness.workflows.create import free_port, stored_origin, stored_worktree
-from harness.workflows.recovery import recover
-from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
+from harness.worktrees.shell import Progress, silent
 
 
 class Action(Model):

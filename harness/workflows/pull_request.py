@@ -24,10 +24,11 @@ from harness.project.repository import Repository
 from harness.review.commits import user_commit
 from harness.review.unresolved import require_resolved
 from harness.review.warnings import runs_later
+from harness.sessions.paths import ref_name
 from harness.sessions.records import editing, is_live, load_present
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import capture, ref_name
 from harness.workflows.merged_work import merged_with_all
+from harness.worktrees.snapshots import capture
 
 _PUSHED = "pushed"
 

@@ -9,14 +9,15 @@ from harness.core.files import locked
 from harness.git.trees import tree_of
 from harness.project.repository import Repository
 from harness.runs.lost import close_lost_run
-from harness.sessions.layout import prepare_checkout
-from harness.sessions.lfs import return_lfs_objects
-from harness.sessions.lifecycle import roll_back_creation
-from harness.sessions.orphans import move_aside
-from harness.sessions.records import editing, load, rewrite_journal, work_lock, worktree_path
+from harness.sessions.paths import rewrite_journal, work_lock, worktree_path
+from harness.sessions.records import editing, load
 from harness.sessions.schema import Record
-from harness.sessions.setup import conclude_setup
-from harness.sessions.worktrees import find_admin_dir, linked_worktree, mend_links
+from harness.worktrees.folders import prepare_checkout
+from harness.worktrees.lfs import return_lfs_objects
+from harness.worktrees.lifecycle import roll_back_creation
+from harness.worktrees.locate import find_admin_dir, linked_worktree, mend_links
+from harness.worktrees.repair import move_aside
+from harness.worktrees.setup import conclude_setup
 
 
 def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
@@ -65,7 +66,7 @@ def _unfinished(record: Record) -> bool:
 def _settle(repo: Repository, record: Record) -> str:
     """The process that was making or removing this session has died."""
     if record.state != "creating":
-        from harness.workflows.remove import settle_removal
+        from harness.worktrees.removal import settle_removal
 
         return settle_removal(repo, record)
     path = worktree_path(repo, record)

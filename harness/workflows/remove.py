@@ -1,6 +1,5 @@
 """Remove a session's worktree and branch, keeping a way back."""
 
-import os
 from collections.abc import Sequence
 
 from harness.core.errors import HarnessError, listing
@@ -11,19 +10,17 @@ from harness.git.refs import is_ancestor, set_refs
 from harness.git.trees import internal_commit, tree_of
 from harness.project.repository import Repository
 from harness.review.pending import unlanded_paths
-from harness.sessions.commands import Progress, silent
-from harness.sessions.ignored import save_ignored
-from harness.sessions.layout import delete_worktree, trash_path
-from harness.sessions.lfs import keep_lfs_objects
-from harness.sessions.lifecycle import delete_branch
-from harness.sessions.log import log_event
-from harness.sessions.processes import User, processes_using
-from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
-from harness.sessions.refill import has_lost_files, refill
+from harness.sessions.paths import ref_name, work_lock, worktree_path
+from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Snapshot, now
-from harness.sessions.snapshots import explained, holder, ref_name
-from harness.sessions.stock import Stock, take_stock
-from harness.sessions.worktrees import find_admin_dir
+from harness.worktrees.folders import trash_path
+from harness.worktrees.ignored import save_ignored
+from harness.worktrees.in_use import User, processes_using
+from harness.worktrees.lfs import keep_lfs_objects
+from harness.worktrees.refill import has_lost_files, refill
+from harness.worktrees.removal import Stock, settle_removal, take_stock
+from harness.worktrees.shell import Progress, silent
+from harness.worktrees.snapshots import explained, holder
 
 
 class Removed(Model):
@@ -160,27 +157,3 @@ def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
             path.rename(trash_path(path))
     finally:
         settle_removal(repo, record)
-
-
-def settle_removal(repo: Repository, record: Record) -> str:
-    """Finish a removal, or call it off if the worktree is still in place and may hold newer work."""
-    assert record.removal
-    path = worktree_path(repo, record)
-    if os.path.lexists(path) and not trash_path(path).exists() and find_admin_dir(repo, record):
-        with editing(repo, record.id) as stored:
-            stored.state, stored.removal = record.removal.previous_state, None
-        return f"called off the interrupted removal of session {record.id}"
-    delete_worktree(repo, None, find_admin_dir(repo, record))
-    delete_branch(repo, record.branch, record.removal.branch)
-    try:
-        delete_folder(trash_path(path))
-    except OSError as error:
-        raise HarnessError(
-            "removal_failed",
-            f"session {record.id} is saved, but {error.filename} could not be deleted: {error.strerror}",
-            f"delete what is left yourself: {trash_path(path)}",
-        ) from error
-    with editing(repo, record.id) as stored:
-        stored.removal = record.removal.model_copy(update={"done": True})
-    log_event(repo, record.id, "session.removed", not_kept=record.removal.not_kept)
-    return f"finished the interrupted removal of session {record.id}"

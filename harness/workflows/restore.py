@@ -11,31 +11,25 @@ from harness.git.runner import Git
 from harness.git.trees import is_under
 from harness.project.config import load_config
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.commands import Progress, silent
-from harness.sessions.ignored import restore_ignored, save_ignored
-from harness.sessions.layout import (
-    fill_worktree,
-    prepare_checkout,
-    register_worktree,
-    replace_files,
-    set_merge_state,
-)
-from harness.sessions.lfs import left_as_pointers, return_lfs_objects, tolerating_missing_objects
-from harness.sessions.lifecycle import roll_back_creation
 from harness.sessions.log import log_event
-from harness.sessions.orphans import move_aside
-from harness.sessions.provisioned import ignored_entries, note_provisioned, own_paths
-from harness.sessions.provisioning import furnish, included_paths, run_until_failure
-from harness.sessions.records import editing, is_live, load, work_lock, worktree_path
-from harness.sessions.refill import absent_copies, has_lost_files, refill
+from harness.sessions.paths import work_lock, worktree_path
+from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Removal
-from harness.sessions.snapshots import capture
-from harness.sessions.sparse import read_patterns, set_patterns
-from harness.sessions.stock import take_stock
-from harness.sessions.worktrees import find_admin_dir, open_worktree, session_environment
 from harness.workflows.create import require_room, stored_origin
 from harness.workflows.remove import remove_sessions
+from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree
+from harness.worktrees.ignored import restore_ignored, save_ignored
+from harness.worktrees.lfs import left_as_pointers, return_lfs_objects, tolerating_missing_objects
+from harness.worktrees.lifecycle import roll_back_creation
+from harness.worktrees.locate import find_admin_dir, open_worktree, session_environment
+from harness.worktrees.provision import furnish, included_paths, run_until_failure
+from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
+from harness.worktrees.refill import absent_copies, has_lost_files, refill
+from harness.worktrees.removal import take_stock
+from harness.worktrees.repair import move_aside
+from harness.worktrees.shell import Progress, silent
+from harness.worktrees.snapshots import add_checkpoint, capture
+from harness.worktrees.switch import read_patterns, replace_files, set_merge_state, set_patterns
 
 
 class Restored(Model):

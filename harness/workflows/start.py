@@ -14,12 +14,13 @@ from harness.project.repository import Repository
 from harness.runs.catalog import find_driver, first_installed, require_installed
 from harness.runs.lost import close_lost_run, require_no_run
 from harness.runs.order import Order, refusals, without_write_token
-from harness.sessions.commands import Progress, silent
 from harness.sessions.ids import validate_id
-from harness.sessions.records import load, load_present, record_path
+from harness.sessions.paths import record_path
+from harness.sessions.records import load, load_present
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import require_files
 from harness.workflows.create import create_session, finish_setup
+from harness.worktrees.shell import Progress, silent
+from harness.worktrees.snapshots import require_files
 
 
 @dataclass(frozen=True, kw_only=True)

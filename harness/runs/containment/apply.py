@@ -11,9 +11,9 @@ from harness.git.trees import internal_commit, temporary_index, tree_of
 from harness.project.repository import Repository
 from harness.runs.containment.export import MERGE_FILES, MERGE_REFS, SERIES_FOLDERS, GitState, entries_by_path
 from harness.runs.containment.journal import Journal
+from harness.sessions.paths import ref_name
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import ref_name
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
 
 _REASON = ("-m", "gz-ia: from the sandbox")
 

@@ -10,12 +10,12 @@ from harness.core.model import Model
 from harness.project.repository import Repository
 from harness.runs.containment.commands import changed_config, changed_hooks
 from harness.runs.containment.leaks import Leak
-from harness.runs.containment.places import own_files
 from harness.runs.containment.readonly import WorktreeState, changed_worktree
 from harness.runs.containment.stash import stash_entries, stash_leak, taken_entries
+from harness.sessions.paths import isolation_files
 from harness.sessions.records import load
 from harness.sessions.schema import Record
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
 
 
 class Baseline(Model):
@@ -81,4 +81,4 @@ def _load(repo: Repository, session: str) -> Baseline | None:
 
 
 def _path(repo: Repository, session: str) -> Path:
-    return own_files(repo, session) / "baseline.json"
+    return isolation_files(repo, session) / "baseline.json"

@@ -16,8 +16,8 @@ from harness.runs.containment.gitdir import build_git_dir, empty_git_dir
 from harness.runs.containment.journal import Journal, drop_journal, load_journal, save_journal
 from harness.runs.containment.leaks import Leak
 from harness.runs.containment.lfs import import_lfs_objects
-from harness.runs.containment.places import sandbox_git_dir
 from harness.runs.containment.receive import receive
+from harness.sessions.paths import sandbox_git_dir
 from harness.sessions.schema import Record
 
 _RETRIES = (0.2, 1.0)  # seconds; another git may hold a lock

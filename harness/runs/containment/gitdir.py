@@ -16,8 +16,8 @@ from harness.project.repository import LOCK_REASON, Repository, stored_paths
 from harness.runs.containment import gitconfig
 from harness.runs.containment.export import GitState, link_worktrees
 from harness.runs.containment.guards import guard_config
-from harness.runs.containment.places import sandbox_git_dir, shared_view
-from harness.sessions.worktrees import admin_dirs, linked_admin_dir
+from harness.sessions.paths import sandbox_git_dir, shared_view
+from harness.worktrees.locate import admin_dirs, linked_admin_dir
 
 _NAMESPACES = ("refs/heads/", "refs/tags/", "refs/remotes/", "refs/notes/", "refs/replace/")
 # These describe the shared directory's layout, not the project.

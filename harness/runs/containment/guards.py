@@ -11,7 +11,7 @@ from harness.core.files import private_dir
 from harness.project.repository import Repository
 from harness.runs.containment import gitconfig
 from harness.runs.containment.gitconfig import Entry
-from harness.runs.containment.places import own_files, shared_view
+from harness.sessions.paths import isolation_files, shared_view
 from harness.sessions.schema import Record
 
 # Git has one hooks folder, so ours must pass on every hook. These may be installed in the middle of a run.
@@ -26,7 +26,7 @@ _HELPER = f"git-remote-{_TRANSPORT}"
 
 
 def guard_config(repo: Repository, session: str) -> Path:
-    return own_files(repo, session) / "guards/config"
+    return isolation_files(repo, session) / "guards/config"
 
 
 def install_guards(repo: Repository, record: Record, worktree: Path, config: list[Entry]) -> None:

@@ -8,7 +8,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import write_atomically
 from harness.project.repository import Repository
 from harness.runs.containment.export import GitState
-from harness.runs.containment.places import own_files
+from harness.sessions.paths import isolation_files
 
 
 @dataclass
@@ -51,4 +51,4 @@ def drop_journal(repo: Repository, session: str) -> None:
 
 
 def _path(repo: Repository, session: str) -> Path:
-    return own_files(repo, session) / "journal.json"
+    return isolation_files(repo, session) / "journal.json"

@@ -11,9 +11,9 @@ from harness.core import platforms
 from harness.core.errors import HarnessError
 from harness.core.files import private_dir, user_config_dir, user_state_dir
 from harness.project.repository import Repository
-from harness.runs.containment.places import sandbox_git_dir, shared_view
 from harness.runs.places import runtime_dir
-from harness.sessions.layout import worktrees_folder
+from harness.sessions.paths import sandbox_git_dir, shared_view
+from harness.worktrees.folders import worktrees_folder
 
 Mount = tuple[str, Path | None]
 """Bubblewrap's option, and the folder to show if it is not the one that is there."""

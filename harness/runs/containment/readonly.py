@@ -9,8 +9,8 @@ from harness.git.trees import changed_files
 from harness.project.repository import Repository
 from harness.runs.containment.leaks import Leak, differing, some_of
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import capture
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
+from harness.worktrees.snapshots import capture
 
 
 class WorktreeState(Model):

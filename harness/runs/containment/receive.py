@@ -14,7 +14,7 @@ from harness.runs.containment.bubblewrap import confined
 from harness.runs.containment.export import MERGE_FILES, OID, SERIES_FOLDERS, GitState, new_blobs
 from harness.runs.containment.journal import Journal
 from harness.runs.containment.mounts import hidden_sockets
-from harness.runs.containment.places import sandbox_git_dir, shared_view
+from harness.sessions.paths import sandbox_git_dir, shared_view
 
 _ENTRY = re.compile(rf"[HSM] (?:100644|100755|120000|160000) {OID.pattern} [0-3]\t[^\0]+")
 _SERIES_FILE = re.compile(rf"(?:{'|'.join(SERIES_FOLDERS)})/\w[\w.-]*")

@@ -21,7 +21,7 @@ from harness.runs.containment.mounts import agent_mounts, committing_mounts, rep
 from harness.runs.containment.readonly import worktree_state
 from harness.runs.containment.stash import stash_entries
 from harness.sessions.schema import Record
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
 
 _TRIES = 5
 

@@ -12,10 +12,9 @@ from harness.git.trees import changes, edit_tree
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
 from harness.runs.containment.leaks import Leak
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids, ref_name
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import ref_name
-from harness.sessions.worktrees import open_worktree
+from harness.worktrees.locate import open_worktree
 
 
 def stash_entries(repo: Repository, record: Record) -> dict[str, str]:

@@ -5,7 +5,8 @@ from datetime import datetime
 from itertools import islice
 
 from harness.project.repository import Repository
-from harness.sessions.log import Event, log_path, read_backwards
+from harness.sessions.log import Event, read_backwards
+from harness.sessions.paths import log_path
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import Line, Span

@@ -109,7 +109,7 @@ def test_an_agent_may_only_report(human, agent):
 
 def test_counts_in_the_list_are_always_fresh(human, agent, monkeypatch):
     monkeypatch.setattr(
-        "harness.sessions.summary._SETTLED_NS", 0
+        "harness.worktrees.counts._SETTLED_NS", 0
     )  # so that the counts are remembered at once
 
     def counts():

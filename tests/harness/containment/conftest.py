@@ -10,9 +10,10 @@ import pytest
 from harness.project.repository import find_repository
 from harness.runs.containment import Containment, sandbox_problem
 from harness.runs.places import new_place, remove_place
-from harness.sessions.records import load, worktree_path
-from harness.sessions.worktrees import session_environment
+from harness.sessions.paths import worktree_path
+from harness.sessions.records import load
 from harness.workflows.create import create_session
+from harness.worktrees.locate import session_environment
 from tests.support import Checkout
 
 _problem = functools.cache(sandbox_problem)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.runs.containment import apply, exchange, recover_containment
-from harness.sessions.snapshots import take_snapshot
+from harness.worktrees.snapshots import take_snapshot
 from tests.support import Checkout, make_repository
 
 pytestmark = pytest.mark.linux

@@ -9,7 +9,8 @@ import pytest
 
 from harness.project.repository import find_repository
 from harness.sessions import approvals
-from harness.sessions.records import load, worktree_path
+from harness.sessions.paths import worktree_path
+from harness.sessions.records import load
 from harness.sessions.schema import now
 from harness.workflows.create import create_session
 from tests.support import GZ_IA, eventually

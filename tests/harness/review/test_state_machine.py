@@ -124,7 +124,7 @@ class History:
 
     def checkpoint(self, session):
         from harness.project.repository import find_repository
-        from harness.sessions.checkpoints import add_checkpoint
+        from harness.worktrees.snapshots import add_checkpoint
 
         add_checkpoint(find_repository(self.human.path), session.name, "turn")
         self.note_checkpoints(session)

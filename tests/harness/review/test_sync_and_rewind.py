@@ -2,8 +2,8 @@ import pytest
 
 from harness.core.files import locked
 from harness.project.repository import find_repository
-from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.records import run_lock
+from harness.sessions.paths import run_lock
+from harness.worktrees.snapshots import add_checkpoint
 
 
 def checkpoint(human):

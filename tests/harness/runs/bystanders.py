@@ -14,7 +14,8 @@ from harness.core import platforms
 from harness.core.process_groups import signal_group
 from harness.runs import processes
 from harness.runs.remote import signal_supervisor
-from harness.sessions.records import editing, run_lock
+from harness.sessions.paths import run_lock
+from harness.sessions.records import editing
 from harness.workflows import control
 from tests.harness.runs.driving import alive
 from tests.support import eventually

@@ -8,7 +8,8 @@ import psutil
 
 from harness.project.repository import find_repository
 from harness.runs.processes import marked
-from harness.sessions.records import is_live, load, worktree_path
+from harness.sessions.paths import worktree_path
+from harness.sessions.records import is_live, load
 from harness.workflows import approve, control
 from harness.workflows.start import RunOptions, prepare_new, prepare_resume, start_detached
 from tests.support import Checkout, eventually

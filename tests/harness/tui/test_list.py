@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 from harness.git.runner import Git
-from harness.sessions.records import editing, record_path
+from harness.sessions.paths import record_path
+from harness.sessions.records import editing
 from harness.tui import surveyor
 from harness.tui.glance import glance
 from harness.tui.rows import Herald

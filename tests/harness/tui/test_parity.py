@@ -9,10 +9,10 @@ from harness.cli.main import build, run
 from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, rewind, sync, undo
 from harness.review.plan import GetOptions, Plan
-from harness.sessions.checkpoints import add_checkpoint
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
 from harness.workflows import approve, control, remove, restore, start
+from harness.worktrees.snapshots import add_checkpoint
 
 # The action's key: the use case, and what the user does after pressing it.
 STORIES = {

@@ -1,6 +1,6 @@
 """New, resume, message, stop, and the panes that show a run."""
 
-from harness.sessions.ids import all_ids
+from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live
 from harness.tui import calls
 

@@ -12,7 +12,8 @@ from harness.review.get import get, preview_get
 from harness.review.plan import GetOptions
 from harness.sessions import approvals, schema
 from harness.sessions.log import log_event
-from harness.sessions.records import editing, run_lock
+from harness.sessions.paths import run_lock
+from harness.sessions.records import editing
 from harness.tui import words
 from harness.tui.app import Dashboard
 from harness.tui.dialogs import run_form

@@ -1,6 +1,6 @@
 """Sync, check, overlap, rewind, remove and restore."""
 
-from harness.sessions.checkpoints import add_checkpoint
+from harness.worktrees.snapshots import add_checkpoint
 
 
 async def test_sync(sessions):

@@ -13,9 +13,9 @@ from harness.core.text import plural
 from harness.git.runner import Git
 from harness.git.status import Status
 from harness.project.repository import Repository
-from harness.sessions.salvage import salvage
 from harness.sessions.schema import Record
-from harness.sessions.sparse import left_off_disk
+from harness.worktrees.last_known import salvage
+from harness.worktrees.switch import left_off_disk
 
 _MANY = 10
 

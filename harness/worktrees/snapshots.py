@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.core.errors import HarnessError, listing
+from harness.core.files import locked
 from harness.git.refs import set_refs
 from harness.git.runner import Git, GitError, alternates, join_nul
 from harness.git.status import Status
@@ -17,14 +18,16 @@ from harness.git.submodules import is_stale, submodule_work
 from harness.git.trees import internal_commit
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.fork import fork_point
-from harness.sessions.lfs import keep_lfs_objects, store_staged_objects
-from harness.sessions.missing_files import require_not_emptied
-from harness.sessions.own_work import is_hidden, own_work
-from harness.sessions.schema import Record, Snapshot, now
-from harness.sessions.survey import survey
-from harness.sessions.untouched import without_conversion
-from harness.sessions.worktrees import open_worktree
+from harness.sessions.log import log_event
+from harness.sessions.paths import ref_name
+from harness.sessions.records import editing, load
+from harness.sessions.schema import Checkpoint, Record, Snapshot, now
+from harness.worktrees.base import fork_point
+from harness.worktrees.exclusions import is_hidden, own_work, without_conversion
+from harness.worktrees.index import survey
+from harness.worktrees.lfs import keep_lfs_objects, store_staged_objects
+from harness.worktrees.locate import open_worktree
+from harness.worktrees.missing_files import require_not_emptied
 
 _RETRIES = 8
 _STALE = "the submodule is behind the commit that the session records; `git add` it if that is meant"
@@ -160,10 +163,6 @@ def merge_heads(git: Git) -> list[str]:
         return []
 
 
-def ref_name(session: str, name: str = "") -> str:
-    return f"refs/harness/{session}/{name}"
-
-
 def holder(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
     """A commit of the snapshot's files, through which all of its parts and `trees` are reachable."""
     extra = [internal_commit(git, tree) for tree in {snapshot.raw, *trees} if tree and tree != snapshot.tree]
@@ -190,3 +189,21 @@ def scratch_objects(repo: Repository) -> Iterator[Repository]:
         Path(folder, "info/alternates").write_bytes(os.fsencode(alternates(repo.common_dir / "objects")))
         git = repo.git.with_env(GIT_OBJECT_DIRECTORY=folder).with_settings("core.looseCompression=0")
         yield replace(repo, git=git)
+
+
+def add_checkpoint(
+    repo: Repository, session: str, reason: str, snapshot: Snapshot | None = None
+) -> Checkpoint | None:
+    """Returns None if nothing has changed since the last one."""
+    with locked(repo.private(session) / "checkpoints.lock"):
+        record = load(repo, session)
+        snapshot = snapshot or capture(repo, record).snapshot
+        last = record.checkpoints[-1] if record.checkpoints else None
+        if last and snapshot.same_as(last.snapshot):
+            return None
+        checkpoint = Checkpoint(n=last.n + 1 if last else 1, reason=reason, snapshot=snapshot)
+        keep(repo, session, f"checkpoints/{checkpoint.n}", snapshot)
+        with editing(repo, session) as record:
+            record.checkpoints.append(checkpoint)
+    log_event(repo, session, "checkpoint", n=checkpoint.n, snapshot=snapshot.tree, reason=reason)
+    return checkpoint

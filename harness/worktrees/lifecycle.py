@@ -1,16 +1,39 @@
-"""Take back a half-made session, and forget one for good."""
+"""Rename a removed session, take back a half-made one, and forget one for good."""
 
+import itertools
 from pathlib import Path
 
 from harness.core.files import delete_folder
 from harness.git.refs import list_refs, set_refs
 from harness.project.repository import Repository
-from harness.sessions.layout import delete_worktree, mend_admin_dirs
-from harness.sessions.log import log_path
-from harness.sessions.records import editing, record_path, worktree_path
+from harness.sessions.paths import all_ids, log_path, record_path, ref_name, worktree_path
+from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import ref_name
-from harness.sessions.worktrees import find_admin_dir, worktrees_lock
+from harness.worktrees.folders import delete_worktree, mend_admin_dirs
+from harness.worktrees.locate import find_admin_dir, worktrees_lock
+
+
+def rename_removed(repo: Repository, session: str) -> str:
+    taken = set(all_ids(repo))
+    new = next(name for n in itertools.count(1) if (name := f"old{n}-{session}"[:64]) not in taken)
+    record = load(repo, session)
+    record.id = new
+    record.branch = record.branch.removesuffix(session) + new
+    record.worktree = str(Path(record.worktree).with_name(new))
+    # Agents file their conversations by folder, and the folder is about to be someone else's.
+    record.conversations, record.driver_memory = {}, {}
+    # Copy, then delete: a crash in between leaves two whole sessions.
+    refs = list_refs(repo.git, ref_name(session))
+    set_refs(repo.git, {ref.replace(ref_name(session), ref_name(new), 1): oid for ref, oid in refs.items()})
+    save(repo, record)
+    for source, target in (
+        (log_path(repo, session), log_path(repo, new)),
+        (repo.private(session), repo.private(new)),
+    ):
+        if source.exists():
+            source.replace(target)
+    forget(repo, session)
+    return new
 
 
 def roll_back_creation(repo: Repository, record: Record) -> None:

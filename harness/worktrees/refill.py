@@ -8,15 +8,14 @@ from harness.core.files import delete_folder
 from harness.git.runner import join_nul
 from harness.git.trees import is_under, temporary_index
 from harness.project.repository import Repository
-from harness.sessions.checkpoints import add_checkpoint
-from harness.sessions.layout import trash_path
-from harness.sessions.lfs import tolerating_missing_objects
-from harness.sessions.missing_files import missing_files
-from harness.sessions.records import worktree_path
-from harness.sessions.salvage import salvage
+from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import require_files
-from harness.sessions.worktrees import mend_links, verified_worktree
+from harness.worktrees.folders import trash_path
+from harness.worktrees.last_known import salvage
+from harness.worktrees.lfs import tolerating_missing_objects
+from harness.worktrees.locate import mend_links, verified_worktree
+from harness.worktrees.missing_files import missing_files
+from harness.worktrees.snapshots import add_checkpoint, require_files
 
 
 def has_lost_files(repo: Repository, record: Record) -> bool:

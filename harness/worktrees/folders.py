@@ -2,21 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError
 from harness.core.files import delete_folder
-from harness.git.refs import set_refs, special_refs
-from harness.git.runner import Git, join_nul
-from harness.git.trees import set_entries
-from harness.git.workfiles import switch_files
+from harness.git.runner import Git
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.sparse import is_sparse, left_off_disk, write_work
-from harness.sessions.worktrees import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
+from harness.worktrees.locate import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
 
 HOME = ".harness"
 _EXCLUDED = (f"/{HOME}/*", f"!/{HOME}/config.toml")
@@ -100,32 +95,3 @@ def delete_worktree(repo: Repository, path: Path | None, admin: Path | None) -> 
         delete_folder(aside)
     if path:
         delete_folder(path)
-
-
-def replace_files(git: Git, current: str, files: str, *, index: str, unmerged: Sequence[str] = ()) -> None:
-    """Turn a worktree that holds the tree `current` into one with `files` on disk and `index` staged."""
-    sparse = is_sparse(git)
-    git = git.with_settings("index.sparse=false")  # a whole folder cannot be marked file by file
-    git.run("read-tree", "--reset", current)
-    on_disk = set(git.fields("ls-files", "-z")) - left_off_disk(git) if sparse else set()
-    switch_files(git, current, files)
-    if sparse:
-        write_work(
-            git, files, index=index, also={*on_disk, *(entry.partition("\t")[2] for entry in unmerged)}
-        )
-    git.run("read-tree", "--reset", index)
-    if unmerged:
-        set_entries(git, {entry.partition("\t")[2]: None for entry in unmerged}, like=index)
-        git.run("update-index", "-z", "--index-info", stdin=join_nul(unmerged))
-
-
-def set_merge_state(git: Git, heads: Sequence[str], message: str = "Merge the base branch") -> None:
-    """Leave a merge for `git commit` to conclude; with no `heads`, forget the one in progress."""
-    assert git.git_dir
-    for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE"):
-        (git.git_dir / name).unlink(missing_ok=True)
-    if left := special_refs(git, "AUTO_MERGE"):
-        set_refs(git, dict.fromkeys(left))
-    if heads:
-        (git.git_dir / "MERGE_MSG").write_bytes(os.fsencode(f"{message}\n"))
-        (git.git_dir / "MERGE_HEAD").write_text("".join(f"{head}\n" for head in heads))

@@ -11,7 +11,7 @@ from harness.git.filters import attributes, textconv_drivers
 from harness.git.runner import Git, GitError
 from harness.git.trees import Entry, FileChange, changed_files, changes, edit_tree, is_under, write_blob
 from harness.project.repository import Repository
-from harness.sessions.snapshots import scratch_objects
+from harness.worktrees.snapshots import scratch_objects
 
 
 class Sides(NamedTuple):

@@ -7,10 +7,10 @@ from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.trees import Entry, changes, edit_tree, set_entries, temporary_index, tree_of
 from harness.project.repository import Repository
-from harness.sessions.fork import fork_point
-from harness.sessions.own_work import own_work
 from harness.sessions.schema import Record, Snapshot, now
-from harness.sessions.survey import copy_index
+from harness.worktrees.base import fork_point
+from harness.worktrees.exclusions import own_work
+from harness.worktrees.index import copy_index
 
 
 def salvage(repo: Repository, record: Record, admin: Path | None) -> tuple[Snapshot, str]:

@@ -10,7 +10,7 @@ from harness.core.files import locked
 from harness.git.filters import with_trusted_filters
 from harness.git.runner import Git, clean_environment
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.records import worktree_path
+from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record
 
 
@@ -23,7 +23,7 @@ def open_worktree(repo: Repository, record: Record) -> Git:
     """Runs git in the session's worktree, and never code that the agent wrote."""
     git = verified_worktree(repo, record)
     if linked_admin_dir(git.cwd) is None:
-        from harness.sessions.missing_files import require_every_file
+        from harness.worktrees.missing_files import require_every_file
 
         require_every_file(repo, record, git)
     return git

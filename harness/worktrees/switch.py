@@ -1,11 +1,42 @@
-"""Keep a session's work on disk where a sparse checkout would leave it out."""
+"""Replace a worktree's files, index and merge state with those of a snapshot."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Sequence
 
-from harness.git.refs import resolve
+from harness.git.refs import resolve, set_refs, special_refs
 from harness.git.runner import Git, join_nul
-from harness.git.trees import changes
+from harness.git.trees import changes, set_entries
+from harness.git.workfiles import switch_files
 from harness.sessions.schema import Sparse
+
+
+def replace_files(git: Git, current: str, files: str, *, index: str, unmerged: Sequence[str] = ()) -> None:
+    """Turn a worktree that holds the tree `current` into one with `files` on disk and `index` staged."""
+    sparse = is_sparse(git)
+    git = git.with_settings("index.sparse=false")  # a whole folder cannot be marked file by file
+    git.run("read-tree", "--reset", current)
+    on_disk = set(git.fields("ls-files", "-z")) - left_off_disk(git) if sparse else set()
+    switch_files(git, current, files)
+    if sparse:
+        write_work(
+            git, files, index=index, also={*on_disk, *(entry.partition("\t")[2] for entry in unmerged)}
+        )
+    git.run("read-tree", "--reset", index)
+    if unmerged:
+        set_entries(git, {entry.partition("\t")[2]: None for entry in unmerged}, like=index)
+        git.run("update-index", "-z", "--index-info", stdin=join_nul(unmerged))
+
+
+def set_merge_state(git: Git, heads: Sequence[str], message: str = "Merge the base branch") -> None:
+    """Leave a merge for `git commit` to conclude; with no `heads`, forget the one in progress."""
+    assert git.git_dir
+    for name in ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE"):
+        (git.git_dir / name).unlink(missing_ok=True)
+    if left := special_refs(git, "AUTO_MERGE"):
+        set_refs(git, dict.fromkeys(left))
+    if heads:
+        (git.git_dir / "MERGE_MSG").write_bytes(os.fsencode(f"{message}\n"))
+        (git.git_dir / "MERGE_HEAD").write_text("".join(f"{head}\n" for head in heads))
 
 
 def is_sparse(git: Git) -> bool:

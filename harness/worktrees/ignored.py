@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.files import delete_folder, is_cache, private_dir
 from harness.git.workfiles import files_below
-from harness.sessions.provisioned import Sizes
+from harness.worktrees.provisioned_files import Sizes
 
 
 @dataclass

@@ -14,9 +14,9 @@ from harness.core.files import write_atomically
 from harness.git.runner import Git
 from harness.git.status import Status
 from harness.project.repository import Repository
-from harness.sessions.readable import readable_files
 from harness.sessions.schema import Record, Snapshot
-from harness.sessions.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
+from harness.worktrees.readable import readable_files
+from harness.worktrees.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
 
 # File systems round timestamps, so a file this new could change again without its time changing.
 _SETTLED_NS = 2_000_000_000

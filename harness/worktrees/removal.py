@@ -1,22 +1,28 @@
-"""Take stock of a worktree at the moment of its removal: what can be kept, and what cannot."""
+"""What a removal can keep of a worktree, and finishing one that has begun."""
 
 import os
 from dataclasses import dataclass
 
+from harness.core.errors import HarnessError
+from harness.core.files import delete_folder
 from harness.git.refs import resolve, special_refs
 from harness.git.runner import Git
 from harness.git.status import operation_in_progress
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.ignored import Ignored, sort_ignored
-from harness.sessions.provisioned import ignored_entries, own_files
-from harness.sessions.records import worktree_path
-from harness.sessions.salvage import salvage
+from harness.sessions.log import log_event
+from harness.sessions.paths import worktree_path
+from harness.sessions.records import editing
 from harness.sessions.schema import Record, Removal, now
-from harness.sessions.snapshots import capture, explained
-from harness.sessions.sparse import read_patterns
-from harness.sessions.survey import survey
-from harness.sessions.worktrees import find_admin_dir, open_worktree
+from harness.worktrees.folders import delete_worktree, trash_path
+from harness.worktrees.ignored import Ignored, sort_ignored
+from harness.worktrees.index import survey
+from harness.worktrees.last_known import salvage
+from harness.worktrees.lifecycle import delete_branch
+from harness.worktrees.locate import find_admin_dir, open_worktree
+from harness.worktrees.provisioned_files import ignored_entries, own_files
+from harness.worktrees.snapshots import capture, explained
+from harness.worktrees.switch import read_patterns
 
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash")
 
@@ -80,3 +86,27 @@ def _repositories_in_tracked_folders(git: Git, tree: str) -> dict[str, str]:
     entries = (line.partition("\t") for line in git.fields("ls-tree", "-r", "-d", "-z", tree))
     folders = (path for header, _, path in entries if " tree " in header)
     return {f"{f}/.git": "a nested git repository" for f in folders if os.path.lexists(git.cwd / f / ".git")}
+
+
+def settle_removal(repo: Repository, record: Record) -> str:
+    """Finish a removal, or call it off if the worktree is still in place and may hold newer work."""
+    assert record.removal
+    path = worktree_path(repo, record)
+    if os.path.lexists(path) and not trash_path(path).exists() and find_admin_dir(repo, record):
+        with editing(repo, record.id) as stored:
+            stored.state, stored.removal = record.removal.previous_state, None
+        return f"called off the interrupted removal of session {record.id}"
+    delete_worktree(repo, None, find_admin_dir(repo, record))
+    delete_branch(repo, record.branch, record.removal.branch)
+    try:
+        delete_folder(trash_path(path))
+    except OSError as error:
+        raise HarnessError(
+            "removal_failed",
+            f"session {record.id} is saved, but {error.filename} could not be deleted: {error.strerror}",
+            f"delete what is left yourself: {trash_path(path)}",
+        ) from error
+    with editing(repo, record.id) as stored:
+        stored.removal = record.removal.model_copy(update={"done": True})
+    log_event(repo, record.id, "session.removed", not_kept=record.removal.not_kept)
+    return f"finished the interrupted removal of session {record.id}"

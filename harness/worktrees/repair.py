@@ -8,11 +8,11 @@ from typing import Any
 from harness.git.refs import current_branch, list_refs, resolve
 from harness.git.trees import tree_of
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.log import log_path, read_from
-from harness.sessions.records import record_path, save, worktree_path
+from harness.sessions.log import read_from
+from harness.sessions.paths import log_path, record_path, ref_name, worktree_path
+from harness.sessions.records import save
 from harness.sessions.schema import Base, Record, Removal, Snapshot, now
-from harness.sessions.snapshots import ref_name
-from harness.sessions.worktrees import (
+from harness.worktrees.locate import (
     admin_dirs,
     find_admin_dir,
     linked_admin_dir,

@@ -4,13 +4,13 @@ import time
 
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.commands import Progress
-from harness.sessions.provisioned import ignored_entries, note_provisioned, own_paths
-from harness.sessions.provisioning import command_failed, run_until_failure
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Record
-from harness.sessions.snapshots import capture, keep
-from harness.sessions.worktrees import open_worktree, session_environment
+from harness.worktrees.locate import open_worktree, session_environment
+from harness.worktrees.provision import command_failed, run_until_failure
+from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
+from harness.worktrees.shell import Progress
+from harness.worktrees.snapshots import capture, keep
 
 
 def set_up(repo: Repository, record: Record, progress: Progress) -> None:

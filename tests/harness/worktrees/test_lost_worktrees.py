@@ -6,7 +6,7 @@ import pytest
 
 from harness.core.errors import HarnessError
 from harness.project.repository import find_repository
-from harness.sessions.checkpoints import add_checkpoint
+from harness.worktrees.snapshots import add_checkpoint
 from tests.support import make_repository
 
 WORK = {"README.md": "deleted", "committed.txt": "added", "loose.txt": "added", "staged.txt": "added"}

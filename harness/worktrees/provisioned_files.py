@@ -19,10 +19,10 @@ from harness.git.submodules import ignored_in_submodules
 from harness.git.trees import is_under
 from harness.git.workfiles import files_below
 from harness.project.repository import Repository
-from harness.sessions.own_work import is_hidden
-from harness.sessions.records import worktree_path
+from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record
-from harness.sessions.survey import survey
+from harness.worktrees.exclusions import is_hidden
+from harness.worktrees.index import survey
 
 Sizes = dict[str, int]
 

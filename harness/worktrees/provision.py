@@ -15,9 +15,9 @@ from harness.git.status import read_status
 from harness.git.submodules import clone_submodules
 from harness.git.trees import is_under
 from harness.project.repository import Repository
-from harness.sessions.commands import CommandResult, Progress, run_command
 from harness.sessions.env_files import register_env_files
-from harness.sessions.layout import HOME
+from harness.worktrees.folders import HOME
+from harness.worktrees.shell import CommandResult, Progress, run_command
 
 INCLUDE_FILE = ".worktreeinclude"
 

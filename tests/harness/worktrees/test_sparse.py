@@ -3,7 +3,7 @@
 import pytest
 
 from harness.project.repository import find_repository
-from harness.sessions.checkpoints import add_checkpoint
+from harness.worktrees.snapshots import add_checkpoint
 
 WORK = {
     **{f"new/{name}.txt": "added" for name in ("committed", "staged", "loose")},

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from harness.project.repository import find_repository
-from harness.sessions.checkpoints import add_checkpoint
+from harness.worktrees.snapshots import add_checkpoint
 
 
 @pytest.fixture
