@@ -11,8 +11,8 @@ from benchmarks.pairs import GZ_IA, Row, compare, run, timed
 from benchmarks.repositories import add_session, generate
 from harness.project.repository import find_repository
 from harness.runs import client
-from harness.runs.places import AGENT_SOCKET
 from harness.sessions.records import load
+from harness.sessions.socket_folder import AGENT_SOCKET
 
 TYPER = "import typer\ndef main(name: str = '') -> None: pass\ntyper.run(main)"
 SDK_SERVER = """

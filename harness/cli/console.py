@@ -8,8 +8,8 @@ from harness.core.errors import HarnessError
 from harness.core.output import Span, colourful, render
 from harness.core.text import printable
 from harness.project.repository import Repository
-from harness.runs.pipes import Outlet
-from harness.runs.tracker import summarize_call, summary
+from harness.runs.io.pipes import Outlet
+from harness.runs.supervisor.events import summarize_call, summary
 from harness.sessions.approvals import Approval
 from harness.workflows import approve
 from orchy import EventBus

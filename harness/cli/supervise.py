@@ -10,12 +10,12 @@ from harness.core import output
 from harness.core.disks import system_error
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
-from harness.runs.audience import Audience
 from harness.runs.detach import Handover
-from harness.runs.ending import INTERRUPTED
-from harness.runs.order import Order
-from harness.runs.places import remove_place
-from harness.runs.supervisor import supervise
+from harness.runs.spec import Order
+from harness.runs.supervisor.approvals import Audience
+from harness.runs.supervisor.ending import INTERRUPTED
+from harness.runs.supervisor.main import supervise
+from harness.sessions.socket_folder import remove_place
 from harness.tools.serving import serve_run
 
 

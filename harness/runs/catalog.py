@@ -5,7 +5,7 @@ import shutil
 from drivers import Driver, registry
 from harness.core.errors import HarnessError, InputError, suggest
 from harness.project.config import Config
-from harness.runs.order import refusals
+from harness.runs.spec import refusals
 
 
 def all_driver_names(config: Config) -> list[str]:

@@ -16,9 +16,9 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository, find_repository
 from harness.runs import tmux
-from harness.runs.order import Order, without_write_token
-from harness.runs.places import new_place, remove_place
-from harness.runs.remote import receive_all, send_all, unwrap
+from harness.runs.control import receive_all, send_all, unwrap
+from harness.runs.spec import Order, without_write_token
+from harness.sessions.socket_folder import new_place, remove_place
 
 _SOCKET = "start.sock"
 # What describes the terminal that the caller sits in, and not the one that the agent will have.

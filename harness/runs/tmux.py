@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.core.errors import HarnessError
-from harness.runs.places import TMUX_SOCKET
+from harness.sessions.socket_folder import TMUX_SOCKET
 
 DETACH_KEY = "Ctrl-Q"
 

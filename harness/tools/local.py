@@ -26,9 +26,9 @@ def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
         return Scope(repo.checkout, repo=repo), None
 
     from harness.runs import client
-    from harness.runs.places import AGENT_SOCKET
     from harness.sessions.paths import worktree_path
     from harness.sessions.records import is_live, load_present
+    from harness.sessions.socket_folder import AGENT_SOCKET
 
     record = load_present(repo, session)
     scope = Scope(worktree_path(repo, record), record.mode, repo, session)

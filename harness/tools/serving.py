@@ -12,7 +12,7 @@ from harness.tools.scope import Scope
 from orchy import Decision, EventBus, Kernel, Tool, serve_streams
 
 if TYPE_CHECKING:
-    from harness.runs.host import RunHost, Serve
+    from harness.runs.tool_host import RunHost, Serve
 
 PLUGINS = "gz_ia.plugins"
 SERVER_NAME = "gz-ia"

@@ -10,7 +10,7 @@ from harness.core.model import Mode, Model
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.runs.catalog import all_driver_names, find_driver, first_installed, is_installed
-from harness.runs.order import without_write_token
+from harness.runs.spec import without_write_token
 
 
 class DriverReport(Model):

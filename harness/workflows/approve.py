@@ -9,7 +9,7 @@ from harness.core.files import locked
 from harness.core.model import Model
 from harness.core.secrets import mask
 from harness.project.repository import Repository
-from harness.runs.lost import close_lost_run
+from harness.runs.recovery import close_lost_run
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids

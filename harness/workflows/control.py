@@ -11,8 +11,8 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.files import is_locked
 from harness.core.model import Model
 from harness.project.repository import Repository
-from harness.runs import remote, tmux
-from harness.runs.lost import close_lost_run
+from harness.runs import control, tmux
+from harness.runs.recovery import close_lost_run
 from harness.sessions.paths import keeper_lock
 from harness.sessions.records import is_live, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
@@ -48,7 +48,7 @@ def send(repo: Repository, session: str, text: str) -> Sent:
                 f"send it once the run has ended: gz-ia session wait {session}",
             )
         try:
-            return Sent(delivery=remote.call(record, "send", text, patience=_SEND_PATIENCE))
+            return Sent(delivery=control.call(record, "send", text, patience=_SEND_PATIENCE))
         except (FileNotFoundError, ConnectionRefusedError) as error:  # the run is starting, or closing
             if time.monotonic() > deadline:
                 raise _unreachable(session) from error
@@ -137,7 +137,7 @@ def _is_busy(repo: Repository, session: str) -> bool:
 
 def _ask_to_stop(repo: Repository, session: str) -> bool:
     with suppress(OSError):
-        remote.call(load(repo, session), "stop", patience=_ANSWER_PATIENCE)
+        control.call(load(repo, session), "stop", patience=_ANSWER_PATIENCE)
         return True
     return False
 
@@ -151,10 +151,10 @@ def _await_end(repo: Repository, session: str, *, insist: bool) -> None:
             raise _unreachable(session)
         # Once the agent is dead the supervisor takes a checkpoint, which may be slow for good reason.
         if waited > (_STOP_PATIENCE if is_locked(keeper_lock(repo, session)) else _CLOSING_PATIENCE):
-            if not remote.signal_supervisor(repo, load(repo, session), signal.SIGKILL):
+            if not control.signal_supervisor(repo, load(repo, session), signal.SIGKILL):
                 raise _unreachable(session)
         elif insist:
-            remote.signal_supervisor(repo, load(repo, session), signal.SIGTERM, signal.SIGCONT)
+            control.signal_supervisor(repo, load(repo, session), signal.SIGTERM, signal.SIGCONT)
         time.sleep(0.2 if insist else _POLL)
 
 

@@ -9,9 +9,9 @@ from harness.core.model import Model
 from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
 from harness.git.runner import require_version
+from harness.isolation.bubblewrap import sandbox_problem, sandbox_remedies
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository, find_repository
-from harness.runs.containment import sandbox_problem, sandbox_remedies
 from harness.sessions.records import load_all
 from harness.workflows.agents import list_drivers
 from harness.worktrees.folders import worktrees_folder

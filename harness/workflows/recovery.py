@@ -8,7 +8,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import locked
 from harness.git.trees import tree_of
 from harness.project.repository import Repository
-from harness.runs.lost import close_lost_run
+from harness.runs.recovery import close_lost_run
 from harness.sessions.paths import rewrite_journal, work_lock, worktree_path
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Record

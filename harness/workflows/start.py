@@ -12,8 +12,8 @@ from harness.core.model import Mode, Sandbox
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.runs.catalog import find_driver, first_installed, require_installed
-from harness.runs.lost import close_lost_run, require_no_run
-from harness.runs.order import Order, refusals, without_write_token
+from harness.runs.recovery import close_lost_run, require_no_run
+from harness.runs.spec import Order, refusals, without_write_token
 from harness.sessions.ids import validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
@@ -207,6 +207,6 @@ def _order(
 def _choose_sandbox(
     config: Config, driver: Driver, mode: Mode, asked: Sandbox | None
 ) -> tuple[Literal["repo", "off"], str | None]:
-    from harness.runs.containment import choose_sandbox
+    from harness.isolation.bubblewrap import choose_sandbox
 
     return choose_sandbox(asked or config.sandbox, mode, required=mode in driver.sandbox_modes)

@@ -13,7 +13,7 @@ import pytest
 from harness.core import platforms
 from harness.core.process_groups import signal_group
 from harness.runs import processes
-from harness.runs.remote import signal_supervisor
+from harness.runs.control import signal_supervisor
 from harness.sessions.paths import run_lock
 from harness.sessions.records import editing
 from harness.workflows import control

@@ -7,7 +7,7 @@ import pytest
 
 from drivers import registry
 from harness.core.errors import HarnessError
-from harness.runs.containment import sandbox_problem
+from harness.isolation.bubblewrap import sandbox_problem
 from harness.sessions.paths import all_ids
 from harness.workflows import control
 from tests.harness.runs.driving import Runs

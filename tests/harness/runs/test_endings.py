@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.runs.lost import close_lost_run
+from harness.runs.control import signal_supervisor
 from harness.runs.processes import marked
-from harness.runs.remote import signal_supervisor
+from harness.runs.recovery import close_lost_run
 from harness.sessions.records import editing, is_live
 from harness.workflows import control
 from harness.workflows.listing import list_sessions

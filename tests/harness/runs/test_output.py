@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.runs import headless
-from harness.runs.headless import Lines, Transcript
-from harness.runs.journal import shorten
+from harness.runs.supervisor import headless
+from harness.runs.supervisor.headless import Lines, Transcript
+from harness.runs.supervisor.recorder import shorten
 from harness.workflows import control
 from harness.workflows.metrics import all_metrics, session_metrics
 from harness.workflows.start import RunOptions, prepare_new

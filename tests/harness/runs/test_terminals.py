@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import HarnessError
-from harness.runs.escapes import TerminalModes
+from harness.runs.io.escapes import TerminalModes
 from harness.workflows import approve, control
 from tests.harness.runs.driving import alive
 from tests.support import GZ_IA, eventually

@@ -7,7 +7,7 @@ import pytest
 
 from drivers import Intent, builtin
 from harness.cli.main import run
-from harness.runs.containment import sandbox_problem
+from harness.isolation.bubblewrap import sandbox_problem
 from tests.harness.github.standins import HANG, WRITE_TOKEN, Answer, call, issue, reply
 from tests.support import GZ_IA, eventually
 

@@ -1,0 +1,151 @@
+"""Whether bubblewrap works here, what to do if it does not, and its command line."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from harness.core import platforms
+from harness.core.errors import HarnessError
+from harness.core.model import Mode, Sandbox
+
+# What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.
+# None of them can undo a mount or get around one.
+_ROOT_KEEPS = {
+    "CHOWN": 0,
+    "DAC_OVERRIDE": 1,
+    "FOWNER": 3,
+    "FSETID": 4,
+    "KILL": 5,
+    "SETGID": 6,
+    "SETUID": 7,
+    "NET_BIND_SERVICE": 10,
+    "SETFCAP": 31,
+}
+_SYS_ADMIN = 21
+# Bubblewrap would die of a Ctrl-C or a `stop` and take the agent with it. enter.py restores the signals.
+_DEAF = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
+_INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
+_CONTAINER = (
+    "a container must be started with: --security-opt seccomp=unconfined "
+    "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+)
+_APPARMOR = (
+    "on Ubuntu 24.04, let AppArmor allow it: sudo apt install apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+)
+_SYSCTL = "the kernel must allow user namespaces: sudo sysctl -w {} (and add that to /etc/sysctl.conf)"
+_LIMIT = _SYSCTL.format("user.max_user_namespaces=15000")
+# Kernel settings, each with the value at which it refuses.
+_REFUSING = {
+    ("user/max_user_namespaces", "0"): _LIMIT,
+    ("kernel/unprivileged_userns_clone", "0"): _SYSCTL.format("kernel.unprivileged_userns_clone=1"),
+    ("kernel/apparmor_restrict_unprivileged_userns", "1"): _APPARMOR,
+}
+
+
+def choose_sandbox(
+    setting: Sandbox, mode: Mode, *, required: bool
+) -> tuple[Literal["repo", "off"], str | None]:
+    """The sandbox for a run, and a notice if `auto` had to go without.
+
+    `required` says that the driver can enforce `mode` only in the sandbox.
+    """
+    if setting == "off" and required:
+        raise HarnessError(
+            "sandbox_required",
+            f"this driver can enforce {mode} mode only in the sandbox, which is turned off",
+            "repeat the command with --sandbox repo",
+        )
+    if setting == "off" or (setting == "auto" and mode == "supervised" and not required):
+        return "off", None
+    problem = sandbox_problem()
+    if not problem:
+        return "repo", None
+    if required:
+        message = f"this driver can enforce {mode} mode only in the sandbox, but {problem}"
+        raise HarnessError(
+            "sandbox_unavailable", message, *sandbox_remedies(problem), "or choose another --driver"
+        )
+    if setting == "repo":
+        message = f"the sandbox was asked for, but {problem}"
+        raise HarnessError(
+            "sandbox_unavailable", message, *sandbox_remedies(problem), "to go without: --sandbox off"
+        )
+    cure = "; for the cure: gz-ia doctor" if platforms.is_linux() else ""
+    return "off", f"running without the sandbox: {problem}{cure}"
+
+
+def sandbox_problem() -> str | None:
+    """Why there can be no sandbox here, in one line. It tries one, since a kernel or container may refuse."""
+    if not platforms.is_linux():
+        return "bubblewrap runs only on Linux"
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    mounts = ["--dev-bind", "/", "/", "--dev", "/dev", "--perms", "0700", "--tmpfs", "/tmp"]
+    try:
+        tried = subprocess.run(
+            confined(mounts, Path("/"), ["/bin/sh", "-c", ":"]),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not start: {error}"
+    if not tried.returncode:
+        return None
+    reason = os.fsdecode(tried.stderr).strip().partition("\n")[0] or f"exit code {tried.returncode}"
+    return f"bubblewrap does not work here ({reason})"
+
+
+def confined(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+    """A command that sees these mounts and no process outside, and that dies with its parent."""
+    return [
+        os.path.abspath(found) if (found := shutil.which("bwrap")) else "bwrap",
+        *mounts,
+        *("--unshare-pid", "--proc", "/proc", "--die-with-parent", "--chdir", str(cwd)),
+        *_capabilities(),
+        "--",
+        *argv,
+    ]
+
+
+def confined_agent(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+    enter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py"))]
+    return [*_DEAF, *confined(mounts, cwd, [*enter, *argv])]
+
+
+def _capabilities() -> list[str]:
+    if os.getuid():
+        return []
+    held = platforms.capabilities()
+    kept = [name for name, bit in _ROOT_KEEPS.items() if held >> bit & 1]
+    # Bubblewrap assumes that root can mount. In a container it seldom can, outside a user namespace.
+    options = [] if held >> _SYS_ADMIN & 1 else ["--unshare-user"]
+    return [*options, "--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
+
+
+def sandbox_remedies(problem: str, root: Path = Path("/")) -> list[str]:
+    """Hints for what `sandbox_problem` said: the cure for each cause found, or else for the usual ones."""
+    if not platforms.is_linux():
+        return []
+    if not shutil.which("bwrap"):
+        installer = next((words for words in _INSTALLERS if shutil.which(words.split()[0])), _INSTALLERS[0])
+        return [f"install it: sudo {installer} bubblewrap"]
+    if "Unknown option" in problem:
+        return ["upgrade bubblewrap to 0.5 or newer"]
+    found = (
+        [_CONTAINER] if any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv")) else []
+    )
+    for (setting, refusing), cure in _REFUSING.items():
+        with suppress(OSError):
+            if (root / "proc/sys" / setting).read_text().strip() == refusing:
+                found.append(cure)
+    if "ENOSPC" in problem and _LIMIT not in found:  # the limit may be that of a namespace around ours
+        found.append(_LIMIT)
+    return found or [_APPARMOR, _CONTAINER, _LIMIT]

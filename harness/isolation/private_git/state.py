@@ -1,0 +1,54 @@
+"""What the host knows of the sandbox's git directory. It outlasts a crash, and the run."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.core.errors import HarnessError
+from harness.core.files import write_atomically
+from harness.isolation.private_git.export import GitState
+from harness.project.repository import Repository
+from harness.sessions.paths import isolation_files
+
+
+@dataclass
+class Journal:
+    synced: GitState
+    """The sandbox as of the last import, or as it was built."""
+    known: list[str]
+    """Commits that the host had when the sandbox was built."""
+    base: str | None
+    """Where the sandbox's copy of the base branch is."""
+    admin: str
+    """The worktree's folder in the git directory: usually `worktrees/<id>`."""
+    active: bool = True
+    """The sandbox may hold something that the host lacks."""
+    pending: GitState | None = None
+    """An import whose objects have arrived, and whose other steps may not all have happened."""
+    rescue: str | None = None
+    """The ref that gets the agent's commits since the session's own moved under it."""
+    handed_stash: list[str] = field(default_factory=list)
+    v: int = 1
+
+
+def load_journal(repo: Repository, session: str) -> Journal | None:
+    try:
+        data = json.loads(_path(repo, session).read_bytes())
+        states = {name: data[name] and GitState(**data[name]) for name in ("synced", "pending")}
+        return Journal(**{**data, **states})
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError, KeyError) as error:
+        raise HarnessError("sandbox", f"{_path(repo, session)} is damaged") from error
+
+
+def save_journal(repo: Repository, session: str, journal: Journal) -> None:
+    write_atomically(_path(repo, session), json.dumps(journal, default=vars))
+
+
+def drop_journal(repo: Repository, session: str) -> None:
+    _path(repo, session).unlink(missing_ok=True)
+
+
+def _path(repo: Repository, session: str) -> Path:
+    return isolation_files(repo, session) / "journal.json"

@@ -1,0 +1,1 @@
+"""Move bytes to and from an agent, through pipes or a terminal."""

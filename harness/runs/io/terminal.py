@@ -1,0 +1,156 @@
+"""An interactive agent's pty, relayed to the terminal that the supervisor runs in."""
+
+import asyncio
+import os
+import signal
+import termios
+import time
+import tty
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from harness.runs.io.escapes import TerminalModes
+from harness.runs.io.pipes import Intake, Outlet, readable
+
+KEYBOARD = 0
+_HELD_BACK = 1 << 20
+_LAST_WORDS = 1_000
+
+
+class Terminal:
+    def __init__(self, outlet: Outlet, screen: int, on_closed: Callable[[], None]) -> None:
+        self._outlet, self._screen, self._on_closed = outlet, screen, on_closed
+        self._settings = termios.tcgetattr(KEYBOARD)
+        self._master, slave = os.openpty()
+        termios.tcsetattr(slave, termios.TCSANOW, self._settings)
+        self.stdio = (slave, slave, slave)
+        self.modes = TerminalModes()
+        self.last_output = 0.0
+        self.last_words = ""
+        self._intake, self._keys = Intake(self._master), Outlet()
+        self._held: bytearray | None = None
+        self._resize()
+
+    async def pump(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGWINCH, self._resize)
+        self._take_keyboard()
+        self._resize()
+        try:
+            async for data in self._intake.chunks():
+                self.last_output = time.monotonic()
+                self.last_words = (self.last_words + data[-_LAST_WORDS:].decode(errors="replace"))[
+                    -_LAST_WORDS:
+                ]
+                while self._held and len(self._held) > _HELD_BACK and not self.closed:
+                    await asyncio.sleep(0.1)
+                if self._held is None:
+                    self._show(data)
+                else:
+                    self._held += data
+                await self._outlet.room(self._intake)
+        finally:
+            self.end()
+            loop.remove_signal_handler(signal.SIGWINCH)
+            self._release_keyboard()
+            self._keys.close_descriptor(self._master)
+            self._keys.finish(wait=False)
+
+    def end(self) -> None:
+        self._intake.end()
+
+    def type(self, keys: bytes) -> None:
+        self._keys.write(self._master, keys)
+
+    @property
+    def closed(self) -> bool:
+        return self._intake.ending
+
+    @property
+    def reads_lines(self) -> bool:
+        """Whether the kernel gathers the agent's input into lines, and drops the end of a long one."""
+        return bool(termios.tcgetattr(self._master)[tty.LFLAG] & termios.ICANON)
+
+    @asynccontextmanager
+    async def borrowed(self, text: str) -> AsyncIterator[None]:
+        """Have the terminal in its ordinary state to show `text`, then give it back to the agent."""
+        rows, columns = self._size()
+        fits = sum(len(line) // columns + 1 for line in text.split("\n")) + 4 < rows
+        # A second screen leaves the agent's untouched, but what scrolls off it is gone.
+        second_screen = fits and not self.modes.alternate_screen
+        self._held = bytearray()
+        self._release_keyboard()
+        self._outlet.write(self._screen, b"\x1b[?1049h\x1b[H" if second_screen else b"\r\n")
+        try:
+            yield
+        finally:
+            scroll_away = b"\n" * rows + b"\x1b[H"
+            self._outlet.write(self._screen, b"\x1b[?1049l" if second_screen else scroll_away)
+            if not self.closed:
+                await self._outlet.emptied()  # raw mode would print its line endings wrongly
+            held, self._held = self._held, None
+            if not self.closed:
+                self._outlet.write(self._screen, self.modes.redo())
+                self._take_keyboard()
+                self._show(bytes(held))
+                if not second_screen:  # every full-screen program redraws when its size changes
+                    self._resize(narrower=1)
+                    asyncio.get_running_loop().call_later(0.2, self._resize)
+
+    def _show(self, data: bytes) -> None:
+        self.modes.watch(data)
+        self._outlet.write(self._screen, data)
+
+    def _take_keyboard(self) -> None:
+        with suppress(termios.error):
+            tty.setraw(KEYBOARD, termios.TCSANOW)
+        asyncio.get_running_loop().add_reader(KEYBOARD, self._forward_keys)
+
+    def _release_keyboard(self) -> None:
+        asyncio.get_running_loop().remove_reader(KEYBOARD)
+        self._outlet.write(self._screen, self.modes.undo())
+        with suppress(termios.error):
+            termios.tcsetattr(KEYBOARD, termios.TCSANOW, self._settings)
+
+    def _forward_keys(self) -> None:
+        if keys := _read_keyboard():
+            self.type(keys)
+        elif keys is not None:
+            asyncio.get_running_loop().remove_reader(KEYBOARD)
+            self._on_closed()
+
+    def _size(self) -> tuple[int, int]:
+        with suppress(termios.error):
+            rows, columns = termios.tcgetwinsize(KEYBOARD)
+            if rows and columns:
+                return rows, columns
+        return 24, 80
+
+    def _resize(self, narrower: int = 0) -> None:
+        rows, columns = self._size()
+        if not self.closed:
+            with suppress(termios.error):
+                termios.tcsetwinsize(self._master, (rows, columns - narrower))
+
+
+def drop_typed_keys() -> None:
+    with suppress(termios.error):
+        termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+
+
+async def read_answer() -> str | None:
+    """One line from the terminal, or None if it has been closed. Ctrl-D gives an empty line."""
+    line = None
+    while line is None:
+        await readable(KEYBOARD)
+        line = _read_keyboard()
+    return line.decode(errors="replace").strip() if line or os.isatty(KEYBOARD) else None
+
+
+def _read_keyboard() -> bytes | None:
+    try:
+        return os.read(KEYBOARD, 1 << 16)
+    except BlockingIOError:
+        return None
+    except OSError:
+        return b""

@@ -1,0 +1,113 @@
+"""Close the run of a supervisor that was killed."""
+
+import time
+from pathlib import Path
+
+from harness.core.errors import HarnessError
+from harness.core.files import is_locked, locked
+from harness.core.secrets import mask
+from harness.project.repository import Repository
+from harness.sessions.log import (
+    Event,
+    append,
+    apply_closing,
+    closing_data,
+    log_event,
+    make_event,
+    opening_data,
+    read_backwards,
+)
+from harness.sessions.paths import keeper_lock, log_path
+from harness.sessions.records import editing, is_live, load
+from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
+from harness.sessions.socket_folder import clear_away
+
+_KEEPER_PATIENCE = 15
+
+
+def close_lost_run(
+    repo: Repository, record: Record, *, state: State = "lost", reason: str = "its supervisor died"
+) -> bool:
+    """End what is left of the agent, then close the log and the record. False if there was no need."""
+    if record.state not in LIVE_STATES or is_live(repo, record.id) or repo.calling_agent:
+        return False
+    with locked(repo.private(record.id) / "lost.lock"):
+        # The run may have ended well, and another begun, since the caller read the record.
+        current = load(repo, record.id)
+        if current.state not in LIVE_STATES or _number(current) != _number(record):
+            return False
+        run = current.run or Run(n=1, started=current.created, interactive=False)
+        _end_what_is_left(repo, current, run)
+        if not (last := _last_bookend(repo, current, run)):
+            log_event(repo, current.id, "run.started", **opening_data(current, run))
+        if not last or last["type"] != "run.finished":
+            last = _close_log(repo, current, run, state, reason)
+        with editing(repo, current.id) as stored:
+            stored.run = run
+            apply_closing(stored, last["ts"], last["data"])
+    return True
+
+
+def require_no_run(repo: Repository, session: str) -> None:
+    if is_live(repo, session):
+        raise HarnessError(
+            "running",
+            f"session {session} is already running, and a session has one run at a time",
+            f"wait for it: gz-ia session wait {session}",
+            f"or end it: gz-ia session stop {session}",
+        )
+
+
+def _number(record: Record) -> int | None:
+    return record.run.n if record.run else None
+
+
+def _end_what_is_left(repo: Repository, record: Record, run: Run) -> None:
+    """The keeper ends the processes by itself, unless it was killed too."""
+    from harness.runs import control, processes
+
+    deadline = time.monotonic() + _KEEPER_PATIENCE
+    while is_locked(keeper_lock(repo, record.id)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    # A copy of a repository has the record but not the lock, and the original's run is not ours to end.
+    if run.place and not control.is_listening(place := Path(run.place)):
+        processes.kill_all(lambda: processes.marked(place.name))
+        clear_away(repo, record.id, place)
+
+
+def _last_bookend(repo: Repository, record: Record, run: Run) -> Event | None:
+    """This run's `run.finished` if it has one, or else its `run.started`. It may have died before either."""
+    events = read_backwards(log_path(repo, record.id))
+    last = next((event for event in events if event["type"] in ("run.started", "run.finished")), None)
+    return last if last and last["data"].get("run") == run.n else None
+
+
+def _close_log(repo: Repository, record: Record, run: Run, state: State, reason: str) -> Event:
+    from harness.sessions import approvals
+
+    path = log_path(repo, record.id)
+    last_seen = next((event["ts"] for event in read_backwards(path)), run.started)
+    seconds = seconds_since(run.started) - seconds_since(last_seen)
+    for approval in approvals.asked(repo, record.id):
+        decided, _ = approvals.decide(repo, approval, "withdrawn", reason)
+        log_event(repo, record.id, "approval.decided", **decided.decision())
+        approvals.close(repo, approval)
+    _keep_work(repo, record)
+    data = closing_data(run.n, state, reason, None, record.stage, seconds)
+    event = make_event(record.id, "FINISH", "run.finished", data)
+    append(path, event)
+    return event
+
+
+def _keep_work(repo: Repository, record: Record) -> None:
+    from harness.isolation.run import recover_containment
+    from harness.worktrees.snapshots import add_checkpoint
+
+    try:
+        for leak in recover_containment(repo, record):
+            log_event(repo, record.id, "leak", kind=leak.kind, message=leak.message, paths=list(leak.paths))
+            with editing(repo, record.id) as stored:
+                stored.leaks = list(dict.fromkeys([*stored.leaks, mask(leak.message)]))
+        add_checkpoint(repo, record.id, "run")
+    except HarnessError as error:  # the worktree may be gone, and the log must be closed all the same
+        log_event(repo, record.id, "note", message=f"no checkpoint was taken: {error.message}")

@@ -1,0 +1,189 @@
+"""Follow what the agent does: a driver's events become log entries, totals and state."""
+
+import asyncio
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from drivers import Decision, Translator, events
+from harness.core.secrets import mask
+from harness.core.text import one_line
+from harness.runs.supervisor.approvals import Inbox
+from harness.runs.supervisor.recorder import LONGEST_MESSAGE, Journal, shorten
+
+UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
+_MOST_COMPLAINTS = 3
+_MOST_OPEN_TOOLS = 1000
+_TELLING_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query")
+
+
+class Tracker:
+    def __init__(
+        self,
+        journal: Journal,
+        inbox: Inbox,
+        translator: Translator,
+        *,
+        handshake: bool,
+        abort: Callable[[str], None],
+    ) -> None:
+        self.translator = translator
+        self.confirmed = not handshake
+        self.heard = False
+        """Whether the agent has reported anything. Until then it may sit at a dialog of its own."""
+        self.working = True
+        self.signs_of_work = 0
+        self.has_acted = False
+        """Whether the model has said anything or called a tool."""
+        self.turn_ended = asyncio.Event()
+        self.writes: set[str] = set()
+        """What file tools have written since containment last looked."""
+        self._journal, self._inbox, self._abort = journal, inbox, abort
+        self._about_to_write: dict[str, tuple[str, ...]] = {}
+        self._complaints = 0
+        self._aborted = False
+
+    def line(self, line: str) -> None:
+        self._translate(lambda: self.translator.line(line))
+
+    def poll(self) -> None:
+        self._translate(self.translator.poll)
+        with self._forgiving():
+            self._remember()
+
+    async def hook(self, payload: dict[str, Any]) -> str:
+        """The reply to a hook. Whatever is raised here makes the hook command refuse."""
+        meaning = self.translator.hook(payload)
+        for event in meaning.events:
+            self._handle(event)
+        if request := meaning.request:
+            self._require_handshake()
+        if self._aborted:
+            raise PermissionError(UNCONFIRMED)
+        if not request:
+            return self.translator.reply(payload, None)
+        if self._journal.record.mode == "readonly":
+            self._journal.note(f"denied in readonly mode: {summarize_call(request.tool, request.input)}")
+            decision = Decision(False, "this session is readonly")
+        else:
+            answer = await self._inbox.ask(request.tool, request.input)
+            decision = Decision(
+                answer.allowed, answer.reason or ("" if answer.allowed else "the user said no")
+            )
+        return self.translator.reply(payload, decision)
+
+    def _translate(self, source: Callable[[], Iterable[events.Event]]) -> None:
+        with self._forgiving():
+            for event in source():
+                with self._forgiving():
+                    self._handle(event)
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """Agents change their output without notice, and that is no reason to end their work."""
+        try:
+            yield
+        except Exception as error:
+            self._complaints += 1
+            if self._complaints <= _MOST_COMPLAINTS:
+                self._journal.note(f"skipped output that the driver could not read: {summary(repr(error))}")
+
+    def _remember(self) -> None:
+        record = self._journal.record
+        if self.translator.memory or record.driver in record.driver_memory:
+            record.driver_memory[record.driver] = mask(json.loads(json.dumps(self.translator.memory)))
+
+    def _handle(self, event: events.Event) -> None:
+        journal, record = self._journal, self._journal.record
+        if not self.heard:
+            self.heard, record.activity = True, None
+        match event:
+            case events.Ready():
+                self._ready()
+            case events.Conversation(id) if record.conversations.get(record.driver) != id:
+                record.conversations[record.driver] = str(id)
+                journal.save()
+            case events.Message(text, role):
+                journal.publish("message", role=role, text=text)
+                if role == "assistant" and text.strip():
+                    record.last_message = shorten(mask(text), LONGEST_MESSAGE)
+                    self.has_acted = True
+                    self._require_handshake()
+            case events.TurnStarted():
+                self._at_work()
+            case events.ToolStarted():
+                self._tool_started(event)
+            case events.ToolFinished(id, tool, ok, output):
+                journal.publish("tool.finished", id=id, tool=tool, ok=ok, output=output)
+                written = self._about_to_write.pop(id, ())
+                self.writes.update(written if ok else ())
+            case events.Asking(tool, input):
+                self._inbox.dialog_opened(tool, input)
+            case events.Answered(allowed):
+                self._inbox.dialog_closed(allowed)
+            case events.TurnFinished():
+                self._turn_finished()
+            case events.Usage():
+                self._journal.publish("usage", **vars(event))
+                for name, amount in vars(event).items():
+                    self._add(name, amount)
+            case events.Note(text):
+                journal.note(text)
+                record.activity = summary(text)
+
+    def _ready(self) -> None:
+        self.confirmed = True
+        intent = self.translator.intent
+        if intent.interactive and not intent.prompt and not self.signs_of_work:
+            self.working = False
+            self._journal.set_state(idle=True)
+
+    def _tool_started(self, event: events.ToolStarted) -> None:
+        self.has_acted = True
+        self._at_work()
+        if event.mutates:
+            self._journal.advance()
+        self._journal.publish("tool.started", id=event.id, tool=event.tool, input=event.input)
+        self._journal.record.activity = summarize_call(event.tool, event.input)
+        self._add("tool_calls", 1)
+        if event.writes and len(self._about_to_write) < _MOST_OPEN_TOOLS:
+            self._about_to_write[event.id] = event.writes
+
+    def _turn_finished(self) -> None:
+        self._inbox.dialog_closed(None)
+        self._add("turns", 1)
+        self._add("tool_calls", 0)  # an agent that reports turns reports tools too, so this is now known
+        self._journal.publish("turn.finished", turn=self._journal.record.totals.turns)
+        self._journal.record.activity = None
+        self.signs_of_work += 1
+        self.working = False
+        self.turn_ended.set()
+
+    def _at_work(self) -> None:
+        self.signs_of_work += 1
+        self.working = True
+        self._journal.set_state(idle=False)
+        self._require_handshake()
+
+    def _require_handshake(self) -> None:
+        if not self.confirmed:
+            self._aborted = True
+            self._abort(UNCONFIRMED)
+
+    def _add(self, name: str, amount: float | None) -> None:
+        totals = self._journal.record.totals
+        if amount is not None and math.isfinite(amount):
+            total = (getattr(totals, name) or 0) + amount
+            setattr(totals, name, round(total, 9) if name == "cost_usd" else int(total))
+
+
+def summary(text: str) -> str:
+    return one_line(mask(text), 160)
+
+
+def summarize_call(tool: str, input: dict[str, Any]) -> str:
+    """A tool call in one line, such as `Bash: npm test`."""
+    subject = next((input[key] for key in _TELLING_KEYS if isinstance(input.get(key), str)), None)
+    return summary(f"{tool}: {subject}" if subject else tool)

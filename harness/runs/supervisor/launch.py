@@ -1,0 +1,63 @@
+"""From an order to a command: ask the driver for its plan, write its files, and contain it."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from drivers import Driver, Launch, Translator
+from harness.core.files import private_dir, write_atomically
+from harness.isolation.run import Containment
+from harness.project.repository import Repository
+from harness.runs import client
+from harness.runs.spec import Order, refusals, without_write_token
+from harness.runs.supervisor.agent import Command
+from harness.sessions.paths import run_files
+from harness.sessions.records import editing
+from harness.sessions.schema import Record
+from harness.sessions.socket_folder import AGENT_SOCKET
+from harness.worktrees.locate import session_environment
+
+
+@dataclass(frozen=True)
+class Plan:
+    launch: Launch
+    translator: Translator
+    command: Command
+
+
+def plan_run(
+    repo: Repository,
+    record: Record,
+    order: Order,
+    driver: Driver,
+    containment: Containment,
+    *,
+    worktree: Path,
+    place: Path,
+) -> Plan:
+    files, socket = run_files(repo, record.id), str(place / AGENT_SOCKET)
+    shutil.rmtree(files, ignore_errors=True)
+    env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": place.name}
+    intent = order.intent(
+        worktree=worktree,
+        checkout=repo.checkout,
+        private_dir=private_dir(files),
+        env=without_write_token(env),
+        hook=client.command("hook", socket),
+        mcp=client.command("mcp", socket),
+        conversation=record.conversations.get(order.driver),
+        memory=record.driver_memory.get(order.driver, {}),
+        git_dirs=tuple(containment.git_dirs),
+    )
+    with refusals():
+        launch = driver.plan(intent)
+    for name, text in launch.files.items():
+        write_atomically(files / name, text.encode(errors="replace"), durable=False)
+    if launch.insertions:
+        with editing(repo, record.id) as stored:
+            known = stored.provisioned.insertions
+            known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
+    private = [(files / name, shared) for name, shared in launch.private_folders.items()]
+    argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
+    command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=order.interactive)
+    return Plan(launch, driver.translator(intent), command)
