@@ -29,8 +29,8 @@ def run(
     """
     import asyncio
 
+    from harness.agent.standalone import run_agent
     from harness.core.errors import HarnessError
-    from harness.tools.agent.standalone import run_agent
 
     def progress(line: str) -> None:
         output.tell((line, "dim"))
@@ -56,7 +56,7 @@ def eval_(model: ModelName = None, as_json: Json = False) -> None:
     """
     import asyncio
 
-    from harness.tools.agent.evaluation import CaseResult, evaluate
+    from harness.agent.evaluation import CaseResult, evaluate
 
     def progress(case: CaseResult) -> None:
         mark = ("pass  ", "green") if case.passed else ("FAIL  ", "red bold")

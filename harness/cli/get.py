@@ -63,7 +63,7 @@ def get(
             raise InputError("usage", f"{flags} exclude each other", "drop one of them")
     repo, sessions = open_sessions(sessions, exact=yes)
     if rm:
-        from harness.workflows.land import not_yet_removed
+        from harness.workflows.remove import not_yet_removed
 
         if not (sessions := not_yet_removed(repo, sessions)):
             _report(landing.GetResult(landed=False, branch=None, results=[], warnings=[]), None, json)
@@ -89,7 +89,7 @@ def get(
         confirm(f"{'Stage this in' if no_commit else 'Land this on'} {plan.branch}?", yes=yes)
         result = landing.get(repo, plan, output.tell)
     if rm and not dry_run:
-        from harness.workflows.land import remove_landed
+        from harness.workflows.remove import remove_landed
 
         remove_landed(repo, result)
     _report(result, plan, json)

@@ -25,7 +25,7 @@ def logs(
     from datetime import datetime
     from json import dumps
 
-    from harness.workflows.events import session_events, summarise_event
+    from harness.workflows.logs import session_events, summarise_event
 
     for event in session_events(*open_session(session), follow=follow):
         if json:

@@ -57,7 +57,7 @@ def run_detached(place: Path) -> None:
 
 
 def _handover(repo: Repository, order: Order) -> str:
-    from harness.workflows.briefing import prompt_after_loss
+    from harness.workflows.prompts import prompt_after_loss
 
     return prompt_after_loss(repo, order.session, order.prompt)
 

@@ -10,7 +10,7 @@ from harness.core.model import Model
 from harness.git import trees
 from harness.git.trees import FileChange
 from harness.project.repository import Repository
-from harness.review.measure import as_reviewed, review_start
+from harness.review.baseline import as_reviewed, review_start
 from harness.sessions.paths import all_ids, worktree_path
 from harness.sessions.records import editing, load_present
 from harness.sessions.schema import Landing, Record, Snapshot

@@ -13,11 +13,11 @@ from harness.project.repository import Repository
 from harness.review.check import require_passing
 from harness.review.commits import user_commit, verified_message
 from harness.review.diff import count_as_reviewed
-from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
+from harness.review.preconditions import checked_out
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
-from harness.review.unresolved import checked_out
+from harness.review.transaction import Move, landing_lock, move_checkout, require_clear
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now

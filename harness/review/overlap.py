@@ -10,7 +10,7 @@ from harness.git.merging import merge_trees
 from harness.git.refs import resolve
 from harness.git.trees import changed_paths
 from harness.project.repository import Repository
-from harness.review.measure import landing_baseline
+from harness.review.baseline import landing_baseline
 from harness.sessions.records import load_all
 from harness.sessions.schema import Record
 from harness.worktrees.snapshots import capture, scratch_objects

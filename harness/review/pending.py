@@ -11,7 +11,7 @@ from harness.git.refs import current_branch, resolve
 from harness.git.trees import changed_paths, changes, edit_tree, internal_commit, only_paths
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
-from harness.review.measure import landing_baseline
+from harness.review.baseline import landing_baseline
 from harness.review.receipts import arrived_files, gained_files
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.snapshots import scratch_objects

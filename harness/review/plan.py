@@ -21,10 +21,10 @@ from harness.git.trees import (
 )
 from harness.project.config import TEAM_FILE
 from harness.project.repository import Repository
-from harness.review.measure import Baseline, as_reviewed, landing_baseline, review_start
+from harness.review.baseline import Baseline, as_reviewed, landing_baseline, review_start
 from harness.review.pending import with_staged
-from harness.review.unresolved import checked_out, require_resolved, unresolved_files
-from harness.review.warnings import runs_later
+from harness.review.preconditions import checked_out, require_resolved, unresolved_files
+from harness.review.read import runs_later
 from harness.sessions.paths import worktree_path
 from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot

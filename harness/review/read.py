@@ -1,17 +1,34 @@
-"""What a session was asked, what it says and what it changed."""
+"""What a session was asked, what it says, what it changed, and what of that deserves a second look."""
 
 import posixpath
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from harness.core.errors import InputError
 from harness.core.model import Model
 from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
 from harness.project.repository import Repository
-from harness.review.measure import review_start
-from harness.review.warnings import runs_later
+from harness.review.baseline import review_start
 from harness.sessions.records import load_present
 from harness.sessions.schema import Snapshot, State
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture, scratch_objects
+
+# A pattern matches at any depth, and a folder matches all that is in it.
+_RUNS_LATER = {
+    "CI": (
+        *(".github/workflows", ".github/actions", ".gitlab-ci.yml", ".circleci", ".buildkite", ".ci"),
+        *("Jenkinsfile", ".travis.yml", "azure-pipelines.yml", "bitbucket-pipelines.yml"),
+    ),
+    "git hooks": (".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.y*ml", ".lefthook*"),
+    "git filters and submodules": (".gitattributes", ".gitmodules"),
+    "agent settings": (
+        *(".claude", ".codex", ".opencode", "opencode.json*", ".pi", ".agents", ".gemini", ".cursor"),
+        ".mcp.json",
+    ),
+    "shell and editor settings": (".envrc", ".vscode/tasks.json", ".vscode/settings.json", ".devcontainer"),
+    "gz-ia's settings": (".harness/config.toml", ".worktreeinclude"),
+}
 
 
 class Commit(Model):
@@ -82,3 +99,16 @@ def read_file(repo: Repository, session: str, path: str) -> bytes:
         if entry.is_regular:
             return repo.git.run("cat-file", "--filters", f"--path={name}", entry.oid).stdout
         return read_blob(repo.git, entry.oid)
+
+
+def runs_later(files: Iterable[FileChange]) -> list[str]:
+    """One warning for each kind of changed file that runs code after it has landed."""
+    paths = [path for file in files for path in file.paths]
+    warnings = []
+    for kind, patterns in _RUNS_LATER.items():
+        if found := [
+            p for p in paths if any(fnmatchcase(f"/{p}/", f"*/{pattern}/*") for pattern in patterns)
+        ]:
+            more = f" and {len(found) - 5} more" if len(found) > 5 else ""
+            warnings.append(f"changes files that run code later ({kind}): {', '.join(found[:5])}{more}")
+    return warnings

@@ -8,7 +8,7 @@ from harness.git.status import read_status
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changed_files, changes, is_under
 from harness.project.repository import Repository
-from harness.review.rewriting import at_rest, require_room
+from harness.review.preconditions import at_rest, require_room
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load

@@ -14,7 +14,7 @@ from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, internal_commit
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
-from harness.review.journal import is_edited
+from harness.review.transaction import is_edited
 from harness.sessions.paths import ref_name, rewrite_journal, work_lock
 from harness.sessions.schema import Base, Record, Snapshot
 from harness.worktrees.base import set_base

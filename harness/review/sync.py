@@ -7,11 +7,10 @@ from harness.git.runner import Git
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, tree_of
 from harness.project.repository import Repository
+from harness.review.baseline import landing_baseline
 from harness.review.commits import user_commit
-from harness.review.measure import landing_baseline
-from harness.review.rewriting import at_rest, require_room
+from harness.review.preconditions import at_rest, require_resolved, require_room, unresolved_error
 from harness.review.rollback import rolled_back_on_failure
-from harness.review.unresolved import require_resolved, unresolved_error
 from harness.sessions.log import log_event
 from harness.sessions.records import editing
 from harness.sessions.schema import Snapshot

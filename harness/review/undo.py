@@ -11,10 +11,10 @@ from harness.git.remotes import may_be_pushed
 from harness.git.trees import FileChange, changes, tree_of
 from harness.project.repository import Repository
 from harness.review.commits import user_commit, verified_message
-from harness.review.journal import Move, landing_lock, move_checkout, require_clear
 from harness.review.pending import with_staged
+from harness.review.preconditions import checked_out
 from harness.review.receipts import arrived_files, gained_files
-from harness.review.unresolved import checked_out
+from harness.review.transaction import Move, landing_lock, move_checkout, require_clear
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, Record

@@ -45,7 +45,7 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
     from harness.sessions.paths import worktree_path
     from harness.sessions.records import load
     from harness.tools.github import PROPOSE_COMMENT
-    from harness.workflows.proposals import COMMENT
+    from harness.workflows.proposed_comments import COMMENT
 
     async def approve(tool: Tool, shown: dict[str, Any]) -> Decision:
         answer = await host.ask(tool.name, shown, action=COMMENT if tool.name == PROPOSE_COMMENT else None)

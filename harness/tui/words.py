@@ -37,7 +37,7 @@ def doing(row: Row) -> Span | None:
     """What the agent is at, or what stopped it."""
     session = row.session
     if row.requests:
-        from harness.workflows.events import summarise_event
+        from harness.workflows.logs import summarise_event
 
         request = row.requests[0]
         asked = {"type": "approval.requested", "data": {"tool": request.tool, "input": request.input}}

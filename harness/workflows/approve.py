@@ -14,7 +14,7 @@ from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live, load
-from harness.workflows import proposals
+from harness.workflows import proposed_comments
 from harness.worktrees.shell import Progress, silent
 
 Kind = Literal["label", "text", "added", "removed"]
@@ -45,14 +45,14 @@ def allow(repo: Repository, id: str, progress: Progress = silent) -> Decided:
     approval = _answerable(repo, id, "allowed")
     if approval.status != "pending" or not approval.action:
         return _conclude(repo, *approvals.decide(repo, approval, "allowed"), wanted="allowed")
-    if exact := proposals.prepare(repo, approval):
+    if exact := proposed_comments.prepare(repo, approval):
         progress(exact)
     failure = None
     with locked(approvals.action_lock(repo, approval)):
         approval, ours = approvals.decide(repo, approval, "allowed")
         if ours:
             try:
-                approval.result = proposals.carry_out(repo, approval)
+                approval.result = proposed_comments.carry_out(repo, approval)
             except HarnessError as error:
                 failure, approval.result = error, {"error": mask(error.as_json())}
             approvals.store_decision(repo, approval)
@@ -70,7 +70,7 @@ def deny(repo: Repository, id: str, reason: str = "") -> Decided:
 
 def spell_out(repo: Repository, approval: Approval) -> list[tuple[str, Kind]]:
     """The whole request, line by line. For a write to GitHub this may ask GitHub who would act."""
-    if approval.action and (exact := proposals.describe(repo, approval)):
+    if approval.action and (exact := proposed_comments.describe(repo, approval)):
         return [(line, "text") for line in exact.split("\n")]
     return [line for key, value in approval.input.items() for line in _lines(key, value, _SIDES.get(key))]
 

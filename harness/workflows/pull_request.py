@@ -22,8 +22,8 @@ from harness.github.tokens import WRITE_TOKEN
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.commits import user_commit
-from harness.review.unresolved import require_resolved
-from harness.review.warnings import runs_later
+from harness.review.preconditions import require_resolved
+from harness.review.read import runs_later
 from harness.sessions.paths import ref_name
 from harness.sessions.records import editing, is_live, load_present
 from harness.sessions.schema import Record, Snapshot

@@ -26,7 +26,7 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         return []
     notes = []
     if (repo.state / ".landing").exists():
-        from harness.review.journal import recover_landing
+        from harness.review.transaction import recover_landing
 
         notes += recover_landing(repo)
     for session in sessions:

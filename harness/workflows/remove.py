@@ -9,6 +9,7 @@ from harness.core.text import plural
 from harness.git.refs import is_ancestor, set_refs
 from harness.git.trees import internal_commit, tree_of
 from harness.project.repository import Repository
+from harness.review.get import GetResult
 from harness.review.pending import unlanded_paths
 from harness.sessions.paths import ref_name, work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
@@ -157,3 +158,19 @@ def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
             path.rename(trash_path(path))
     finally:
         settle_removal(repo, record)
+
+
+def not_yet_removed(repo: Repository, sessions: Sequence[str]) -> list[str]:
+    """Leave out those that an earlier `get --rm` dealt with, so that repeating it is safe."""
+    records = (load(repo, session) for session in sessions)
+    return [r.id for r in records if not (r.state == "removed" and r.removal and r.removal.all_got)]
+
+
+def remove_landed(repo: Repository, result: GetResult) -> None:
+    """The work has landed whatever happens here, so a session that must stay is only a warning."""
+    for got in result.results:
+        try:
+            remove_sessions(repo, [got.session])
+            result.removed.append(got.session)
+        except HarnessError as error:
+            result.warnings.append(f"{got.session} was not removed: {error.message}")

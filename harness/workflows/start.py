@@ -73,7 +73,7 @@ def prepare_new(
     _require_usable(driver, mode)
     task, found = options.prompt, None
     if issue is not None:
-        from harness.workflows.issue_task import issue_task
+        from harness.workflows.prompts import issue_task
 
         found = issue_task(repo, issue)
         progress(f"the task is issue #{found.number} of {found.repository}")
@@ -109,7 +109,7 @@ def prepare_new(
 def prepare_resume(
     repo: Repository, session: str, options: RunOptions, *, fresh: bool = False, progress: Progress = silent
 ) -> Prepared:
-    from harness.workflows.briefing import prompt_for
+    from harness.workflows.prompts import prompt_for
 
     repo.require_human("start an agent")
     close_lost_run(repo, load_present(repo, session))

@@ -10,7 +10,7 @@ from harness.sessions.paths import log_path
 from harness.tui import words
 from harness.tui.rows import Row
 from harness.tui.spans import Line, Span
-from harness.workflows.events import summarise_event
+from harness.workflows.logs import summarise_event
 
 _MOST_EVENTS = 500
 _CLOSES = {"tool.finished": "tool.started", "approval.decided": "approval.requested"}

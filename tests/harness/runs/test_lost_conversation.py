@@ -3,7 +3,7 @@
 import pytest
 
 from harness.workflows import control
-from harness.workflows.briefing import prompt_after_loss
+from harness.workflows.prompts import prompt_after_loss
 from harness.workflows.start import RunOptions, prepare_resume, start_detached
 from tests.support import eventually
 

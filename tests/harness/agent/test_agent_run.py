@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.agent.keys import endpoint
 from harness.core.errors import InputError
-from harness.tools.agent.keys import endpoint
 from orchy.agent.messages import parse_reply
 from tests.harness.github.standins import HANG_UP, READ_TOKEN, Answer, call, issue, reply
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from harness.agent.build import failure, open_agent
+from harness.agent.file_tools import Workspace, editing_tools
+from harness.agent.keys import endpoint
+from harness.agent.other_tools import command_tool
 from harness.core.model import Model
-from harness.tools.agent.assembly import failure, open_agent
-from harness.tools.agent.commands import command_tool
-from harness.tools.agent.editors import editing_tools
-from harness.tools.agent.keys import endpoint
-from harness.tools.agent.workspace import Workspace
 from harness.tools.scope import Scope
 from harness.tools.serving import make_kernel
 from orchy import Decision, Tool

@@ -8,10 +8,10 @@ from typing import Any
 import questionary
 
 from drivers import events
+from harness.agent.build import describe_step, describe_turn, failure
+from harness.agent.keys import hide_keys
+from harness.agent.session import Plan, Supervisor, session_agent
 from harness.core import output
-from harness.tools.agent.assembly import describe_step, describe_turn, failure
-from harness.tools.agent.keys import hide_keys
-from harness.tools.agent.session import Plan, Supervisor, session_agent
 from orchy.agent.loop import Agent, Turn
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.tools.agent.keys import endpoint
+from harness.agent.keys import endpoint
 from orchy.agent import client
 from orchy.agent.client import BUSY_PAUSES
 from orchy.agent.context import CUT, DROPPED, shortened

@@ -7,12 +7,11 @@ from typing import Any
 
 import httpx2
 
+from harness.agent.file_tools import Workspace, reading_tools
+from harness.agent.keys import AGENT_KEY, hide_keys
+from harness.agent.other_tools import add, now, reverse
 from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line
-from harness.tools.agent.basics import add, now, reverse
-from harness.tools.agent.keys import AGENT_KEY, hide_keys
-from harness.tools.agent.readers import reading_tools
-from harness.tools.agent.workspace import Workspace
 from orchy import EventBus, Kernel, Result, Tool, ToolError
 from orchy.agent.client import ChatClient, Endpoint
 from orchy.agent.loop import Agent, Outcome, Step, Turn

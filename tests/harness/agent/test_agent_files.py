@@ -6,10 +6,8 @@ import os
 import psutil
 import pytest
 
-from harness.tools.agent.commands import command_tool
-from harness.tools.agent.editors import editing_tools
-from harness.tools.agent.readers import reading_tools
-from harness.tools.agent.workspace import Workspace
+from harness.agent.file_tools import Workspace, editing_tools, reading_tools
+from harness.agent.other_tools import command_tool
 from harness.tools.pages import PAGE
 from orchy import Decision, Kernel
 from tests.support import eventually

@@ -1,4 +1,4 @@
-"""What the `builtin` driver starts: `python -m harness.cli.agent_session PLAN`."""
+"""What the `builtin` driver starts: `python -m harness.agent.main PLAN`."""
 
 import asyncio
 import json
@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from drivers import events
+from harness.agent.build import failure
+from harness.agent.keys import hide_keys
+from harness.agent.session import Plan, Supervisor, session_agent
 from harness.core.errors import HarnessError
-from harness.tools.agent.assembly import failure
-from harness.tools.agent.keys import hide_keys
-from harness.tools.agent.session import Plan, Supervisor, session_agent
 from orchy import ToolError
 
 
@@ -28,7 +28,7 @@ def main(path: str) -> int:
     supervisor = Supervisor(plan.hook)
     try:
         if plan.interactive:
-            from harness.cli.agent_chat import Chat
+            from harness.agent.chat import Chat
 
             asyncio.run(Chat(plan, supervisor).run())
         else:

@@ -1,20 +1,21 @@
-"""The built-in agent's tool for running a command."""
+"""The built-in agent's tools for running a command, and for three things that models get wrong alone."""
 
 import asyncio
 import os
 import signal
 import subprocess
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
+from harness.agent.keys import without_keys
 from harness.core.model import Model
 from harness.core.process_groups import signal_group
-from harness.tools.agent.keys import without_keys
 from harness.tools.pages import PAGE
 from harness.tools.scope import Arguments
-from orchy import Tool, tool
+from orchy import Tool, ToolError, tool
 
 _LONGEST = 3600
 _KEPT = PAGE // 2  # bytes from each end of the output
@@ -94,3 +95,44 @@ async def _run(command: Command, folder: Path) -> Ran:
             await asyncio.wait_for(output.closed.wait(), 2)
         process.close()
     return Ran(exit_code=exit_code, timed_out=exit_code is None, output=output.text)
+
+
+class Terms(Arguments):
+    a: int | FiniteFloat
+    b: int | FiniteFloat
+
+
+class Sum(Model):
+    sum: int | float
+
+
+class Clock(Model):
+    local: str
+    utc: str
+    weekday: str
+
+
+class Text(Arguments):
+    text: str
+
+
+@tool("read")
+async def add(terms: Terms) -> Sum:
+    """Add two numbers."""
+    if abs(terms.a) > 1e300 or abs(terms.b) > 1e300:
+        raise ToolError("invalid_input", "these numbers are too large to add")
+    return Sum(sum=terms.a + terms.b)
+
+
+@tool("read", idempotent=False)
+async def now(_: Arguments) -> Clock:
+    """Tell the present date and time."""
+    utc = datetime.now(UTC).replace(microsecond=0)
+    local = utc.astimezone()
+    return Clock(local=local.isoformat(), utc=utc.isoformat(), weekday=local.strftime("%A"))
+
+
+@tool("read")
+async def reverse(given: Text) -> Text:
+    """Reverse the characters of a text."""
+    return Text(text=given.text[::-1])

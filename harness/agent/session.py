@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from drivers import events
+from harness.agent.build import describe_turn, open_agent
+from harness.agent.file_tools import Workspace, editing_tools
+from harness.agent.keys import endpoint
+from harness.agent.other_tools import command_tool
 from harness.core.model import Mode, Model
-from harness.tools.agent.assembly import describe_turn, open_agent
-from harness.tools.agent.commands import command_tool
-from harness.tools.agent.editors import editing_tools
-from harness.tools.agent.keys import endpoint
-from harness.tools.agent.workspace import Workspace
 from harness.tools.scope import Scope
 from harness.tools.serving import make_kernel
 from orchy import Decision, Tool, ToolError
@@ -31,7 +30,7 @@ _MODE_NOTES: dict[Mode, str] = {
 
 
 class Plan(Model):
-    """Written by `drivers.builtin`."""
+    """Written by `harness.agent.driver`."""
 
     mode: Mode
     interactive: bool

@@ -12,7 +12,7 @@ from harness.git.refs import is_ancestor, resolve
 from harness.git.runner import Git
 from harness.git.trees import Entry, changed_paths, changes, edit_tree, only_paths, tree_of, write_blob
 from harness.project.repository import Repository
-from harness.review.elsewhere import merged_elsewhere
+from harness.review.merged_elsewhere import merged_elsewhere
 from harness.review.receipts import Receipt, receipts
 from harness.sessions.schema import Landing, Record, Snapshot
 from harness.worktrees.base import fork_point

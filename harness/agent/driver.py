@@ -40,7 +40,7 @@ class Builtin(Driver):
             "conversation": intent.conversation or intent.session,
             "history": _history(intent),
         }
-        argv = (sys.executable, "-P", "-m", "harness.cli.agent_session", str(intent.private_dir / _PLAN))
+        argv = (sys.executable, "-P", "-m", "harness.agent.main", str(intent.private_dir / _PLAN))
         return Launch(argv=argv, files={_PLAN: json.dumps(plan)})
 
     def translator(self, intent: Intent) -> Translator:

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from harness.agent.build import describe_step, describe_turn, failure, open_agent
+from harness.agent.file_tools import Workspace
+from harness.agent.keys import endpoint, hide_keys
 from harness.core.errors import InputError
 from harness.core.files import user_state_dir
 from harness.core.model import Model
 from harness.sessions.log import append, make_event
-from harness.tools.agent.assembly import describe_step, describe_turn, failure, open_agent
-from harness.tools.agent.keys import endpoint, hide_keys
-from harness.tools.agent.workspace import Workspace
 from harness.tools.github import read_tools
 from harness.tools.scope import Scope
 from harness.tools.serving import make_kernel

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from drivers import Intent, builtin
+from drivers import Intent
+from harness.agent import driver
 from harness.cli.main import run
 from harness.isolation.bubblewrap import sandbox_problem
 from tests.harness.github.standins import HANG, WRITE_TOKEN, Answer, call, issue, reply
@@ -159,9 +160,9 @@ def test_unknown_arguments_are_refused_before_a_session_is_made(gz, project):
 
 
 def test_a_long_conversation_keeps_its_task_and_stays_valid(monkeypatch, tmp_path):
-    monkeypatch.setattr(builtin, "LARGEST_HISTORY", 2000)
+    monkeypatch.setattr(driver, "LARGEST_HISTORY", 2000)
     places = {"worktree": tmp_path, "private_dir": tmp_path, "hook": (), "mcp": ()}
-    translator = builtin.Builtin().translator(
+    translator = driver.Builtin().translator(
         Intent(session="work", mode="readonly", interactive=False, **places)
     )
     translator.hook({"messages": [{"role": "user", "content": "The task"}]})

@@ -1,0 +1,1 @@
+"""The built-in agent. Its loop and its model client are in orchy."""

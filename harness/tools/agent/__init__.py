@@ -1,1 +1,0 @@
-"""The built-in agent: its tools, its endpoint, and its life inside a session."""
