@@ -3,7 +3,7 @@
 import sys
 from typing import Any, TextIO
 
-from harness.cli.approval import request_lines
+from harness.cli.requests import request_lines
 from harness.core.errors import HarnessError
 from harness.core.output import Span, colourful, render
 from harness.core.text import printable

@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 class Group:
     help: str
     commands: "dict[str, str | Group]"
-    """Each leaf is `module:function`, below `harness.cli`."""
+    """Each leaf is `module:function`, below `harness.cli.commands`."""
 
 
 COMMANDS: dict[str, str | Group] = {
@@ -112,7 +112,7 @@ def _build(name: str, entry: str | Group) -> Any:
         group.commands = LazyCommands(entry.commands)
         return group
     module, _, attribute = entry.partition(":")
-    function = getattr(import_module(f"harness.cli.{module}"), attribute)
+    function = getattr(import_module(f"harness.cli.commands.{module}"), attribute)
     text, examples = split_help(function.__doc__)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     # \b keeps the formatter from rewrapping the examples.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from harness.tui.rows import Row
+from harness.tui.data.rows import Row
 
 
 @dataclass(frozen=True)

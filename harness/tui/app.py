@@ -12,13 +12,13 @@ from textual.screen import Screen
 
 from harness.project.repository import Repository
 from harness.tui.actions import ACTIONS, TABS, command_for
-from harness.tui.glance import glance
-from harness.tui.home import Home
-from harness.tui.theme import THEMES, preferred_theme, remember_theme
+from harness.tui.data.first_frame import glance
+from harness.tui.main_screen import Home
+from harness.tui.render.theme import THEMES, preferred_theme, remember_theme
 from harness.tui.threads import in_thread, off_thread
 
 if TYPE_CHECKING:
-    from harness.tui.watcher import Watcher
+    from harness.tui.data.poller import Watcher
 
 
 # Textual's own Ctrl-Q is left out: it detaches from an agent, and one press too many would quit.
@@ -81,7 +81,7 @@ class Dashboard(App[None], inherit_bindings=False):
 
 def _load_the_rest(repo: Repository) -> "Watcher":
     """All that the first frame could do without, so that no key has to wait for an import."""
-    from harness.tui.watcher import Watcher
+    from harness.tui.data.poller import Watcher
 
     for module in {"leave", *(action.flow.partition(":")[0] for action in ACTIONS)}:
         import_module(f"harness.tui.flows.{module}")

@@ -8,10 +8,10 @@ from textual.widget import Widget
 
 from harness.project.repository import Repository
 from harness.tui.actions import TABS, command_for
+from harness.tui.data.rows import Row
 from harness.tui.panes.feed import Feed
-from harness.tui.rows import Row
-from harness.tui.spans import Line, Span
-from harness.tui.widgets import Bar
+from harness.tui.render.spans import Line, Span
+from harness.tui.render.widgets import Bar
 
 if TYPE_CHECKING:
     from harness.tui.diff.pane import DiffPane

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from textual import events
 
 from harness.core.text import one_line
-from harness.tui import words
-from harness.tui.rows import Row
-from harness.tui.spans import Line, Span, fit, joined, width_of
-from harness.tui.widgets import Bar, Lines
+from harness.tui import wording
+from harness.tui.data.rows import MODES, Row
+from harness.tui.render.spans import Line, Span, fit, joined, width_of
+from harness.tui.render.widgets import Bar, Lines
 
 _WIDE = 150
 _WIDEST = {"SESSION": 24, "DRIVER": 12, "ALERTS": 26}
@@ -21,7 +21,7 @@ _LEAST_TEXT = 20
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     s = row.session
     task: Span = (one_line(s.task or "", 200), "dim" if s.landed or not row.present else "")
-    doing = words.doing(row)
+    doing = wording.doing(row)
     drift: list[Line] = [[(f"{mark}{n}", "dim")] for mark, n in (("↑", s.ahead), ("↓", s.behind)) if n]
     passed = s.check == "passed"
     check = (
@@ -31,18 +31,18 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     conflict = [("≠" + " conflict" * wide, "bad")] if s.conflicts else []
     overlap = [("≈" + f" {', '.join(s.overlaps)}" * wide, "warn")] if s.overlaps else []
     common: dict[str, Line] = {
-        "STATE": [words.state(row)],
+        "STATE": [wording.state(row)],
         "SESSION": [(s.id, "bold" if row.present else "dim")],
         "DRIVER": [(s.driver, "dim")],
-        "MODE": [(s.mode if wide else words.MODES[s.mode], "dim")],
+        "MODE": [(s.mode if wide else MODES[s.mode], "dim")],
     }
     changes: dict[str, Line] = {
-        "CHANGES": words.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
+        "CHANGES": wording.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
         "BASE": [] if s.landed else joined(drift, " " if wide else ""),
     }
     totals: dict[str, Line] = {
-        "COST": [] if s.cost_usd is None else [(words.money(s.cost_usd), "dim")],
-        "AGE": [(words.age(s.created), "dim")],
+        "COST": [] if s.cost_usd is None else [(wording.money(s.cost_usd), "dim")],
+        "AGE": [(wording.age(s.created), "dim")],
     }
     if not wide:
         return {

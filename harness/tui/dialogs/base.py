@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widget import Widget
 
-from harness.tui.spans import HANG, Line, clean, joined, key_hint
-from harness.tui.widgets import Bar, Lines, Page, painted
+from harness.tui.render.spans import HANG, Line, clean, joined, key_hint
+from harness.tui.render.widgets import Bar, Lines, Page, painted
 
 GRACE = 0.4
 """Seconds for which a dialog must be in view, with no key pressed, before a key can decide it."""

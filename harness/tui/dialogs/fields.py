@@ -11,8 +11,8 @@ from textual.widgets import Input, TextArea
 
 from harness.core.text import printable
 from harness.tui.dialogs.base import Dialog
-from harness.tui.spans import Line, Span, joined, width_of, wrap
-from harness.tui.widgets import Bar, Page
+from harness.tui.render.spans import Line, Span, joined, width_of, wrap
+from harness.tui.render.widgets import Bar, Page
 
 
 class Writing(TextArea):

@@ -2,7 +2,7 @@
 
 from harness.tui.actions import ACTIONS
 from harness.tui.dialogs.base import Dialog
-from harness.tui.spans import HANG, Line
+from harness.tui.render.spans import HANG, Line
 
 _SECTIONS = {
     "Around the screen": {

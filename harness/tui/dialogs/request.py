@@ -6,7 +6,7 @@ from textual import events
 
 from harness.sessions.approvals import Approval
 from harness.tui.dialogs.base import Dialog
-from harness.tui.spans import HANG, Line, key_hint
+from harness.tui.render.spans import HANG, Line, key_hint
 
 _ROLES = {"label": "dim", "text": "", "added": "good", "removed": "bad"}
 _REFUSALS = {"n": "deny", "r": "deny with a reason"}

@@ -16,7 +16,7 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.ids import validate_id
 from harness.tui.dialogs.fields import Choice, Field, Form, Writing, labelled
-from harness.tui.spans import Line, paragraph
+from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
 from harness.workflows.start import RunOptions

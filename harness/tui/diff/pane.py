@@ -9,13 +9,13 @@ from textual.containers import Container
 from textual.widget import Widget
 
 from harness.review.diff import Diff
-from harness.tui import words
+from harness.tui import wording
+from harness.tui.data.rows import Row
 from harness.tui.diff.notes import Markings
 from harness.tui.diff.patch import Patch
 from harness.tui.diff.view import NOTHING, PatchView
-from harness.tui.rows import Row
-from harness.tui.spans import Line, clean, fit, key_hint, width_of
-from harness.tui.widgets import Lines, Page
+from harness.tui.render.spans import Line, clean, fit, key_hint, width_of
+from harness.tui.render.widgets import Lines, Page
 
 
 class Opened(NamedTuple):
@@ -31,10 +31,10 @@ class FileList(Lines):
     def draw(self, index: int) -> tuple[Line, str]:
         file, (pointer, paper) = self._view.patch.files[index], self.pointer(index)
         tick = ("[x] ", "accent bold") if file.path in self._view.markings.ticked else ("[ ] ", "dim")
-        counts = [(" ", ""), *words.counts(file.added, file.deleted)]
+        counts = [(" ", ""), *wording.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
         name = path if len(path) <= room else "…" + path[len(path) - room + 1 :]
-        return [pointer, tick, *words.file_line(file)[:2], *fit([(name, "")], room), *counts], paper
+        return [pointer, tick, *wording.file_line(file)[:2], *fit([(name, "")], room), *counts], paper
 
     def on_click(self, event: events.Click) -> None:
         if event.x < 5 and event.y + self.scroll_offset.y < self.count:
@@ -85,7 +85,7 @@ class DiffPane(Widget):
         diff, snapshot = self.opened.diff, row.session.snapshot
         if snapshot == diff.snapshot:
             self._lagging = None
-        lines = words.warnings(diff.warnings)
+        lines = wording.warnings(diff.warnings)
         if snapshot not in (None, diff.snapshot, self._lagging):
             stale = ("▲ The session has changed since this diff.  ", "warn bold")
             lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])

@@ -9,7 +9,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
 from harness.tui.diff.patch import CODE, Patch
-from harness.tui.spans import Span, clean
+from harness.tui.render.spans import Span, clean
 
 BLOCK = 100
 _LONGEST = 400

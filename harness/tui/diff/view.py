@@ -6,13 +6,13 @@ from textual import events
 from textual.binding import Binding
 
 from harness.core.errors import HarnessError
-from harness.tui import words
+from harness.tui import wording
 from harness.tui.diff.notes import Markings, Note
 from harness.tui.diff.patch import CODE, Pair, Patch
 from harness.tui.diff.syntax import BLOCK, colour_block
-from harness.tui.spans import Line, Span, between, clean, fit
+from harness.tui.render.spans import Line, Span, between, clean, fit
+from harness.tui.render.widgets import Lines
 from harness.tui.threads import off_thread
-from harness.tui.widgets import Lines
 
 _PAPERS = {"+": "added", "-": "removed"}
 _SIGNS = {"+": "good", "-": "bad"}
@@ -115,7 +115,7 @@ class PatchView(Lines):
         line = self.patch.lines[row[1] or row[0] or 0]
         if line.kind == "file":
             file = self.patch.files[line.file]
-            title = [(text, f"{roles} bold") for text, roles in words.file_line(file)]
+            title = [(text, f"{roles} bold") for text, roles in wording.file_line(file)]
             ticked = [("  ticked", "accent")] * (file.path in self.markings.ticked)
             return [pointer, *title, *ticked], "panel" if paper == self.paper else paper
         if line.kind not in CODE:

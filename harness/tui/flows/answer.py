@@ -2,13 +2,13 @@
 
 from harness.sessions.approvals import Approval
 from harness.tui import calls
-from harness.tui.desk import Desk
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
 from harness.tui.dialogs.request import RequestDialog, request_lines
 from harness.tui.flows.control import attach
-from harness.tui.rows import Row
-from harness.tui.spans import Line, paragraph
+from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows import approve
 

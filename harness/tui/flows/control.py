@@ -2,10 +2,10 @@
 
 from harness.core.errors import HarnessError
 from harness.tui import calls
-from harness.tui.desk import Desk
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.fields import TextForm
-from harness.tui.rows import Row
-from harness.tui.spans import paragraph
+from harness.tui.render.spans import paragraph
 
 _DELIVERIES = {
     "typed": "sent to {}",

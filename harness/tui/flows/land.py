@@ -7,13 +7,13 @@ from harness.core.errors import HarnessError
 from harness.core.text import plural
 from harness.review.get import default_message
 from harness.review.plan import GetOptions, Plan
-from harness.tui import calls, words
-from harness.tui.desk import Desk
+from harness.tui import calls, wording
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
 from harness.tui.flows import review, upkeep
-from harness.tui.rows import Row
-from harness.tui.spans import Line, paragraph
+from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 
 Kind = Literal["squash", "merge", "staged"]
@@ -83,11 +83,11 @@ def _preview(desk: Desk, plan: Plan, message: str | None) -> list[Line]:
     added, deleted = sum(f.added or 0 for f in step.files), sum(f.deleted or 0 for f in step.files)
     count = plural(len(step.files), "ticked file" if options.paths else "file")
     return [
-        [(f"{count} ", "bold"), *words.counts(added, deleted), (f", {_KINDS[options.kind]}", "")],
+        [(f"{count} ", "bold"), *wording.counts(added, deleted), (f", {_KINDS[options.kind]}", "")],
         *(paragraph(message.strip().partition("\n")[0], "", [("Message: ", "dim")]) if message else ()),
-        *words.warnings(cautions),
+        *wording.warnings(cautions),
         (),
-        *map(words.file_line, step.files),
+        *map(wording.file_line, step.files),
     ]
 
 
@@ -123,7 +123,7 @@ async def undo(desk: Desk, row: Row) -> None:
     if not (plan := await desk.run(calls.preview_undo(desk.repo, row.id))):
         return desk.say(f"{row.id}: nothing to undo")
     call = calls.undo_get(desk.repo, plan)
-    lines = [*paragraph(f"This will {plan.summary}."), (), *map(words.file_line, plan.files)]
+    lines = [*paragraph(f"This will {plan.summary}."), (), *map(wording.file_line, plan.files)]
     if await desk.confirm(f"Undo the get of {row.id}?", lines, "undo", call):
         result = await desk.run(call, commits=plan.method == "revert")
         desk.done(f"{row.id}: get undone" + (f", by the revert {result.commit[:8]}" if result.commit else ""))

@@ -3,11 +3,11 @@
 import asyncio
 
 from harness.core.text import plural
-from harness.tui.desk import Desk
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.help import help_dialog
-from harness.tui.rows import Row
-from harness.tui.spans import Line, paragraph
+from harness.tui.render.spans import Line, paragraph
 
 
 async def show_help(desk: Desk, row: Row | None) -> None:

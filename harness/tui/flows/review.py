@@ -3,14 +3,14 @@
 from harness.core.text import plural
 from harness.tui import calls
 from harness.tui.calls import Call
-from harness.tui.desk import Desk
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.fields import TextForm
 from harness.tui.diff.notes import as_prompt
 from harness.tui.diff.pane import DiffPane, Opened
 from harness.tui.diff.patch import parse
 from harness.tui.flows.control import deliver, message_form
-from harness.tui.rows import Row
-from harness.tui.spans import Line
+from harness.tui.render.spans import Line
 
 _MOST_QUOTED = 6
 _ROLES = {"+": "good", "-": "bad"}

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from harness.core.errors import HarnessError, InputError
 from harness.tui import calls
 from harness.tui.calls import Call
-from harness.tui.desk import Desk
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import Filled, RunForm
-from harness.tui.rows import Row
 from harness.workflows.start import Prepared, RunOptions, foreground_argv
 
 

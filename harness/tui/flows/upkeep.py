@@ -2,12 +2,12 @@
 
 from harness.core.errors import HarnessError
 from harness.core.text import plural
-from harness.tui import calls, words
-from harness.tui.desk import Desk
+from harness.tui import calls, wording
+from harness.tui.controller import Desk
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog, Picker
 from harness.tui.panes.reports import checkpoint_line
-from harness.tui.rows import Row
-from harness.tui.spans import HANG, Line, paragraph
+from harness.tui.render.spans import HANG, Line, paragraph
 
 _FORCEABLE = {
     "session_live": "stop and remove it",
@@ -35,7 +35,7 @@ async def check(desk: Desk, row: Row) -> None:
 async def overlap(desk: Desk, row: Row | None) -> None:
     call = calls.find_overlap(desk.repo)
     found = await desk.run(call)
-    lines: list[Line] = words.warnings(found.warnings)
+    lines: list[Line] = wording.warnings(found.warnings)
     for pair in found.pairs:
         lines.append([(" and ".join(pair.sessions), "bold")])
         for path in sorted({*pair.files, *pair.conflicts}):

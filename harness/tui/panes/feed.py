@@ -9,12 +9,12 @@ from time import monotonic
 
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
-from harness.tui import words
+from harness.tui import wording
+from harness.tui.data.rows import Row
 from harness.tui.panes.summary import summary
-from harness.tui.rows import Row
-from harness.tui.spans import Line
+from harness.tui.render.spans import Line
+from harness.tui.render.widgets import Page
 from harness.tui.threads import off_thread
-from harness.tui.widgets import Page
 
 _SETTLE = 0.08
 """Nothing is read for a session that the cursor only passes over."""
@@ -94,7 +94,7 @@ class Feed(Page):
             lines = await off_thread(lambda: pane.read(self._repo, row))
         except HarnessError as error:
             known = [*summary(self._repo, row), ()] if name == "summary" else []
-            lines = [*known, *words.error_lines(error)]
+            lines = [*known, *wording.error_lines(error)]
         if self._subject() == (name, row.id):
             self.show(lines, wraps=not pane.tail, follows=pane.tail)
             self.reading = self._wake.is_set()

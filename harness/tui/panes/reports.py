@@ -5,9 +5,9 @@ import re
 from harness.core.text import plural
 from harness.project.repository import Repository
 from harness.review import rewind
-from harness.tui import words
-from harness.tui.rows import Row
-from harness.tui.spans import Line, key_hint
+from harness.tui import wording
+from harness.tui.data.rows import Row
+from harness.tui.render.spans import Line, key_hint
 from harness.workflows import control, metrics
 
 
@@ -42,9 +42,9 @@ def _figures(found: metrics.Metrics) -> dict[str, str]:
         "Tokens out": found.tokens.output,
     }
     return {
-        "Time": "-" if found.duration_s is None else words.span_of_time(found.duration_s),
+        "Time": "-" if found.duration_s is None else wording.span_of_time(found.duration_s),
         **{name: "-" if count is None else f"{count:,}" for name, count in counts.items()},
-        "Cost": "-" if found.cost_usd is None else words.money(found.cost_usd),
+        "Cost": "-" if found.cost_usd is None else wording.money(found.cost_usd),
     }
 
 
@@ -56,6 +56,6 @@ def read_checkpoints(repo: Repository, row: Row) -> list[Line]:
 
 def checkpoint_line(checkpoint: rewind.CheckpointView) -> Line:
     facts = (
-        f"  {words.age(checkpoint.ts):>3}  {checkpoint.snapshot[:8]}  {plural(checkpoint.files, 'file'):10}"
+        f"  {wording.age(checkpoint.ts):>3}  {checkpoint.snapshot[:8]}  {plural(checkpoint.files, 'file'):10}"
     )
     return [(f"{checkpoint.n:3}", "bold"), (facts, "dim"), (checkpoint.reason, "")]

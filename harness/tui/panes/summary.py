@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from harness.core.text import plural
 from harness.project.repository import Repository
-from harness.tui import words
-from harness.tui.rows import Row
-from harness.tui.spans import HANG, Line, joined, key_hint, paragraph
+from harness.tui import wording
+from harness.tui.data.rows import Row
+from harness.tui.render.spans import HANG, Line, joined, key_hint, paragraph
 
 if TYPE_CHECKING:
     from harness.review.read import Reading
@@ -27,8 +27,8 @@ def read_summary(repo: Repository, row: Row) -> list[Line]:
 def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> list[Line]:
     """Without a reading this needs no git, so it can be drawn as the cursor arrives."""
     s = row.session
-    lines = words.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
-    if doing := words.doing(row):
+    lines = wording.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
+    if doing := wording.doing(row):
         label = "Asks" if row.requests else "Now" if row.live else "Reason"
         reason = s.run.reason if s.run and not row.live else None
         lines += paragraph(reason or doing[0], doing[1], _label(label))
@@ -42,7 +42,7 @@ def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> lis
         lines += [(), *paragraph(s.last_message, "", _label("Says"))]
     if reading:
         commits = [[(f"{c.sha[:8]} ", "dim"), HANG, (c.subject, "")] for c in reading.commits]
-        lines += _listed("Files", [words.file_line(file) for file in reading.files])
+        lines += _listed("Files", [wording.file_line(file) for file in reading.files])
         lines += _listed("Commits", list(commits))
     return lines
 
@@ -50,12 +50,12 @@ def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> lis
 def _facts(repo: Repository, row: Row) -> dict[str, Line]:
     s = row.session
     how = s.run and ("interactive" if s.run.interactive else "headless")
-    cost = s.cost_usd is not None and words.money(s.cost_usd)
+    cost = s.cost_usd is not None and wording.money(s.cost_usd)
     agent: list[Line] = [[(text, "")] for text in (s.driver, s.model, s.mode, how) if text]
     sandbox = _SANDBOXES[s.sandbox]
     changes: Line = [
         (plural(s.changes.files, "file") + " ", ""),
-        *words.counts(s.changes.added, s.changes.deleted),
+        *wording.counts(s.changes.added, s.changes.deleted),
     ]
     path = Path(s.path)
     place = path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path

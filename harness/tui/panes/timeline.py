@@ -7,9 +7,9 @@ from itertools import islice
 from harness.project.repository import Repository
 from harness.sessions.log import Event, read_backwards
 from harness.sessions.paths import log_path
-from harness.tui import words
-from harness.tui.rows import Row
-from harness.tui.spans import Line, Span
+from harness.tui import wording
+from harness.tui.data.rows import Row
+from harness.tui.render.spans import Line, Span
 from harness.workflows.logs import summarise_event
 
 _MOST_EVENTS = 500
@@ -31,7 +31,7 @@ def read_timeline(repo: Repository, row: Row) -> list[Line]:
     latest = list(islice(read_backwards(log_path(repo, row.id)), _MOST_EVENTS + 1))
     earlier: list[Line] = [[(f"Earlier events: gz-ia session logs {row.id}", "dim")]]
     lines = timeline(latest[:_MOST_EVENTS][::-1])
-    shortened: list[Line] = [[(words.local(row, text), roles) for text, roles in line] for line in lines]
+    shortened: list[Line] = [[(wording.local(row, text), roles) for text, roles in line] for line in lines]
     return earlier * (len(latest) > _MOST_EVENTS) + shortened
 
 
@@ -73,7 +73,7 @@ def _line(event: Event, closing: Event | None = None) -> Line:
             kind = ("✓ allowed", "good") if data.get("allowed") else (f"✗ {data.get('decision')}", "bad")
         case "run.finished":
             kind = ("✓ run", "good bold") if data.get("status") == "OK" else ("✗ run", "bad bold")
-            took = words.span_of_time(data.get("duration_s") or 0)
+            took = wording.span_of_time(data.get("duration_s") or 0)
         case "message":
             role, _, text = text.partition(": ")
             kind = ({"assistant": "agent", "user": "you"}.get(role, role), "")
@@ -85,4 +85,4 @@ def _line(event: Event, closing: Event | None = None) -> Line:
 
 def _between(first: Event, last: Event) -> str:
     taken = datetime.fromisoformat(last["ts"]) - datetime.fromisoformat(first["ts"])
-    return words.span_of_time(taken.total_seconds())
+    return wording.span_of_time(taken.total_seconds())

@@ -1,6 +1,6 @@
 """What a newcomer sees."""
 
-from harness.tui.spans import HANG, Line
+from harness.tui.render.spans import HANG, Line
 
 _STEPS = {
     "n": "Start an agent on a task. It gets a worktree and a branch of its own.",

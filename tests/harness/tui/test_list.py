@@ -5,11 +5,11 @@ import sys
 from harness.git.runner import Git
 from harness.sessions.paths import record_path
 from harness.sessions.records import editing
-from harness.tui import surveyor
-from harness.tui.glance import glance
-from harness.tui.rows import Herald
+from harness.tui.data import counter
+from harness.tui.data.first_frame import glance
+from harness.tui.data.poller import Watcher
+from harness.tui.data.rows import Herald
 from harness.tui.table import cells
-from harness.tui.watcher import Watcher
 from harness.workflows import approve
 from harness.workflows.remove import remove_sessions
 
@@ -153,8 +153,8 @@ def test_looking_starts_no_git_and_idle_sessions_are_visited_in_turn(sessions, m
     assert len(watcher.overview.rows) == 3
 
     clock, visited = [1000.0], []
-    monkeypatch.setattr(surveyor, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(surveyor, "measure_all", lambda _, records: [visited.append(records[0].id)])
+    monkeypatch.setattr(counter, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(counter, "measure_all", lambda _, records: [visited.append(records[0].id)])
 
     def visits(seconds):
         visited.clear()

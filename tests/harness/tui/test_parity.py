@@ -65,8 +65,8 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
     get.get(sessions.repo, get.preview_get(sessions.repo, ["s"], GetOptions()))
     worktree.write("b.txt", "b\n")
     add_checkpoint(sessions.repo, "s", "turn")
-    monkeypatch.setattr("harness.cli.get.confirm", lambda *_, **__: None)
-    monkeypatch.setattr("harness.cli.undo.confirm", lambda *_, **__: None)
+    monkeypatch.setattr("harness.cli.commands.get.confirm", lambda *_, **__: None)
+    monkeypatch.setattr("harness.cli.commands.undo.confirm", lambda *_, **__: None)
 
     async with sessions.dashboard() as user:
         for story, (module, name, steps) in STORIES.items():

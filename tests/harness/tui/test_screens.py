@@ -14,7 +14,7 @@ from harness.sessions import approvals, schema
 from harness.sessions.log import log_event
 from harness.sessions.paths import run_lock
 from harness.sessions.records import editing
-from harness.tui import words
+from harness.tui import wording
 from harness.tui.app import Dashboard
 from harness.tui.dialogs import run_form
 from tests.harness.tui.driving import User
@@ -39,7 +39,7 @@ def fixed(sessions, monkeypatch):
     """Nothing on screen may come from this machine: its time, its zone or what it has installed."""
     Clock.time = datetime(2030, 1, 1, 9, tzinfo=UTC)
     monkeypatch.setattr(schema, "datetime", Clock)
-    monkeypatch.setattr(words, "datetime", Clock)
+    monkeypatch.setattr(wording, "datetime", Clock)
     drivers = run_form.list_drivers
     monkeypatch.setattr(
         run_form,

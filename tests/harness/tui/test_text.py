@@ -9,7 +9,7 @@ from harness.core import platforms
 from harness.review.diff import diff_session
 from harness.tui.diff.patch import parse
 from harness.tui.diff.syntax import colour_block
-from harness.tui.spans import HANG, clean, fit, width_of, wrap
+from harness.tui.render.spans import HANG, clean, fit, width_of, wrap
 
 TRICK = "[red]x[/][@click=app.quit]\x1b[2J\x9b\u202e"
 SHOWN = r"[red]x[/][@click=app.quit]\x1b[2J\x9b\u202e"

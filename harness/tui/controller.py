@@ -12,16 +12,16 @@ from textual.app import SuspendNotSupported
 
 from harness.core.errors import HarnessError
 from harness.core.text import printable
-from harness.tui import words
+from harness.tui import wording
 from harness.tui.calls import Call
+from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.diff.notes import Markings
-from harness.tui.rows import Row
-from harness.tui.spans import Line, Span
+from harness.tui.render.spans import Line, Span
 from harness.tui.threads import explained, in_thread, off_thread
 
 if TYPE_CHECKING:
-    from harness.tui.home import Home
+    from harness.tui.main_screen import Home
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class Desk:
         self.say(error.message.partition("\n")[0], ("✗ ", "bad"))
         title = error.kind.replace("_", " ").capitalize()
         return await self.ask(
-            Dialog(title, words.error_lines(error), ways_out, command=self.command, tone="error")
+            Dialog(title, wording.error_lines(error), ways_out, command=self.command, tone="error")
         )
 
     async def run(self, call: Call[T], *, commits: bool = False) -> T:

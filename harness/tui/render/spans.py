@@ -8,7 +8,7 @@ from rich.segment import Segment
 from textual.strip import Strip
 
 from harness.core.text import printable
-from harness.tui.theme import style_of
+from harness.tui.render.theme import style_of
 
 Span = tuple[str, str]
 """Text, and its roles: words from the theme, `bold`, and `@KEY` for the key that a click presses."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from harness.core.text import plural
-from harness.tui import words
+from harness.tui import wording
 from harness.tui.actions import ACTIONS
-from harness.tui.rows import Overview, Row
-from harness.tui.spans import Line, joined, key_hint, width_of
+from harness.tui.data.rows import Overview, Row
+from harness.tui.render.spans import Line, joined, key_hint, width_of
 
 _GAP = "  "
 _IN_DIFF = {"i": "note", "v": "mark", "space": "tick", "g": "get", "|": "split", "]": "next file"}
@@ -27,7 +27,7 @@ def header(name: str, overview: Overview, words_sought: str, with_removed: bool)
         [(f"◆ {waiting} need{'s' * (waiting == 1)} you", "warn bold")] if waiting else [],
         [(f"{running} running", "accent")] if running else [],
         [(plural(len(rows), "session"), "dim")],
-        [(words.money(sum(costs)), "dim")] if costs else [],
+        [(wording.money(sum(costs)), "dim")] if costs else [],
     ]
     return [("gz-ia  ", "accent bold"), *joined(place)], joined(totals)
 

@@ -11,21 +11,21 @@ from textual.message import Message
 from textual.screen import Screen
 
 from harness.project.repository import Repository
-from harness.tui import chrome, words
+from harness.tui import bars, wording
 from harness.tui.actions import ACTIONS, TABS
+from harness.tui.data.rows import Herald, Overview, Row
 from harness.tui.detail import Detail
 from harness.tui.panes.welcome import WELCOME
-from harness.tui.rows import Herald, Overview, Row
-from harness.tui.spans import Line, key_hint
+from harness.tui.render.spans import Line, key_hint
+from harness.tui.render.widgets import Bar, Page
 from harness.tui.table import SessionTable
-from harness.tui.widgets import Bar, Page
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from harness.tui.desk import Desk
+    from harness.tui.controller import Desk
+    from harness.tui.data.poller import Watcher
     from harness.tui.diff.notes import Markings
-    from harness.tui.watcher import Watcher
 
 _BY_KEY = {action.key: action for action in ACTIONS}
 
@@ -78,7 +78,7 @@ class Home(Screen[None]):
 
     @cached_property
     def desk(self) -> "Desk":
-        from harness.tui.desk import Desk
+        from harness.tui.controller import Desk
 
         return Desk(self)
 
@@ -122,8 +122,8 @@ class Home(Screen[None]):
         self.table.show([row for row in rows if row.matches(self.sought)], self._awaited)
         if self.selected and self.selected.id == self._awaited:
             self._awaited = None
-        self.header.show(*chrome.header(self.repo.checkout.name, overview, self.sought, self.with_removed))
-        self.problems.show(words.warnings(overview.problems))
+        self.header.show(*bars.header(self.repo.checkout.name, overview, self.sought, self.with_removed))
+        self.problems.show(wording.warnings(overview.problems))
         self.problems.display, self.heading.display = bool(overview.problems), bool(self.table.rows)
         self._follow()
 
@@ -147,10 +147,10 @@ class Home(Screen[None]):
 
     def show_keys(self) -> None:
         if self._filter and self.focused is self._filter:
-            self.footer.show(chrome.hints({"enter": "keep the filter", "escape": "clear it"}))
+            self.footer.show(bars.hints({"enter": "keep the filter", "escape": "clear it"}))
             return
         row, markings = self.selected, self.markings
-        keys = chrome.footer(
+        keys = bars.footer(
             row,
             self.app.size.width - 2,
             reviewing=self.detail.tab == "diff",

@@ -9,7 +9,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from harness.tui.spans import Line, fit, paint, width_of, wrap
+from harness.tui.render.spans import Line, fit, paint, width_of, wrap
 
 _FAR = 10**9
 

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 from harness.project.repository import Repository
 from harness.sessions.paths import all_ids
-from harness.tui.rows import Overview, Row, in_order
-from harness.tui.words import MODES, STATES
+from harness.tui.data.rows import MODES, STATES, Overview, Row, in_order
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session

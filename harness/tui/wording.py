@@ -6,25 +6,12 @@ from typing import TYPE_CHECKING
 
 from harness.core.errors import HarnessError
 from harness.core.text import format_duration, one_line
-from harness.tui.rows import Row
-from harness.tui.spans import HANG, Line, Span, paragraph
+from harness.tui.data.rows import STATES, Row
+from harness.tui.render.spans import HANG, Line, Span, paragraph
 
 if TYPE_CHECKING:
     from harness.git.trees import FileChange
 
-STATES: dict[str, Span] = {
-    "needs_approval": ("◆ approve", "warn bold"),
-    "idle": ("◇ idle", "warn"),
-    "running": ("● running", "accent"),
-    "creating": ("◌ creating", "accent"),
-    "finished": ("✓ finished", "good"),
-    "failed": ("✗ failed", "bad"),
-    "lost": ("✗ lost", "bad"),
-    "stopped": ("■ stopped", ""),
-    "ready": ("○ ready", ""),
-    "removed": ("× removed", "dim"),
-}
-MODES = {"readonly": "read", "supervised": "sup", "autonomous": "auto"}
 _LETTERS = {"added": ("A", "good"), "deleted": ("D", "bad"), "renamed": ("R", "accent")}
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.changes import print_files
+from harness.cli.commands.github import agree
 from harness.cli.common import Json, SessionId, Yes, open_session
-from harness.cli.github import agree
 from harness.core import output
 from harness.core.errors import listing
 from harness.core.text import plural

@@ -133,7 +133,7 @@ def _report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
     if json:
         output.print_json(session)
     elif prepared.existed:
-        from harness.cli.listing import print_session
+        from harness.cli.commands.listing import print_session
 
         print_session(session)
     else:

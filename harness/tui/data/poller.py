@@ -13,8 +13,8 @@ from harness.sessions import approvals
 from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.tui.rows import Overview, Row, in_order
-from harness.tui.surveyor import Surveyor
+from harness.tui.data.counter import Surveyor
+from harness.tui.data.rows import Overview, Row, in_order
 from harness.tui.threads import explained
 from harness.workflows.listing import assemble
 

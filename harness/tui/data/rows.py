@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from harness.tui.render.spans import Span
+
 if TYPE_CHECKING:  # the first frame does without the models
     from harness.sessions.approvals import Approval
     from harness.workflows.listing import Session
@@ -17,6 +19,21 @@ _NEWS = {
     "failed": "has failed",
     "lost": "was lost",
 }
+STATES: dict[str, Span] = {
+    "needs_approval": ("◆ approve", "warn bold"),
+    "idle": ("◇ idle", "warn"),
+    "running": ("● running", "accent"),
+    "creating": ("◌ creating", "accent"),
+    "finished": ("✓ finished", "good"),
+    "failed": ("✗ failed", "bad"),
+    "lost": ("✗ lost", "bad"),
+    "stopped": ("■ stopped", ""),
+    "ready": ("○ ready", ""),
+    "removed": ("× removed", "dim"),
+}
+
+
+MODES = {"readonly": "read", "supervised": "sup", "autonomous": "auto"}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def attach(session: SessionId = None) -> None:
     """
     import subprocess
 
-    from harness.cli.start import report_state
+    from harness.cli.commands.start import report_state
     from harness.workflows.control import attach_argv
     from harness.workflows.listing import describe
     from harness.workflows.recovery import recover
@@ -64,8 +64,8 @@ def send(
       gz-ia session send fix-login "Now add a test"
       gz-ia session send fix-login - < review.md
     """
+    from harness.cli.commands.start import report_state
     from harness.cli.run_flags import read_text
-    from harness.cli.start import report_state
     from harness.workflows import control
     from harness.workflows.listing import describe
 
@@ -119,7 +119,7 @@ def wait(
       gz-ia session wait fix-login && gz-ia session diff fix-login
       gz-ia session wait fix-login add-tests --timeout 30m --json
     """
-    from harness.cli.listing import print_sessions
+    from harness.cli.commands.listing import print_sessions
     from harness.workflows import control
     from harness.workflows.listing import describe
 

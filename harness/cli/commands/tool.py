@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from harness.cli.commands.mcp import ForSession, local_kernel
 from harness.cli.common import Json, Yes, confirm
-from harness.cli.mcp import ForSession, local_kernel
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
 
@@ -133,7 +133,7 @@ def _stdout_aside() -> Iterator[None]:
 
 
 def _ask_here(scope: "Scope", tool: "Tool", shown: dict[str, Any], yes: bool) -> "Decision":
-    from harness.cli.github import post_if_agreed
+    from harness.cli.commands.github import post_if_agreed
     from harness.tools.github import PROPOSE_COMMENT
     from harness.tools.scope import tool_errors
     from orchy import Decision

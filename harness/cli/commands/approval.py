@@ -5,18 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.common import Json, can_ask, choose, confirm, report_repairs
+from harness.cli.requests import request_lines
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
-from harness.core.output import Span
-from harness.core.text import format_duration, one_line
+from harness.core.text import one_line
 from harness.project.repository import Repository, find_repository
 from harness.sessions.paths import all_ids
 
 if TYPE_CHECKING:
-    from harness.sessions.approvals import Approval
     from harness.workflows.approve import Decided
-
-_STYLES = {"label": "dim", "text": "", "added": "green", "removed": "red"}
 
 
 def _complete(incomplete: str) -> list[str]:
@@ -106,21 +103,6 @@ def _pick(repo: Repository, verb: str) -> str:
         output.tell(*line)
     confirm(f"{verb} it?", yes=False)
     return id
-
-
-def request_lines(repo: Repository, approval: "Approval") -> list[list[Span]]:
-    from harness.sessions.schema import seconds_since
-    from harness.workflows.approve import spell_out
-
-    seconds = seconds_since(approval.ts)
-    heading: list[Span] = [
-        (approval.id, "yellow bold"),
-        f"  session {approval.session} asks to use ",
-        (approval.tool.replace("\n", "\\n"), "bold"),
-        (f"  {format_duration(seconds)} ago" if seconds >= 2 else "", "dim"),
-    ]
-    body: list[list[Span]] = [["  ", (text, _STYLES[kind])] for text, kind in spell_out(repo, approval)]
-    return [heading, *body]
 
 
 def _report(decided: "Decided", *, json: bool) -> None:

@@ -1,0 +1,1 @@
+"""Styled lines, themes, and the widgets that draw them."""
