@@ -89,6 +89,8 @@ def arrived_files(repo: Repository, landings: Sequence[Landing], commit: str) ->
     arrived: set[str] = set()
     candidates = unmarked_commits(git, commit, _older_commits(landings), landing.files)
     for number, child in enumerate(candidates[:_MOST_COMMITS]):
+        if _comes_from_an_earlier_get(git, landings, child):
+            break
         parent = f"{child}^"
         absent, clashing = _land_once_more(git, landing, child)
         arrived |= (files & set().union(*_land_once_more(git, landing, parent))) - absent - clashing
@@ -97,6 +99,13 @@ def arrived_files(repo: Repository, landings: Sequence[Landing], commit: str) ->
         if arrived >= files:
             break
     return arrived & files
+
+
+def _comes_from_an_earlier_get(git: Git, landings: Sequence[Landing], commit: str) -> bool:
+    """A commit made from the last get cannot have an earlier get's lines which that one's result lacked."""
+    *earlier, last = landings
+    differing = changed_paths(git, last.commit, commit) if earlier else set()
+    return any(gained_files(git, x, last.commit, commit) for x in earlier if differing.intersection(x.files))
 
 
 def unmarked_commits(git: Git, tip: str, older: set[str], paths: Sequence[str]) -> list[str]:

@@ -263,3 +263,20 @@ def test_two_gets_of_one_line_that_were_synced_and_reset_away_land_again(human, 
     agent.edit(1, "third")
     human.get("s")
     assert human.line(1) == "third"
+
+
+@pytest.mark.parametrize("second", ["first", "second"])
+def test_a_dropped_commit_of_one_staged_get_is_not_taken_for_the_next(human, agent, second):
+    agent.edit(1, "first")
+    agent.write("new.txt", "n\n")
+    human.get("s", "--no-commit")
+    human.commit("Both")
+    human.gz("session", "sync", "s")
+    human.gz("session", "rewind", "s", 1)
+    human.git("reset", "-q", "--hard", "HEAD^")
+    agent.edit(1, second)
+    human.get("s", "--no-commit", "--path", "app.txt")
+    human.commit("One")
+    human.gz("session", "rewind", "s", 2)
+    human.get("s")
+    assert (human.line(1), human.read("new.txt")) == ("first", "n\n")
