@@ -16,18 +16,18 @@ class Action:
     flow: str
     """`module:function`, below `flows`."""
     suits: Callable[[Row], object] = lambda row: False
-    """Whether the footer offers it. The key works regardless, and the use case explains any refusal."""
+    """Whether the footer offers it. The key always works; if it does not apply, the error says why."""
 
     @property
     def needs_session(self) -> bool:
         return "ID" in self.command.split()
 
 
-def _at_rest(row: Row) -> bool:
+def _not_running(row: Row) -> bool:
     return row.present and not row.live
 
 
-def _listens(row: Row) -> bool:
+def _takes_messages(row: Row) -> bool:
     return bool(row.present and row.session.run and (row.session.run.interactive or not row.live))
 
 
@@ -46,19 +46,20 @@ ACTIONS = (
            lambda row: row.has_work),
     Action("u", "undo", "Take back the latest get", "session undo ID", "land:undo",
            lambda row: row.session.landed),
-    Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message", _listens),
+    Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message",
+           _takes_messages),
     Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.live),
-    Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _at_rest),
-    Action("x", "remove", "Remove the session", "session rm ID", "upkeep:remove", _at_rest),
-    Action("R", "restore", "Bring back a removed session", "session restore ID", "upkeep:restore",
+    Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _not_running),
+    Action("x", "remove", "Remove the session", "session rm ID", "remove:remove", _not_running),
+    Action("R", "restore", "Bring back a removed session", "session restore ID", "remove:restore",
            lambda row: row.session.state == "removed"),
-    Action("b", "sync", "Merge in the base's commits", "session sync ID", "upkeep:sync",
-           lambda row: _at_rest(row) and row.session.behind),
-    Action("c", "check", "Run the configured check", "session check ID", "upkeep:check",
+    Action("b", "sync", "Merge in the base's commits", "session sync ID", "checks:sync",
+           lambda row: _not_running(row) and row.session.behind),
+    Action("c", "check", "Run the configured check", "session check ID", "checks:check",
            lambda row: row.has_work),
-    Action("w", "rewind", "Rewind to a checkpoint", "session rewind ID N", "upkeep:rewind",
-           lambda row: _at_rest(row) and row.session.run),
-    Action("o", "overlap", "See which sessions conflict", "session overlap", "upkeep:overlap",
+    Action("w", "rewind", "Rewind to a checkpoint", "session rewind ID N", "rewind:rewind",
+           lambda row: _not_running(row) and row.session.run),
+    Action("o", "overlap", "See which sessions conflict", "session overlap", "checks:overlap",
            lambda row: row.session.overlaps),
 )
 # fmt: on

@@ -12,13 +12,13 @@ from textual.screen import Screen
 
 from harness.project.repository import Repository
 from harness.tui.actions import ACTIONS, TABS, command_for
-from harness.tui.data.first_frame import glance
-from harness.tui.main_screen import Home
+from harness.tui.data.first_frame import read_first_frame
+from harness.tui.main_screen import MainScreen
 from harness.tui.render.theme import THEMES, preferred_theme, remember_theme
 from harness.tui.threads import in_thread, off_thread
 
 if TYPE_CHECKING:
-    from harness.tui.data.poller import Watcher
+    from harness.tui.data.poller import Poller
 
 
 # Textual's own Ctrl-Q is left out: it detaches from an agent, and one press too many would quit.
@@ -34,58 +34,68 @@ class Dashboard(App[None], inherit_bindings=False):
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = preferred_theme()
-        self._repo, self._first, self._when_loaded = repo, glance(repo), on_loaded
+        self._repo, self._first_frame, self._when_loaded = repo, read_first_frame(repo), on_loaded
 
     def get_default_screen(self) -> Screen[None]:
-        self.home = Home(self._repo, self._first)
-        return self.home
+        self.main_screen = MainScreen(self._repo, self._first_frame)
+        return self.main_screen
 
     def on_ready(self) -> None:
         self.run_worker(self._load())
 
     async def _load(self) -> None:
-        self.home.follow(await off_thread(partial(_load_the_rest, self._repo)))
+        poller = await off_thread(partial(_load_the_rest, self._repo))
+        from harness.tui.controller import Controller  # already imported, by that thread
+
+        self.controller = Controller(self.main_screen)
+        self.main_screen.connect(poller, self.controller.perform)
         self._when_loaded()
 
     def on_unmount(self) -> None:
-        if self.home.loaded.is_set():
-            self.home.watcher.close()
+        if self.main_screen.loaded.is_set():
+            self.main_screen.poller.close()
 
     def action_switch_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"
         in_thread(partial(remember_theme, self.theme))
 
     def action_command_palette(self) -> None:
-        if self.home.is_active:
+        if self.main_screen.is_active:
             super().action_command_palette()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        home, row = self.home, self.home.selected
+        main_screen, row = self.main_screen, self.main_screen.selected
         for action in ACTIONS:
             if row or not action.needs_session:
                 title = f"{action.label.capitalize()} ({action.key}): {action.help}"
                 yield SystemCommand(
-                    title, command_for(action.command, row), partial(home.action_perform, action.key)
+                    title, command_for(action.command, row), partial(main_screen.action_perform, action.key)
                 )
         for n, (name, command) in enumerate(TABS.items() if row else (), 1):
             if name != "diff":
                 yield SystemCommand(
-                    f"Show {name} ({n})", command_for(command, row), partial(home.action_tab, name)
+                    f"Show {name} ({n})", command_for(command, row), partial(main_screen.action_tab, name)
                 )
-        yield SystemCommand("Filter (/)", "By name, state, driver, mode or task", home.action_filter)
-        yield SystemCommand("Removed sessions (.)", "Show or hide them", home.action_toggle_removed)
+        yield SystemCommand("Filter (/)", "By name, state, driver, mode or task", main_screen.action_filter)
+        yield SystemCommand("Removed sessions (.)", "Show or hide them", main_screen.action_toggle_removed)
         yield SystemCommand("Theme (T)", "Light or dark", self.action_switch_theme)
-        yield SystemCommand("Help (?)", "Every key and mark", partial(home.action_begin, "leave:show_help"))
-        yield SystemCommand("Quit (q)", "Every agent goes on", partial(home.action_begin, "leave:leave"))
+        yield SystemCommand(
+            "Help (?)", "Every key and mark", partial(main_screen.action_begin, "help_and_quit:show_help")
+        )
+        yield SystemCommand(
+            "Quit (q)",
+            "Every agent goes on",
+            partial(main_screen.action_begin, "help_and_quit:quit_dashboard"),
+        )
 
 
-def _load_the_rest(repo: Repository) -> "Watcher":
-    """All that the first frame could do without, so that no key has to wait for an import."""
-    from harness.tui.data.poller import Watcher
+def _load_the_rest(repo: Repository) -> "Poller":
+    """Import what the first frame did not need, so that no key press waits for an import later."""
+    from harness.tui.data.poller import Poller
 
-    for module in {"leave", *(action.flow.partition(":")[0] for action in ACTIONS)}:
+    for module in {"help_and_quit", *(action.flow.partition(":")[0] for action in ACTIONS)}:
         import_module(f"harness.tui.flows.{module}")
-    watcher = Watcher(repo)
-    with suppress(OSError):  # its own thread will look again, and report this
-        watcher.look()
-    return watcher
+    poller = Poller(repo)
+    with suppress(OSError):  # its own thread will poll again, and report this
+        poller.poll()
+    return poller

@@ -12,7 +12,7 @@ _GAP = "  "
 _IN_DIFF = {"i": "note", "v": "mark", "space": "tick", "g": "get", "|": "split", "]": "next file"}
 
 
-def header(name: str, overview: Overview, words_sought: str, with_removed: bool) -> tuple[Line, Line]:
+def header(name: str, overview: Overview, filter_text: str, with_removed: bool) -> tuple[Line, Line]:
     rows = [row for row in overview.rows if row.session.state != "removed"]
     waiting = sum(row.needs_human for row in rows)
     running = sum(row.session.state == "running" for row in rows)
@@ -20,7 +20,7 @@ def header(name: str, overview: Overview, words_sought: str, with_removed: bool)
     place: list[Line] = [
         [(name, "bold")],
         [(overview.branch, "")] if overview.branch else [],
-        [(f"/{words_sought}", "accent")] if words_sought else [],
+        [(f"/{filter_text}", "accent")] if filter_text else [],
         [("with removed", "accent")] if with_removed else [],
     ]
     totals: list[Line] = [

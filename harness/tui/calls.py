@@ -24,7 +24,7 @@ class Call(Generic[T]):
     words: Sequence[str]
     """What follows `gz-ia`, when it is typed at the root of the checkout."""
     run: Callable[[Progress], T]
-    """Blocks."""
+    """Blocks, so call it in a thread."""
 
     @property
     def line(self) -> str:

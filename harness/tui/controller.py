@@ -1,4 +1,4 @@
-"""What an action's flow works with: asking the user, running a call, and saying how it went."""
+"""What every flow needs: show a dialog, run a call in a thread, and report the result."""
 
 import asyncio
 import signal
@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from textual.app import SuspendNotSupported
 
@@ -16,51 +16,49 @@ from harness.tui import wording
 from harness.tui.calls import Call
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
-from harness.tui.diff.notes import Markings
+from harness.tui.diff.notes import Annotations
+from harness.tui.main_screen import MainScreen
 from harness.tui.render.spans import Line, Span
 from harness.tui.threads import explained, in_thread, off_thread
-
-if TYPE_CHECKING:
-    from harness.tui.main_screen import Home
 
 T = TypeVar("T")
 
 
-class Desk:
-    def __init__(self, home: "Home") -> None:
-        self.home, self.repo = home, home.repo
+class Controller:
+    def __init__(self, main_screen: MainScreen) -> None:
+        self.main_screen, self.repo = main_screen, main_screen.repo
         self.jobs: list[Call[Any]] = []
         self.drafts: dict[tuple[str, str], Any] = {}
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
         self.command = ""
         """The latest command line."""
-        self._turn = asyncio.Lock()
+        self._dialog_lock = asyncio.Lock()
 
     async def perform(self, flow: str, row: Row | None) -> None:
-        """No failure of a flow gets past here."""
+        """Run a flow. Any error is shown in a dialog, so that it cannot end the dashboard."""
         module, _, name = flow.partition(":")
         self.command = ""
         try:
             await getattr(import_module(f"harness.tui.flows.{module}"), name)(self, row)
         except Exception as error:
-            await self.refused(explained(error))
+            await self.show_error(explained(error))
 
-    def marked(self, session: str) -> Markings:
-        return self.home.markings.setdefault(session, Markings())
+    def annotations(self, session: str) -> Annotations:
+        return self.main_screen.annotations.setdefault(session, Annotations())
 
     async def ask(self, dialog: Dialog) -> str | None:
-        """Dialogs take turns, so a late result never lands on top of what the user is writing."""
-        async with self._turn:
-            return await self.home.app.push_screen_wait(dialog)
+        """One dialog at a time, so that a slow call's result never covers a form that is being filled in."""
+        async with self._dialog_lock:
+            return await self.main_screen.app.push_screen_wait(dialog)
 
     async def confirm(self, title: str, lines: Sequence[Line], verb: str, call: Call[Any]) -> bool:
         return await self.ask(Dialog(title, lines, {"y": verb}, command=call.line)) == "y"
 
-    async def refused(self, error: HarnessError, ways_out: Mapping[str, str] | None = None) -> str | None:
+    async def show_error(self, error: HarnessError, remedies: Mapping[str, str] | None = None) -> str | None:
         self.say(error.message.partition("\n")[0], ("✗ ", "bad"))
         title = error.kind.replace("_", " ").capitalize()
         return await self.ask(
-            Dialog(title, wording.error_lines(error), ways_out, command=self.command, tone="error")
+            Dialog(title, wording.error_lines(error), remedies, command=self.command, tone="error")
         )
 
     async def run(self, call: Call[T], *, commits: bool = False) -> T:
@@ -82,48 +80,46 @@ class Desk:
         finally:
             self.jobs.remove(call)
             self.command = call.line
-            self.home.watcher.poke()
+            self.main_screen.poller.wake()
             if self.jobs:
                 self._show_job(self.jobs[-1])
             else:
-                self.home.status.show([(f"$ {call.line}", "dim")])
+                self.main_screen.status.show([(f"$ {call.line}", "dim")])
 
     def _show_job(self, call: Call[Any], message: str = "") -> None:
         if call in self.jobs:
             latest = message.strip().rpartition("\n")[2]
-            self.home.status.show([("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")])
+            self.main_screen.status.show([("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")])
 
     def _signs(self) -> bool:
         return self.repo.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
 
     def say(self, message: str, mark: Span = ("· ", "dim")) -> None:
-        self.home.status.show([mark, (message, "")], [(f"$ {self.command}", "dim")] if self.command else ())
+        self.main_screen.status.show(
+            [mark, (message, "")], [(f"$ {self.command}", "dim")] if self.command else ()
+        )
 
     def done(self, message: str) -> None:
         """Report that something changed."""
         self.say(message, ("✓ ", "good"))
 
-    def mention(self, notices: Sequence[str]) -> None:
-        if notices:
-            self.home.app.notify(printable("\n".join(notices)), markup=False, timeout=10)
-
-    def take_over(self, argv: Sequence[str]) -> None:
+    def hand_over_terminal(self, argv: Sequence[str]) -> None:
         """Lend the terminal to a program. The dashboard draws nothing until that has ended."""
         with self._terminal():
             if subprocess.run(argv).returncode not in (0, 130):
                 with suppress(EOFError):
-                    input("Press Enter to go back to the dashboard.")  # it would cover the program's error
-        self.home.watcher.poke()
+                    input("Press Enter to go back to the dashboard.")  # or the error could not be read
+        self.main_screen.poller.wake()
 
     @contextmanager
     def _terminal(self) -> Iterator[None]:
         failure = None
         previous: Callable[..., object] | int | None = signal.signal(signal.SIGINT, lambda *_: None)
         try:
-            with self.home.app.suspend():
+            with self.main_screen.app.suspend():
                 try:
                     yield
-                except Exception as error:  # `suspend` would not give the screen back
+                except Exception as error:  # raised in here, it would leave the dashboard suspended
                     failure = error
         except SuspendNotSupported as error:
             raise HarnessError(

@@ -9,14 +9,14 @@ from textual.widget import Widget
 from harness.project.repository import Repository
 from harness.tui.actions import TABS, command_for
 from harness.tui.data.rows import Row
-from harness.tui.panes.feed import Feed
+from harness.tui.panes.live_page import LivePage
 from harness.tui.render.spans import Line, Span
 from harness.tui.render.widgets import Bar
 
 if TYPE_CHECKING:
     from harness.tui.diff.pane import DiffPane
 
-_ROOM_FOR_TWO = 150
+_TWO_PANES_WIDTH = 150
 
 
 class Detail(Widget):
@@ -25,12 +25,12 @@ class Detail(Widget):
         self.tab = "summary"
         self.row: Row | None = None
         self.tabs = Bar(id="tabs")
-        self.feed, self.beside = Feed(repo, " "), Feed(repo, "│ ")
+        self.page, self.side_page = LivePage(repo, " "), LivePage(repo, "│ ")
         self.diff: DiffPane | None = None
-        """Made when it is first wanted, which spares the first frame."""
-        self.visit: object = None
-        """Stands for one opening of the diff, so that a result which comes after it is over is dropped."""
-        self._panes = Horizontal(self.feed, self.beside, id="panes")
+        """Created on first use, to keep its imports out of the first frame."""
+        self.diff_token: object = None
+        """A new object each time the diff opens. A result that arrives for an older one is dropped."""
+        self._panes = Horizontal(self.page, self.side_page, id="panes")
         self._instead: list[Line] = []
 
     def compose(self) -> ComposeResult:
@@ -48,12 +48,12 @@ class Detail(Widget):
     async def open_diff(self) -> object:
         assert self.diff
         self.tab = "diff"
-        self.visit = visit = object()
+        self.diff_token = diff_token = object()
         if not self.diff.is_attached:
             await self._panes.mount(self.diff)
         self.diff.clear()
         self.update()
-        return visit
+        return diff_token
 
     def snapshot_shown(self, session: str) -> str | None:
         opened = self.tab == "diff" and self.row and self.row.id == session and self.diff and self.diff.opened
@@ -61,19 +61,19 @@ class Detail(Widget):
 
     def update(self) -> None:
         row, reviewing = self.row, self.tab == "diff"
-        two = bool(row) and self.tab == "summary" and self.app.size.width >= _ROOM_FOR_TWO
-        self.tabs.display, self.feed.display, self.beside.display = bool(row), not reviewing, two
-        whole = row and row.stamp  # and not the outline that the first frame has
+        two = bool(row) and self.tab == "summary" and self.app.size.width >= _TWO_PANES_WIDTH
+        self.tabs.display, self.page.display, self.side_page.display = bool(row), not reviewing, two
+        whole = row and row.stamp  # the rows of the first frame have no stamp, and too few fields
         if row and whole and not reviewing:
-            self.feed.follow(self.tab, row)
+            self.page.follow(self.tab, row)
         else:
-            self.feed.rest([] if row else self._instead)
+            self.page.show_fixed([] if row else self._instead)
         if row and whole and two:
-            self.beside.follow("events", row)
+            self.side_page.follow("events", row)
         else:
-            self.beside.rest([])
+            self.side_page.show_fixed([])
         if not reviewing:
-            self.visit = None
+            self.diff_token = None
         if self.diff and self.diff.is_attached:
             self.diff.display = reviewing
             if row and reviewing:

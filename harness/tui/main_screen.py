@@ -1,7 +1,7 @@
 """The main screen: the list, the panes beneath it, and the keys."""
 
 import asyncio
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from textual import events
@@ -10,10 +10,11 @@ from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
 
+from harness.core.text import printable
 from harness.project.repository import Repository
 from harness.tui import bars, wording
 from harness.tui.actions import ACTIONS, TABS
-from harness.tui.data.rows import Herald, Overview, Row
+from harness.tui.data.rows import Notifications, Overview, Row
 from harness.tui.detail import Detail
 from harness.tui.panes.welcome import WELCOME
 from harness.tui.render.spans import Line, key_hint
@@ -23,14 +24,13 @@ from harness.tui.table import SessionTable
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from harness.tui.controller import Desk
-    from harness.tui.data.poller import Watcher
-    from harness.tui.diff.notes import Markings
+    from harness.tui.data.poller import Poller
+    from harness.tui.diff.notes import Annotations
 
 _BY_KEY = {action.key: action for action in ACTIONS}
 
 
-class Home(Screen[None]):
+class MainScreen(Screen[None]):
     AUTO_FOCUS = None
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]
     BINDINGS = [
@@ -41,24 +41,24 @@ class Home(Screen[None]):
         Binding("i", "note"),
         Binding("slash", "filter", priority=True),  # so that the very next key already goes to the filter
         Binding("full_stop", "toggle_removed"),
-        Binding("question_mark", "begin('leave:show_help')"),
-        Binding("q,ctrl+c", "begin('leave:leave')"),
+        Binding("question_mark", "begin('help_and_quit:show_help')"),
+        Binding("q,ctrl+c", "begin('help_and_quit:quit_dashboard')"),
         Binding("T", "app.switch_theme"),
         Binding("colon,ctrl+p", "app.command_palette"),
     ]
 
     class Changed(Message):
-        """The watcher has a new overview."""
+        """The poller has a new overview."""
 
-    watcher: "Watcher"
-    """There once `loaded` is set."""
+    poller: "Poller"
+    """Set by `connect`, so wait for `loaded` before using it."""
 
     def __init__(self, repo: Repository, overview: Overview) -> None:
         super().__init__()
         self.repo, self.overview, self.loaded = repo, overview, asyncio.Event()
         self.header, self.footer = (
-            Bar(id="header", paper="panel", margin=1),
-            Bar(id="footer", paper="panel", margin=1),
+            Bar(id="header", background="panel", margin=1),
+            Bar(id="footer", background="panel", margin=1),
         )
         self.status, self.heading, self.problems = (
             Bar(id="status", margin=1),
@@ -69,18 +69,12 @@ class Home(Screen[None]):
         self.table = SessionTable(self.heading)
         self.table.moved = self._moved
         self.detail = Detail(self.repo)
-        self.sought, self.with_removed = "", False
-        self.markings: dict[str, Markings] = {}
+        self.filter_text, self.with_removed = "", False
+        self.annotations: dict[str, Annotations] = {}
         self._filter: Input | None = None
-        self._awaited: str | None = None
-        self._beginning = False
-        self._underway: set[tuple[str, str]] = set()
-
-    @cached_property
-    def desk(self) -> "Desk":
-        from harness.tui.controller import Desk
-
-        return Desk(self)
+        self._pending_selection: str | None = None
+        self._flow_starting = False
+        self._running_flows: set[tuple[str, str]] = set()
 
     @property
     def selected(self) -> Row | None:
@@ -100,29 +94,35 @@ class Home(Screen[None]):
     def on_mount(self) -> None:
         self.update()
         self.set_focus(self.table)
-        self.set_interval(10, self.update)  # ages
+        self.set_interval(10, self.update)  # so that the AGE column moves on
 
-    def follow(self, watcher: "Watcher") -> None:
-        self.watcher, self._herald = watcher, Herald(watcher.overview.rows)
+    def connect(self, poller: "Poller", run_flow: Callable[[str, Row | None], Awaitable[None]]) -> None:
+        """Called after the first frame, once the rest of the dashboard has been imported."""
+        self._run_flow = run_flow
+        self.poller, self._notifications = poller, Notifications(poller.overview.rows)
         self.loaded.set()
-        self.on_home_changed()
-        watcher.start(lambda: self.post_message(self.Changed()))
+        self.on_main_screen_changed()
+        poller.start(lambda: self.post_message(self.Changed()))
 
-    def on_home_changed(self) -> None:
-        told, self.overview = len(self.overview.repairs), self.watcher.overview
+    def on_main_screen_changed(self) -> None:
+        already_shown, self.overview = len(self.overview.repairs), self.poller.overview
         self.update()
-        self.desk.mention(self.overview.repairs[told:])
-        if news := self._herald.news(self.overview.rows):
+        self.show_notices(self.overview.repairs[already_shown:])
+        if messages := self._notifications.unreported(self.overview.rows):
             self.app.bell()
-            self.app.notify("\n".join(news), markup=False, timeout=4)
+            self.app.notify("\n".join(messages), markup=False, timeout=4)
+
+    def show_notices(self, notices: Sequence[str]) -> None:
+        if notices:
+            self.app.notify(printable("\n".join(notices)), markup=False, timeout=10)
 
     def update(self) -> None:
         overview = self.overview
         rows = [row for row in overview.rows if self.with_removed or row.session.state != "removed"]
-        self.table.show([row for row in rows if row.matches(self.sought)], self._awaited)
-        if self.selected and self.selected.id == self._awaited:
-            self._awaited = None
-        self.header.show(*bars.header(self.repo.checkout.name, overview, self.sought, self.with_removed))
+        self.table.show([row for row in rows if row.matches(self.filter_text)], self._pending_selection)
+        if self.selected and self.selected.id == self._pending_selection:
+            self._pending_selection = None
+        self.header.show(*bars.header(self.repo.checkout.name, overview, self.filter_text, self.with_removed))
         self.problems.show(wording.warnings(overview.problems))
         self.problems.display, self.heading.display = bool(overview.problems), bool(self.table.rows)
         self._follow()
@@ -130,10 +130,10 @@ class Home(Screen[None]):
     def _follow(self) -> None:
         row = self.selected
         if self.loaded.is_set():
-            self.watcher.surveyor.select(row.id if row else None)
+            self.poller.counter.select(row.id if row else None)
         no_match: list[Line] = [(), [("No session matches.  ", ""), *key_hint("escape", "clears the filter")]]
         was_reviewing = self.detail.tab == "diff"
-        self.detail.follow(row, no_match if self.sought else WELCOME)
+        self.detail.follow(row, no_match if self.filter_text else WELCOME)
         if was_reviewing and self.detail.tab != "diff":
             self.set_focus(self.table)
         self._share_height()
@@ -149,38 +149,38 @@ class Home(Screen[None]):
         if self._filter and self.focused is self._filter:
             self.footer.show(bars.hints({"enter": "keep the filter", "escape": "clear it"}))
             return
-        row, markings = self.selected, self.markings
+        row, annotations = self.selected, self.annotations
         keys = bars.footer(
             row,
             self.app.size.width - 2,
             reviewing=self.detail.tab == "diff",
-            notes=len(markings[row.id].notes) if row and row.id in markings else 0,
+            notes=len(annotations[row.id].notes) if row and row.id in annotations else 0,
             removed=any(row.session.state == "removed" for row in self.overview.rows),
         )
         self.footer.show(*keys)
 
     def select(self, session: str, *, unless_busy: bool = False) -> None:
-        """Go to a session, now or as soon as it is listed. `unless_busy` spares a review in progress."""
+        """Select a session, now or once it is listed. With `unless_busy`, not if a diff is open."""
         if not (unless_busy and self.detail.tab == "diff"):
-            self._awaited = session
+            self._pending_selection = session
             if not any(row.id == session for row in self.table.rows):
                 self._clear_filter()
             self.update()
 
     async def open_diff(self, session: str) -> object:
         self.select(session)
-        visit = await self.detail.open_diff()
+        diff_token = await self.detail.open_diff()
         self._follow()
-        if self.detail.diff and self.detail.visit is visit:
+        if self.detail.diff and self.detail.diff_token is diff_token:
             self.set_focus(self.detail.diff.view)
-        return visit
+        return diff_token
 
     def leave_diff(self, session: str) -> None:
         if self.detail.snapshot_shown(session):
             self.action_tab("summary")
 
     def _moved(self) -> None:
-        self._awaited = None
+        self._pending_selection = None
         self._follow()
 
     def on_resize(self) -> None:
@@ -205,29 +205,29 @@ class Home(Screen[None]):
             self.status.show([("There is no session to act on.  ", "dim"), *key_hint("n", "starts one")])
 
     def action_begin(self, flow: str, once: bool = False) -> None:
-        """Until a flow has put up its form, the keys typed ahead for that must not start other actions."""
+        """Start a flow. Keys are ignored until it runs, since they may be text typed ahead for its form."""
         id = self.selected.id if self.selected else ""
         name = (flow, id)
-        if self._beginning or not self.is_active or (once and name in self._underway):
+        if self._flow_starting or not self.is_active or (once and name in self._running_flows):
             return
 
         async def perform() -> None:
             await self.loaded.wait()
-            self._beginning = False
+            self._flow_starting = False
             try:
-                await self.desk.perform(flow, next((r for r in self.overview.rows if r.id == id), None))
+                await self._run_flow(flow, next((r for r in self.overview.rows if r.id == id), None))
             finally:
-                self._underway.discard(name)
+                self._running_flows.discard(name)
 
-        self._beginning = True
-        self._underway.add(name)
+        self._flow_starting = True
+        self._running_flows.add(name)
         self.run_worker(perform(), group="flows")
 
     def action_tab(self, name: str) -> None:
         if name == "diff":
             self.action_perform("d")
             return
-        if self.detail.tab == "diff" or self.focused is self.detail.beside:
+        if self.detail.tab == "diff" or self.focused is self.detail.side_page:
             self.set_focus(self.table)
         self.detail.tab = name
         self._follow()
@@ -242,7 +242,7 @@ class Home(Screen[None]):
 
     def action_back(self) -> None:
         diff = self.detail.diff if self.detail.tab == "diff" else None
-        if self.focused is self._filter or (self.focused is self.table and self.sought and not diff):
+        if self.focused is self._filter or (self.focused is self.table and self.filter_text and not diff):
             self._clear_filter()
             self.update()
         elif diff and diff.view.mark is not None:
@@ -268,12 +268,12 @@ class Home(Screen[None]):
         self.set_focus(self._filter)
 
     def _clear_filter(self) -> None:
-        self.sought = ""
+        self.filter_text = ""
         if self._filter:
             self._filter.clear()
 
     def on_input_changed(self, event: "Input.Changed") -> None:
-        self.sought = event.value.strip()
+        self.filter_text = event.value.strip()
         self.update()
 
     def on_input_submitted(self) -> None:

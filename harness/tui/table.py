@@ -14,14 +14,14 @@ _WIDE = 150
 _WIDEST = {"SESSION": 24, "DRIVER": 12, "ALERTS": 26}
 _TO_THE_RIGHT = ("COST", "AGE")
 # When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
-_EXPENDABLE = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
+_DROP_ORDER = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
 _LEAST_TEXT = 20
 
 
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     s = row.session
     task: Span = (one_line(s.task or "", 200), "dim" if s.landed or not row.present else "")
-    doing = wording.doing(row)
+    doing = wording.activity(row)
     drift: list[Line] = [[(f"{mark}{n}", "dim")] for mark, n in (("↑", s.ahead), ("↓", s.behind)) if n]
     passed = s.check == "passed"
     check = (
@@ -65,7 +65,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
 
 
 def column_widths(table: Sequence[dict[str, Line]], room: int, gap: int) -> dict[str, int]:
-    """A column in which no session has anything to say takes no room."""
+    """A column that is empty for every session is left out."""
     found = {name: max(width_of(row[name]) for row in table) for name in table[0]}
     widths = {name: max(width, len(name)) for name, width in found.items() if width or name == "TASK"}
     widest = _WIDEST | ({} if room >= 100 else {"SESSION": 14, "DRIVER": 8})
@@ -75,7 +75,7 @@ def column_widths(table: Sequence[dict[str, Line]], room: int, gap: int) -> dict
     def spare() -> int:
         return room - sum(width + gap for name, width in widths.items() if name not in elastic)
 
-    for name in _EXPENDABLE:
+    for name in _DROP_ORDER:
         if spare() < _LEAST_TEXT * len(elastic):
             widths.pop(name, None)
     return widths | dict.fromkeys(elastic, max(0, spare() // len(elastic) - gap))
@@ -125,10 +125,10 @@ class SessionTable(Lines):
         return joined(fitted, " " * self._gap)
 
     def draw(self, index: int) -> tuple[Line, str]:
-        pointer, paper = self.pointer(index)
+        pointer, background = self.pointer(index)
         if index not in self._drawn:
             self._drawn[index] = self._columns(self._cells[index])
-        return [pointer, *self._drawn[index]], paper
+        return [pointer, *self._drawn[index]], background
 
     def on_resize(self) -> None:
         if self.app.size.width != self._laid_out_for:

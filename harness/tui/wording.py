@@ -1,4 +1,4 @@
-"""How a session's facts are put, wherever they appear. Each has a shape or a word, and not only a colour."""
+"""Format a session's state, counts, cost and age. None relies on colour alone."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -20,22 +20,26 @@ def state(row: Row) -> Span:
     return ("↳ landed", "dim") if landed else STATES[row.session.state]
 
 
-def doing(row: Row) -> Span | None:
-    """What the agent is at, or what stopped it."""
+def activity(row: Row) -> Span | None:
+    """What the agent is doing or asking for, or why it failed."""
     session = row.session
     if row.requests:
         from harness.workflows.logs import summarise_event
 
         request = row.requests[0]
         asked = {"type": "approval.requested", "data": {"tool": request.tool, "input": request.input}}
-        return local(row, summarise_event(asked)), "warn"
+        return relative_paths(row, summarise_event(asked)), "warn"
     if session.state in ("failed", "lost") and session.run and session.run.reason:
         return one_line(session.run.reason, 200), "bad"
-    return (local(row, one_line(session.activity, 200)), "accent") if row.live and session.activity else None
+    return (
+        (relative_paths(row, one_line(session.activity, 200)), "accent")
+        if row.live and session.activity
+        else None
+    )
 
 
-def local(row: Row, text: str) -> str:
-    """Agents name files by absolute path, of which a column has room for only the part that never changes."""
+def relative_paths(row: Row, text: str) -> str:
+    """Drop the worktree's path from file names. It would fill the column and hide the name."""
     return text.replace(f"{row.session.path}/", "")
 
 
@@ -55,7 +59,7 @@ def money(dollars: float) -> str:
 
 
 def age(timestamp: str) -> str:
-    """No seconds: a list in which nothing happens should stand still."""
+    """Without seconds, so that an idle list is not redrawn every second."""
     try:
         seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
     except (ValueError, TypeError):

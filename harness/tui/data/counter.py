@@ -1,8 +1,8 @@
 """Count each session's changes with git, in the background and within a budget.
 
-A session whose record or base has changed is counted at once. An edit in a worktree leaves no such sign,
-so the sessions are also visited in turn: the selected and live ones often, and the rest slowly. After
-each visit comes a rest in proportion to what it cost, which keeps a large repository as quiet as a small one.
+A session whose record or base has changed is counted at once. An edit in a worktree changes neither, so all
+sessions are also counted in turn, in three queues: the selected one, the live ones, and the others. After a
+count, its queue pauses for a multiple of the time it took, so a large repository uses no more CPU.
 """
 
 import resource
@@ -19,13 +19,13 @@ from harness.workflows.listing import measure_all
 from harness.workflows.recovery import recover
 from harness.worktrees.counts import Summary
 
-# The least rest in seconds, and the rest as a multiple of what the visit cost.
-_RESTS = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
-_LINGER = 0.2
+# For each queue: its shortest pause in seconds, and its pause as a multiple of the last count's time.
+_PAUSES = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
+_SELECTION_DELAY = 0.2
 """How long the cursor stays on a session before it is counted again."""
 
 
-class Surveyor:
+class ChangeCounter:
     def __init__(self, repo: Repository, on_result: Callable[[], None]) -> None:
         self.found: dict[str, Summary | HarnessError | None] = {}
         self.branch: str | None = None
@@ -38,14 +38,14 @@ class Surveyor:
         self._records: dict[str, Record] = {}
         self._selected: str | None = None
         self._changed: set[str] = set()
-        self._suspects: set[str] = set()
+        self._maybe_dead: set[str] = set()
         self._refs_moved = False
-        self._visited: dict[str, float] = {}
+        self._counted_at: dict[str, float] = {}
         self._due: dict[tuple[str, str], float] = {}
 
     def start(self) -> None:
         with self._lock:
-            self._suspects |= set(self._records)  # the repairs that any command begins with
+            self._maybe_dead |= set(self._records)  # recover from crashes first, as every command does
         threading.Thread(target=self._work, daemon=True).start()
 
     def close(self) -> None:
@@ -53,15 +53,15 @@ class Surveyor:
         self._wake.set()
 
     def update(
-        self, records: list[Record], changed: Iterable[str], suspects: Iterable[str], *, refs_moved: bool
+        self, records: list[Record], changed: Iterable[str], maybe_dead: Iterable[str], *, refs_moved: bool
     ) -> None:
-        """`suspects` are sessions whose supervisor or creator may have died."""
+        """`maybe_dead` are sessions whose supervisor or creator may have died."""
         with self._lock:
             self._records = {record.id: record for record in records}
             self._changed.update(self._records if refs_moved else changed)
-            self._suspects.update(suspects)
+            self._maybe_dead.update(maybe_dead)
             self._refs_moved |= refs_moved
-            if self._changed or self._suspects or refs_moved:
+            if self._changed or self._maybe_dead or refs_moved:
                 self._wake.set()
 
     def select(self, session: str | None) -> None:
@@ -70,7 +70,7 @@ class Surveyor:
             return
         with self._lock:
             self._selected = session
-            self._due["selected", ""] = monotonic() + _LINGER
+            self._due["selected", ""] = monotonic() + _SELECTION_DELAY
         self._wake.set()
 
     def _work(self) -> None:
@@ -82,62 +82,62 @@ class Surveyor:
                 busy, problem = False, explained(error).message
             if problem != self.problem:
                 self.problem = problem
-                self._announce()
+                self._publish()
             if not busy:
-                self._wake.wait(_LINGER if not problem else 2)
+                self._wake.wait(_SELECTION_DELAY if not problem else 2)
 
     def _step(self) -> bool:
         with self._lock:
-            suspects, self._suspects = self._suspects, set()
+            maybe_dead, self._maybe_dead = self._maybe_dead, set()
             refs_moved, self._refs_moved = self._refs_moved, False
         if refs_moved and (branch := current_branch(self._repo.git) or "detached HEAD") != self.branch:
             self.branch = branch
-            self._announce()
-        if suspects and (repairs := recover(self._repo, sorted(suspects))):
+            self._publish()
+        if maybe_dead and (repairs := recover(self._repo, sorted(maybe_dead))):
             self.repairs = [*self.repairs, *repairs]
-            self._announce()
-        if not (visit := self._next()):
+            self._publish()
+        if not (due := self._next()):
             return False
-        record, lane = visit
+        record, queue = due
         began, spent = monotonic(), _processor_time()
         (found,) = measure_all(self._repo, [record])
-        self._visited[record.id] = ended = monotonic()
-        least, factor = _RESTS[lane[0]]
-        # The clock overstates the cost on a busy machine, and the processor time when another child ends.
+        self._counted_at[record.id] = ended = monotonic()
+        least, factor = _PAUSES[queue[0]]
+        # Both can be too high: elapsed time on a busy machine, CPU time if another child has just ended.
         cost = min(ended - began, _processor_time() - spent)
-        if lane[0] != "selected" or record.id == self._selected:
-            self._due[lane] = ended + max(least, factor * cost)
+        if queue[0] != "selected" or record.id == self._selected:
+            self._due[queue] = ended + max(least, factor * cost)
         if record.id not in self.found or repr(found) != repr(self.found[record.id]):
             self.found[record.id] = found
-            self._announce()
+            self._publish()
         return True
 
     def _next(self) -> tuple[Record, tuple[str, str]] | None:
-        """The session to visit now, and the lane that rests afterwards."""
+        """The session to count now, and the queue that it came from."""
         with self._lock:
             records, now = self._records, monotonic()
             self._changed &= set(records)
             for id in sorted(
-                self._changed, key=lambda id: (id != self._selected, self._visited.get(id, 0), id)
+                self._changed, key=lambda id: (id != self._selected, self._counted_at.get(id, 0), id)
             ):
                 if self._due.get(("changed", id), 0) <= now:
                     self._changed.remove(id)
                     return records[id], ("changed", id)
         for name in ("selected", "live", "other"):
             if self._due.get((name, ""), 0) <= now and (
-                members := [record for record in records.values() if self._lane(record) == name]
+                members := [record for record in records.values() if self._queue_of(record) == name]
             ):
-                return min(members, key=lambda record: self._visited.get(record.id, 0)), (name, "")
+                return min(members, key=lambda record: self._counted_at.get(record.id, 0)), (name, "")
         return None
 
-    def _lane(self, record: Record) -> str | None:
+    def _queue_of(self, record: Record) -> str | None:
         if record.state in ("creating", "removed"):
             return None
         if record.id == self._selected:
             return "selected"
         return "live" if record.state in LIVE_STATES else "other"
 
-    def _announce(self) -> None:
+    def _publish(self) -> None:
         self.version += 1
         self._on_result()
 

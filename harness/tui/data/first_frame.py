@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class _Outline:
-    """As much of a `Session` as a row needs. The rest is unknown for a moment."""
+class _PartialSession:
+    """The fields of a `Session` that a row needs. The others are empty until the first poll."""
 
     id: str
     state: str
@@ -32,14 +32,14 @@ class _Outline:
     landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
 
 
-def glance(repo: Repository) -> Overview:
-    """A record that looks wrong is left for the watcher to report."""
+def read_first_frame(repo: Repository) -> Overview:
+    """A damaged record is skipped here, and reported by the poller."""
     rows = []
     for id in all_ids(repo):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             record = json.loads((repo.state / f"{id}.json").read_bytes())
             fields = (str(record[name] or "") for name in ("state", "driver", "mode", "created", "task"))
-            outline = _Outline(id, *fields)
-            if outline.state in STATES and outline.mode in MODES:
-                rows.append(Row(cast("Session", outline)))
+            session = _PartialSession(id, *fields)
+            if session.state in STATES and session.mode in MODES:
+                rows.append(Row(cast("Session", session)))
     return Overview(in_order(rows))

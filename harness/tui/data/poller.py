@@ -1,4 +1,4 @@
-"""Follow the sessions, whoever changes them. This asks the file system; `Surveyor` asks git."""
+"""Poll the sessions' files for changes made by any process. What needs git is left to `ChangeCounter`."""
 
 import os
 import threading
@@ -13,7 +13,7 @@ from harness.sessions import approvals
 from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.tui.data.counter import Surveyor
+from harness.tui.data.counter import ChangeCounter
 from harness.tui.data.rows import Overview, Row, in_order
 from harness.tui.threads import explained
 from harness.workflows.listing import assemble
@@ -21,12 +21,12 @@ from harness.workflows.listing import assemble
 _PAUSE = 0.4
 
 
-class Watcher:
+class Poller:
     def __init__(self, repo: Repository) -> None:
         self.repo = repo
         self.overview = Overview()
         self._wake, self._closed = threading.Event(), False
-        self.surveyor = Surveyor(repo, on_result=self.poke)
+        self.counter = ChangeCounter(repo, on_result=self.wake)
         self._records: dict[str, Record] = {}
         self._problems: dict[str, str] = {}
         self._stamps: dict[str, object] = {}
@@ -35,24 +35,24 @@ class Watcher:
 
     def start(self, on_change: Callable[[], object]) -> None:
         """`on_change` is called from another thread, when there is a new `overview`."""
-        threading.Thread(target=self._watch, args=(on_change,), daemon=True).start()
-        self.surveyor.start()
+        threading.Thread(target=self._loop, args=(on_change,), daemon=True).start()
+        self.counter.start()
 
-    def poke(self) -> None:
+    def wake(self) -> None:
         self._wake.set()
 
     def close(self) -> None:
         self._closed = True
-        self.poke()
-        self.surveyor.close()
+        self.wake()
+        self.counter.close()
 
-    def _watch(self, on_change: Callable[[], object]) -> None:
+    def _loop(self, on_change: Callable[[], object]) -> None:
         while not self._closed:
             self._wake.clear()
             before = self.overview
             try:
-                self.look()
-            except Exception as error:  # the next look may well succeed
+                self.poll()
+            except Exception as error:  # the next poll may well succeed
                 self._seen = None
                 self.overview = replace(before, problems=[explained(error).message])
             if self.overview != before:
@@ -60,7 +60,7 @@ class Watcher:
             time.sleep(_PAUSE / 8)  # gathers a burst of results into one update
             self._wake.wait(_PAUSE)
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Bring `overview` up to date. This starts no git, and reads only the records that have changed."""
         repo, state = self.repo, str(self.repo.state)
         stamps = {id: _stamp(f"{state}/{id}.json") for id in all_ids(repo)}
@@ -70,10 +70,10 @@ class Watcher:
         self._stamps = stamps
         records = list(self._records.values())
         live = [record for record in records if record.state in LIVE_STATES]
-        suspects = [record.id for record in live if not is_live(repo, record.id)]
-        suspects += [record.id for record in records if record.state == "creating"]
+        maybe_dead = [record.id for record in live if not is_live(repo, record.id)]
+        maybe_dead += [record.id for record in records if record.state == "creating"]
         refs = [_stamp(path) for path in self._ref_files(records)]
-        self.surveyor.update(records, changed, suspects, refs_moved=refs != self._refs)
+        self.counter.update(records, changed, maybe_dead, refs_moved=refs != self._refs)
         self._refs = refs
 
         requests = {
@@ -84,17 +84,17 @@ class Watcher:
             if record.state == "needs_approval"
         }
         logs = {id: _stamp(f"{state}/{id}.events.jsonl") for id in stamps}
-        if (seen := (stamps, logs, requests, self.surveyor.version)) == self._seen:
+        if (seen := (stamps, logs, requests, self.counter.version)) == self._seen:
             return
         self._seen = seen
-        found = [None if r.state == "removed" else self.surveyor.found.get(r.id) for r in records]
+        found = [None if r.state == "removed" else self.counter.found.get(r.id) for r in records]
         sessions = assemble(repo, records, found)
         rows = [
             Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]))
             for r, session in zip(records, sessions, strict=True)
         ]
-        problems = [*self._problems.values(), *filter(None, [self.surveyor.problem])]
-        self.overview = Overview(in_order(rows), self.surveyor.branch, problems, self.surveyor.repairs)
+        problems = [*self._problems.values(), *filter(None, [self.counter.problem])]
+        self.overview = Overview(in_order(rows), self.counter.branch, problems, self.counter.repairs)
 
     def _read(self, id: str) -> None:
         self._records.pop(id, None)

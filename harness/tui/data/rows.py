@@ -10,9 +10,9 @@ if TYPE_CHECKING:  # the first frame does without the models
     from harness.sessions.approvals import Approval
     from harness.workflows.listing import Session
 
-# The order of the list. It owes nothing to git, so rows stay put while their changes are being counted.
+# The order of the list. It depends on the state alone, so rows do not move as their changes are counted.
 _RANKS = {"needs_approval": 0, "idle": 1, "failed": 2, "lost": 2, "running": 3, "creating": 3, "removed": 5}
-_NEWS = {
+_NOTIFICATIONS = {
     "needs_approval": "needs your approval",
     "idle": "is waiting for you",
     "finished": "has finished",
@@ -93,24 +93,24 @@ class Overview:
     branch: str | None = None
     problems: list[str] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
-    """Everything that has been put right since the start, such as a get that a crash cut short."""
+    """What crash recovery has done since the start, such as a get that a crash cut short."""
 
 
-class Herald:
-    """Tells each piece of news once. What was already so at the start is no news."""
+class Notifications:
+    """Finds the changes of state that ring the bell. Each is reported once, if it is new."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self._told: set[tuple[object, ...]] = set()
-        self.news(rows)
+        self._reported: set[tuple[object, ...]] = set()
+        self.unreported(rows)
 
-    def news(self, rows: Sequence[Row]) -> list[str]:
+    def unreported(self, rows: Sequence[Row]) -> list[str]:
         found = []
         for row in rows:
             state, run = row.session.state, row.session.run
-            if state not in _NEWS or not run:
+            if state not in _NOTIFICATIONS or not run:
                 continue
             causes = [request.id for request in row.requests] if state == "needs_approval" else [row.turns]
-            if fresh := {(row.id, run.started, state, cause) for cause in causes} - self._told:
-                self._told |= fresh
-                found.append(f"{row.id} {_NEWS[state]}")
+            if fresh := {(row.id, run.started, state, cause) for cause in causes} - self._reported:
+                self._reported |= fresh
+                found.append(f"{row.id} {_NOTIFICATIONS[state]}")
         return found

@@ -16,7 +16,7 @@ from textual.widget import Widget
 from harness.tui.render.spans import HANG, Line, clean, joined, key_hint
 from harness.tui.render.widgets import Bar, Lines, Page, painted
 
-GRACE = 0.4
+KEY_DELAY = 0.4
 """Seconds for which a dialog must be in view, with no key pressed, before a key can decide it."""
 _FRAME = 6
 """The lines of the border, the command and the keys."""
@@ -39,12 +39,12 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
     ) -> None:
         super().__init__(classes=tone)
         self.heading, self.choices = title, dict(choices or {})
-        self.page = Page(lines, id="body", paper="panel")
-        self.command = Page(id="command", paper="panel")
-        self.command.can_focus, self.command.most = False, 2
-        self.keys = Bar(id="choices", paper="panel")
+        self.page = Page(lines, id="body", background="panel")
+        self.command = Page(id="command", background="panel")
+        self.command.can_focus, self.command.max_lines = False, 2
+        self.keys = Bar(id="choices", background="panel")
         self._quiet_since: float | None = None
-        self._too_quick = False
+        self._pressed_too_soon = False
         self._behind: dict[int, str] = {}
         self.show_command(command)
 
@@ -84,8 +84,8 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         self._quiet_since = time.monotonic()
 
     @property
-    def armed(self) -> bool:
-        return self._quiet_since is not None and time.monotonic() - self._quiet_since >= GRACE
+    def accepts_keys(self) -> bool:
+        return self._quiet_since is not None and time.monotonic() - self._quiet_since >= KEY_DELAY
 
     def show_command(self, line: str) -> None:
         self.command.show([[("$ ", "dim"), HANG, (line[:400], "dim")]] if line else [])
@@ -96,7 +96,7 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
         more = self.page.can_focus and self.page.max_scroll_y and len(keys) < 4
         hints = joined([key_hint(key, label) for key, label in keys.items()], "   ")
         scroll = [("↑↓", "accent bold"), (" scroll", "dim")] if more else []
-        self.keys.show(hints, [("look, then press", "warn")] if self._too_quick else scroll)
+        self.keys.show(hints, [("look, then press", "warn")] if self._pressed_too_soon else scroll)
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("escape", "ctrl+c"):
@@ -105,12 +105,12 @@ class Dialog(ModalScreen[str | None], inherit_bindings=False):
             self.pressed(event)
 
     def pressed(self, event: events.Key) -> None:
-        """A dialog may open under someone who is typing, or holding a key down. Those keys are not for it."""
-        if self._quiet_since is None or event.time - self._quiet_since < GRACE:
+        """Ignore keys until the user pauses: they may have been typing when the dialog opened."""
+        if self._quiet_since is None or event.time - self._quiet_since < KEY_DELAY:
             if event.is_printable and self._quiet_since is not None:
                 self._quiet_since = max(self._quiet_since, event.time)
             if event.key in self.choices:
-                self._too_quick = True
+                self._pressed_too_soon = True
                 self.show_keys()
         elif event.key in self.choices:
             self.close(event, event.key)
@@ -133,7 +133,7 @@ def _text_of(screen: Widget) -> dict[int, str]:
 
 
 class _Items(Lines):
-    paper = "panel"
+    background = "panel"
 
     def __init__(self, items: Sequence[Line]) -> None:
         super().__init__(id="items")
@@ -141,8 +141,8 @@ class _Items(Lines):
         self.recount(len(items))
 
     def draw(self, index: int) -> tuple[Line, str]:
-        pointer, paper = self.pointer(index)
-        return [pointer, *self._items[index]], paper
+        pointer, background = self.pointer(index)
+        return [pointer, *self._items[index]], background
 
 
 class Picker(Dialog):

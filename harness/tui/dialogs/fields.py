@@ -15,7 +15,7 @@ from harness.tui.render.spans import Line, Span, joined, width_of, wrap
 from harness.tui.render.widgets import Bar, Page
 
 
-class Writing(TextArea):
+class MultilineField(TextArea):
     BINDINGS = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
 
     def __init__(self, text: str = "", placeholder: str = "") -> None:
@@ -27,7 +27,7 @@ class Writing(TextArea):
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("enter", "escape"):
-            event.prevent_default()  # the form's, not the text's
+            event.prevent_default()  # these submit or cancel the form
 
     def action_new_line(self) -> None:
         self.insert("\n")
@@ -53,7 +53,7 @@ class Choice(Page):
         pass
 
     def __init__(self) -> None:
-        super().__init__(paper="panel")
+        super().__init__(background="panel")
         self.options: Sequence[str] = ()
         self.value = ""
         self.touched = False
@@ -92,7 +92,7 @@ class Choice(Page):
 
 
 def labelled(label: str, field: Widget) -> Widget:
-    return Horizontal(Bar([(label, "dim")], paper="panel"), field, classes="field")
+    return Horizontal(Bar([(label, "dim")], background="panel"), field, classes="field")
 
 
 class Form(Dialog):
@@ -126,16 +126,16 @@ class TextForm(Form):
     ) -> None:
         super().__init__(title, context, {"enter": verb, "ctrl+j": "new line"})
         self.page.can_focus, self.page.display = False, bool(context)
-        self.writing = Writing(text, placeholder)
+        self.field = MultilineField(text, placeholder)
         self._command, self._may_be_empty = command, may_be_empty
         self.on_text_area_changed()
 
     @property
     def text(self) -> str:
-        return self.writing.text.strip()
+        return self.field.text.strip()
 
     def body(self) -> Iterable[Widget]:
-        return self.page, self.writing
+        return self.page, self.field
 
     def on_text_area_changed(self) -> None:
         if self._command:

@@ -9,7 +9,7 @@ from harness.tui.dialogs.base import Dialog
 from harness.tui.render.spans import HANG, Line, key_hint
 
 _ROLES = {"label": "dim", "text": "", "added": "good", "removed": "bad"}
-_REFUSALS = {"n": "deny", "r": "deny with a reason"}
+_DENY_KEYS = {"n": "deny", "r": "deny with a reason"}
 
 
 def request_lines(spelled_out: Sequence[tuple[str, str]]) -> list[Line]:
@@ -22,7 +22,7 @@ class RequestDialog(Dialog):
         super().__init__(
             f"{request.session} asks to use {request.tool}",
             lines,
-            _REFUSALS,
+            _DENY_KEYS,
             command=f"gz-ia approval allow {request.id}",
             tone="question",
         )
@@ -43,9 +43,9 @@ class RequestDialog(Dialog):
             )
             return
         first = {"y": "allow"} if self._read_to_end else {"pagedown": "read on, to allow"}
-        self.choices = {**first, **_REFUSALS}
+        self.choices = {**first, **_DENY_KEYS}
         self.show_keys()
 
     def pressed(self, event: events.Key) -> None:
-        if event.key != "pagedown":  # that one is the page's
+        if event.key != "pagedown":  # it scrolls the page, and is no answer
             super().pressed(event)

@@ -15,7 +15,7 @@ from harness.core.model import Mode
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.ids import validate_id
-from harness.tui.dialogs.fields import Choice, Field, Form, Writing, labelled
+from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labelled
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
@@ -45,7 +45,7 @@ class RunForm(Form):
         self._drivers: dict[str, DriverReport] = {}
         self._has_tmux = False
         options = filled.options
-        self.prompt = Writing(
+        self.prompt = MultilineField(
             options.prompt or "", "What should the agent do" + (" next?" if session else "?")
         )
         self.driver, self.mode, self.how = Choice(), Choice(), Choice()
@@ -93,7 +93,7 @@ class RunForm(Form):
         try:
             reports, self.mode.value, self._has_tmux = await off_thread(find)
         except HarnessError as error:
-            self._complain(error)
+            self._show_error(error)
             return
         # What was asked for is offered even if it is missing: another agent must never stand in silently.
         wanted = self.driver.value or next((report.name for report in reports if report.default), "")
@@ -166,9 +166,9 @@ class RunForm(Form):
             if self._arguments() is None:
                 raise HarnessError("usage", "the arguments have a quotation that is never closed")
         except HarnessError as error:
-            self._complain(error)
+            self._show_error(error)
             return False
         return self.ready
 
-    def _complain(self, error: HarnessError) -> None:
+    def _show_error(self, error: HarnessError) -> None:
         self.page.show([(), *paragraph(error.with_hints, "bad", [("✗ ", "bad")])])

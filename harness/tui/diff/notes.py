@@ -30,7 +30,7 @@ class Note:
         )
 
     def anchor(self, patch: Patch) -> int | None:
-        """The line that it goes beneath: its last, or else its file's, once the code has moved on."""
+        """Where to show it: under its last line, or under the file's heading if that line has changed."""
         file = next((n for n, file in enumerate(patch.files) if file.path == self.path), None)
         if file is None:
             return None
@@ -40,8 +40,8 @@ class Note:
 
 
 @dataclass
-class Markings:
-    """What the user has put on one session's diff. It outlives the pane, but not the dashboard."""
+class Annotations:
+    """The notes and ticks on one session's diff. They last until the dashboard quits."""
 
     notes: list[Note] = field(default_factory=list)
     ticked: set[str] = field(default_factory=set)

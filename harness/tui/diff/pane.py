@@ -11,14 +11,14 @@ from textual.widget import Widget
 from harness.review.diff import Diff
 from harness.tui import wording
 from harness.tui.data.rows import Row
-from harness.tui.diff.notes import Markings
+from harness.tui.diff.notes import Annotations
 from harness.tui.diff.patch import Patch
 from harness.tui.diff.view import NOTHING, PatchView
 from harness.tui.render.spans import Line, clean, fit, key_hint, width_of
 from harness.tui.render.widgets import Lines, Page
 
 
-class Opened(NamedTuple):
+class LoadedDiff(NamedTuple):
     diff: Diff
     patch: Patch
 
@@ -29,12 +29,12 @@ class FileList(Lines):
         self._view = view
 
     def draw(self, index: int) -> tuple[Line, str]:
-        file, (pointer, paper) = self._view.patch.files[index], self.pointer(index)
-        tick = ("[x] ", "accent bold") if file.path in self._view.markings.ticked else ("[ ] ", "dim")
+        file, (pointer, background) = self._view.patch.files[index], self.pointer(index)
+        tick = ("[x] ", "accent bold") if file.path in self._view.annotations.ticked else ("[ ] ", "dim")
         counts = [(" ", ""), *wording.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
         name = path if len(path) <= room else "…" + path[len(path) - room + 1 :]
-        return [pointer, tick, *wording.file_line(file)[:2], *fit([(name, "")], room), *counts], paper
+        return [pointer, tick, *wording.file_line(file)[:2], *fit([(name, "")], room), *counts], background
 
     def on_click(self, event: events.Click) -> None:
         if event.x < 5 and event.y + self.scroll_offset.y < self.count:
@@ -58,24 +58,24 @@ class DiffPane(Widget):
         self.view.moved = lambda: self.files.move_to(self.view.file)
         self.banner = Page(id="banner", margin=" ")
         self.banner.can_focus = False
-        self.opened: Opened | None = None
-        self._lagging: str | None = None
+        self.opened: LoadedDiff | None = None
+        self._older_snapshot: str | None = None
 
     def compose(self) -> ComposeResult:
         yield self.banner
-        yield Container(Container(self.files, id="shelf"), self.view, id="review")
+        yield Container(Container(self.files, id="file-panel"), self.view, id="review")
 
     def clear(self) -> None:
         self.opened = None
-        self._show(NOTHING, Markings())
-        self._announce([[("Reading the diff…", "dim")]])
+        self._show(NOTHING, Annotations())
+        self._set_banner([[("Reading the diff…", "dim")]])
 
-    def open(self, opened: Opened, markings: Markings, row: Row) -> None:
-        # The list may not yet have counted what this diff shows, and that is no change since.
-        self.opened, self._lagging = opened, row.session.snapshot
+    def open(self, opened: LoadedDiff, annotations: Annotations, row: Row) -> None:
+        # The list's snapshot may be older than this diff. That must not be announced as a newer change.
+        self.opened, self._older_snapshot = opened, row.session.snapshot
         if not opened.diff.since_review:
-            markings.ticked &= {file.path for file in opened.diff.files}
-        self._show(opened.patch, markings)
+            annotations.ticked &= {file.path for file in opened.diff.files}
+        self._show(opened.patch, annotations)
         self.follow(row)
 
     def follow(self, row: Row) -> None:
@@ -84,9 +84,9 @@ class DiffPane(Widget):
             return
         diff, snapshot = self.opened.diff, row.session.snapshot
         if snapshot == diff.snapshot:
-            self._lagging = None
+            self._older_snapshot = None
         lines = wording.warnings(diff.warnings)
-        if snapshot not in (None, diff.snapshot, self._lagging):
+        if snapshot not in (None, diff.snapshot, self._older_snapshot):
             stale = ("▲ The session has changed since this diff.  ", "warn bold")
             lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])
         if diff.since_review:
@@ -94,24 +94,24 @@ class DiffPane(Widget):
             lines.append([(f"{what} since your last review.  ", "accent"), *key_hint("d", "shows all")])
         elif not diff.files:
             lines.append([("No changes.", "dim")])
-        self._announce(lines)
+        self._set_banner(lines)
 
-    def _announce(self, lines: list[Line]) -> None:
+    def _set_banner(self, lines: list[Line]) -> None:
         self.banner.show(lines)
         self.banner.display = bool(lines)
 
-    def _show(self, patch: Patch, markings: Markings) -> None:
-        self.view.show(patch, markings)
+    def _show(self, patch: Patch, annotations: Annotations) -> None:
+        self.view.show(patch, annotations)
         self.files.recount(len(patch.files))
         self.files.move_to(0)
-        self.query_one("#shelf").display = bool(patch.files)
+        self.query_one("#file-panel").display = bool(patch.files)
 
     def action_step(self, by: int) -> None:
         self.files.action_move(by)
 
     def action_tick(self) -> None:
         if files := self.view.patch.files:
-            self.view.markings.ticked ^= {files[self.files.cursor].path}
+            self.view.annotations.ticked ^= {files[self.files.cursor].path}
             self.files.refresh()
             self.view.refresh()
 

@@ -27,7 +27,7 @@ _ROLES = (
 
 
 def colour_block(patch: Patch, block: int) -> dict[int, list[Span]]:
-    """Lexing starts a block early, so that a string or a comment that began there is known for one."""
+    """Lexing starts a block early, so that a string or a comment that began there is recognised."""
     first, lines = block * BLOCK, patch.lines
     places = range(max(0, first - BLOCK), min(first + BLOCK, len(lines)))
     coloured: dict[int, list[Span]] = {}

@@ -7,14 +7,14 @@ from textual.binding import Binding
 
 from harness.core.errors import HarnessError
 from harness.tui import wording
-from harness.tui.diff.notes import Markings, Note
+from harness.tui.diff.notes import Annotations, Note
 from harness.tui.diff.patch import CODE, Pair, Patch
 from harness.tui.diff.syntax import BLOCK, colour_block
 from harness.tui.render.spans import Line, Span, between, clean, fit
 from harness.tui.render.widgets import Lines
 from harness.tui.threads import off_thread
 
-_PAPERS = {"+": "added", "-": "removed"}
+_BACKGROUNDS = {"+": "added", "-": "removed"}
 _SIGNS = {"+": "good", "-": "bad"}
 NOTHING = Patch([], [], [], [], 1)
 
@@ -24,16 +24,16 @@ class PatchView(Lines):
 
     def __init__(self) -> None:
         super().__init__(id="patch")
-        self.patch, self.markings = NOTHING, Markings()
+        self.patch, self.annotations = NOTHING, Annotations()
         self.rows: list[Pair | Note] = []
         self.split = False
         self.mark: int | None = None
-        """The row at the other end of the marked ones from the cursor."""
+        """The row where marking began. The marked rows run from here to the cursor."""
         self._pan = 0
         self._colours: dict[int, dict[int, list[Span]]] = {}
 
-    def show(self, patch: Patch, markings: Markings) -> None:
-        self.patch, self.markings, self.rows, self._colours, self._pan = patch, markings, [], {}, 0
+    def show(self, patch: Patch, annotations: Annotations) -> None:
+        self.patch, self.annotations, self.rows, self._colours, self._pan = patch, annotations, [], {}, 0
         self.lay_out()
 
     def lay_out(self) -> None:
@@ -41,7 +41,7 @@ class PatchView(Lines):
         here = self._place(self.cursor) if self.rows else 0
         pairs = self.patch.split if self.split else self.patch.unified
         self.rows, self.mark = list(pairs), None
-        for note in reversed(self.markings.notes):
+        for note in reversed(self.annotations.notes):
             anchor = note.anchor(self.patch)
             self.rows.insert(0 if anchor is None else self._row_of(anchor) + 1, note)
         self.recount(len(self.rows))
@@ -103,12 +103,12 @@ class PatchView(Lines):
             self.action_move(by)
 
     def on_click(self, event: events.Click) -> None:
-        event.prevent_default()  # the button's going down has moved the cursor, and perhaps the view
+        event.prevent_default()  # `on_mouse_down` has already moved the cursor
 
     def draw(self, index: int) -> tuple[Line, str]:
-        row, (pointer, paper) = self.rows[index], self.pointer(index)
+        row, (pointer, background) = self.rows[index], self.pointer(index)
         if self.mark is not None and index in self._marked():
-            pointer, paper = ("┃", "warn bold"), "cursor"
+            pointer, background = ("┃", "warn bold"), "cursor"
         if isinstance(row, Note):
             text: Line = [(f" ✎ {row.place}  ", "warn bold"), (" ".join(row.text.split()), "warn")]
             return [pointer, *fit(text, self.room - 1)], "panel"
@@ -116,17 +116,17 @@ class PatchView(Lines):
         if line.kind == "file":
             file = self.patch.files[line.file]
             title = [(text, f"{roles} bold") for text, roles in wording.file_line(file)]
-            ticked = [("  ticked", "accent")] * (file.path in self.markings.ticked)
-            return [pointer, *title, *ticked], "panel" if paper == self.paper else paper
+            ticked = [("  ticked", "accent")] * (file.path in self.annotations.ticked)
+            return [pointer, *title, *ticked], "panel" if background == self.background else background
         if line.kind not in CODE:
-            return [pointer, (line.text, "dim" if line.kind == "hunk" else "warn")], paper
+            return [pointer, (line.text, "dim" if line.kind == "hunk" else "warn")], background
         if not self.split:
-            return [pointer, *self._code(row[0], (line.old, line.new), self.room - 1)], paper
+            return [pointer, *self._code(row[0], (line.old, line.new), self.room - 1)], background
         old, new = (None if n is None else self.patch.lines[n] for n in row)
         half = (self.room - 2) // 2
         left = self._code(row[0], (old and old.old,), half)
         right = self._code(row[1], (new and new.new,), self.room - 2 - half)
-        return [pointer, *left, ("│", "rule"), *right], paper
+        return [pointer, *left, ("│", "rule"), *right], background
 
     def _code(self, place: int | None, numbers: tuple[int | None, ...], width: int) -> Line:
         if place is None:
@@ -140,14 +140,14 @@ class PatchView(Lines):
             (line.kind, _SIGNS.get(line.kind, "")),
             *between([*spans, *ending], self._pan, self._pan + width),
         ]
-        paper = _PAPERS.get(line.kind, "")
+        background = _BACKGROUNDS.get(line.kind, "")
         return [
             (gutter, "dim"),
-            *((text, f"{roles} {paper}") for text, roles in fit(code, width - len(gutter))),
+            *((text, f"{roles} {background}") for text, roles in fit(code, width - len(gutter))),
         ]
 
     def _colours_of(self, block: int) -> dict[int, list[Span]]:
-        """What is ready. The blocks on either side are asked for too, so that scrolling finds them done."""
+        """The colours computed so far. Also starts on the neighbouring blocks, ready for scrolling."""
         for wanted in (block, block + 1, block - 1):
             if wanted >= 0 and wanted not in self._colours:
                 self._colours[wanted] = {}

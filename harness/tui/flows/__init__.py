@@ -1,1 +1,1 @@
-"""One coroutine for each action: ask, make the call, report. Each takes the desk and the selected row."""
+"""One coroutine for each action: ask, call, report. Each takes the controller and the selected row."""

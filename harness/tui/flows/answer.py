@@ -2,7 +2,7 @@
 
 from harness.sessions.approvals import Approval
 from harness.tui import calls
-from harness.tui.controller import Desk
+from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
@@ -13,27 +13,27 @@ from harness.tui.threads import off_thread
 from harness.workflows import approve
 
 
-async def answer(desk: Desk, row: Row | None) -> None:
+async def answer(controller: Controller, row: Row | None) -> None:
     """The selected session's oldest request, or else anyone's."""
-    repo, watcher = desk.repo, desk.home.watcher
+    repo, poller = controller.repo, controller.main_screen.poller
     waiting = await off_thread(lambda: approve.pending(repo))
     if not waiting:
-        return desk.say("nothing is waiting for an answer")
+        return controller.say("nothing is waiting for an answer")
     request = next((each for each in waiting if row and each.session == row.id), waiting[0])
-    desk.home.select(request.session, unless_busy=True)
+    controller.main_screen.select(request.session, unless_busy=True)
     lines = request_lines(await off_thread(lambda: approve.spell_out(repo, request)))
     if not request.answerable:
-        return await _point_to_agent(desk, request, lines)
+        return await _point_to_agent(controller, request, lines)
 
     listed = False
 
     def still_waits() -> bool:
-        nonlocal listed  # the list may be a moment behind the inbox
-        now = any(each.id == request.id for row in watcher.overview.rows for each in row.requests)
+        nonlocal listed  # a new request may not have been polled yet
+        now = any(each.id == request.id for row in poller.overview.rows for each in row.requests)
         listed |= now
         return now or not listed
 
-    match await desk.ask(RequestDialog(request, lines, still_waits)):
+    match await controller.ask(RequestDialog(request, lines, still_waits)):
         case "y":
             call = calls.allow(repo, request.id)
         case "n":
@@ -46,24 +46,26 @@ async def answer(desk: Desk, row: Row | None) -> None:
                 lambda reason: calls.deny(repo, request.id, reason).line,
                 may_be_empty=True,
             )
-            if not await desk.ask(form):
+            if not await controller.ask(form):
                 return None
             call = calls.deny(repo, request.id, form.text)
         case _:
             return None
-    decided = (await desk.run(call)).approval
+    decided = (await controller.run(call)).approval
     link = f": {decided.result['url']}" if decided.result and "url" in decided.result else ""
-    return desk.done(f"{decided.status} {decided.tool} for {decided.session}{link}")
+    return controller.done(f"{decided.status} {decided.tool} for {decided.session}{link}")
 
 
-async def _point_to_agent(desk: Desk, request: Approval, lines: list[Line]) -> None:
-    row = next((row for row in desk.home.watcher.overview.rows if row.id == request.session), None)
-    where = await off_thread(lambda: approve.where_to_answer(desk.repo, request))
+async def _point_to_agent(controller: Controller, request: Approval, lines: list[Line]) -> None:
+    row = next(
+        (row for row in controller.main_screen.poller.overview.rows if row.id == request.session), None
+    )
+    where = await off_thread(lambda: approve.where_to_answer(controller.repo, request))
     dialog = Dialog(
         f"{request.session} asks to use {request.tool}",
         [*paragraph(f"The agent is asking in its own dialog, so {where}", "warn"), (), *lines],
         {"t": "attach, and answer there"} if row and row.has_screen else None,
         tone="question",
     )
-    if await desk.ask(dialog) and row:
-        await attach(desk, row)
+    if await controller.ask(dialog) and row:
+        await attach(controller, row)

@@ -8,11 +8,11 @@ from harness.core.text import plural
 from harness.review.get import default_message
 from harness.review.plan import GetOptions, Plan
 from harness.tui import calls, wording
-from harness.tui.controller import Desk
+from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
-from harness.tui.flows import review, upkeep
+from harness.tui.flows import checks, review
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 
@@ -23,7 +23,7 @@ _KINDS: dict[Kind, str] = {
     "merge": "as a merge of the agent's commits",
     "staged": "staged, with no commit",
 }
-_WAYS_OUT = {
+_REMEDIES = {
     "changed_since_review": {"D": "see what is new", "r": "get reviewed", "l": "get latest"},
     "check_failed": {"f": "land it anyway"},
     "hook_refused": {"e": "edit the message", "h": "skip the hook"},
@@ -31,49 +31,53 @@ _WAYS_OUT = {
 }
 
 
-async def get(desk: Desk, row: Row) -> None:
-    options: GetOptions | None = GetOptions(paths=sorted(desk.marked(row.id).ticked))
+async def get(controller: Controller, row: Row) -> None:
+    options: GetOptions | None = GetOptions(paths=sorted(controller.annotations(row.id).ticked))
     while options:
         try:
-            options = await _attempt(desk, row, options)
+            options = await _attempt(controller, row, options)
         except HarnessError as error:
             assert options
-            options = await _way_out(desk, row, options, error)
+            options = await _offer_remedies(controller, row, options, error)
 
 
-async def _attempt(desk: Desk, row: Row, options: GetOptions) -> GetOptions | None:
+async def _attempt(controller: Controller, row: Row, options: GetOptions) -> GetOptions | None:
     """Preview, ask and land. Returns the options to preview next, if the user changed them."""
-    plan = await desk.run(calls.preview_get(desk.repo, row.id, options))
+    plan = await controller.run(calls.preview_get(controller.repo, row.id, options))
     if not plan.lands:
         where = "; its work is staged, waiting for your commit" if plan.staged else ""
-        desk.say(f"{row.id}: nothing to get{' in the ticked files' * bool(options.paths)}{where}")
+        controller.say(f"{row.id}: nothing to get{' in the ticked files' * bool(options.paths)}{where}")
         return None
-    message = options.message or await off_thread(lambda: default_message(desk.repo, plan, plan.steps[0]))
-    call, commits = calls.get(desk.repo, row.id, plan), options.kind != "staged"
+    message = options.message or await off_thread(
+        lambda: default_message(controller.repo, plan, plan.steps[0])
+    )
+    call, commits = calls.get(controller.repo, row.id, plan), options.kind != "staged"
     choices = {"y": "land" if commits else "stage", "h": "how", **({"e": "message"} if commits else {})}
     choices |= {"a": "all files"} if options.paths else {}
-    lines = _preview(desk, plan, message if commits else None)
-    match await desk.ask(Dialog(f"Get {row.id} into {plan.branch}?", lines, choices, command=call.line)):
+    lines = _preview(controller, plan, message if commits else None)
+    match await controller.ask(
+        Dialog(f"Get {row.id} into {plan.branch}?", lines, choices, command=call.line)
+    ):
         case "h":
             kinds = [kind for kind in _KINDS if kind != "merge" or not options.paths]
             return replace(options, kind=kinds[(kinds.index(options.kind) + 1) % len(kinds)])
         case "a":
             return replace(options, paths=[])
         case "e":
-            return await _with_message(desk, options, message)
+            return await _with_message(controller, options, message)
         case "y":
-            result = await desk.run(call, commits=commits)
+            result = await controller.run(call, commits=commits)
             (got,) = result.results
             where = f"landed on {result.branch} as {got.commit[:8]}" if got.commit else "staged"
-            desk.marked(row.id).ticked.clear()
-            desk.home.leave_diff(row.id)
-            desk.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
+            controller.annotations(row.id).ticked.clear()
+            controller.main_screen.leave_diff(row.id)
+            controller.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
     return None
 
 
-def _preview(desk: Desk, plan: Plan, message: str | None) -> list[Line]:
+def _preview(controller: Controller, plan: Plan, message: str | None) -> list[Line]:
     (step,), options = plan.steps, plan.options
-    cautions, shown = list(plan.warnings), desk.home.detail.snapshot_shown(step.record.id)
+    cautions, shown = list(plan.warnings), controller.main_screen.detail.snapshot_shown(step.record.id)
     if options.version == "latest":
         cautions.append("this includes changes that you have not reviewed")
     elif not step.record.reviewed:
@@ -91,17 +95,19 @@ def _preview(desk: Desk, plan: Plan, message: str | None) -> list[Line]:
     ]
 
 
-async def _with_message(desk: Desk, options: GetOptions, message: str) -> GetOptions:
+async def _with_message(controller: Controller, options: GetOptions, message: str) -> GetOptions:
     form = TextForm("Commit message", message.strip(), "keep")
-    return replace(options, message=form.text) if await desk.ask(form) else options
+    return replace(options, message=form.text) if await controller.ask(form) else options
 
 
-async def _way_out(desk: Desk, row: Row, options: GetOptions, error: HarnessError) -> GetOptions | None:
-    ways = _WAYS_OUT.get(error.kind)
+async def _offer_remedies(
+    controller: Controller, row: Row, options: GetOptions, error: HarnessError
+) -> GetOptions | None:
+    remedies = _REMEDIES.get(error.kind)
     # Where the hint names another branch to sync from, a plain sync would not bring the conflict in.
     if error.kind == "conflict" and not any(hint.endswith(f"sync {row.id}") for hint in error.hints):
-        ways = None
-    match await desk.refused(error, ways):
+        remedies = None
+    match await controller.show_error(error, remedies):
         case "r":
             return replace(options, version="reviewed")
         case "l":
@@ -111,20 +117,22 @@ async def _way_out(desk: Desk, row: Row, options: GetOptions, error: HarnessErro
         case "h":
             return replace(options, verify=False)
         case "e":
-            return await _with_message(desk, options, options.message or "")
+            return await _with_message(controller, options, options.message or "")
         case "D":
-            await review.diff_since(desk, row)
+            await review.diff_since(controller, row)
         case "b":
-            await upkeep.sync(desk, row)
+            await checks.sync(controller, row)
     return None
 
 
-async def undo(desk: Desk, row: Row) -> None:
-    if not (plan := await desk.run(calls.preview_undo(desk.repo, row.id))):
-        return desk.say(f"{row.id}: nothing to undo")
-    call = calls.undo_get(desk.repo, plan)
+async def undo(controller: Controller, row: Row) -> None:
+    if not (plan := await controller.run(calls.preview_undo(controller.repo, row.id))):
+        return controller.say(f"{row.id}: nothing to undo")
+    call = calls.undo_get(controller.repo, plan)
     lines = [*paragraph(f"This will {plan.summary}."), (), *map(wording.file_line, plan.files)]
-    if await desk.confirm(f"Undo the get of {row.id}?", lines, "undo", call):
-        result = await desk.run(call, commits=plan.method == "revert")
-        desk.done(f"{row.id}: get undone" + (f", by the revert {result.commit[:8]}" if result.commit else ""))
+    if await controller.confirm(f"Undo the get of {row.id}?", lines, "undo", call):
+        result = await controller.run(call, commits=plan.method == "revert")
+        controller.done(
+            f"{row.id}: get undone" + (f", by the revert {result.commit[:8]}" if result.commit else "")
+        )
     return None

@@ -5,35 +5,41 @@ from collections.abc import Callable
 from harness.core.errors import HarnessError, InputError
 from harness.tui import calls
 from harness.tui.calls import Call
-from harness.tui.controller import Desk
+from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import Filled, RunForm
 from harness.workflows.start import Prepared, RunOptions, foreground_argv
 
 
-async def new(desk: Desk, row: Row | None) -> None:
-    await _start(desk, None, Filled(), lambda f: calls.new_session(desk.repo, f.options, f.name, f.base))
+async def new(controller: Controller, row: Row | None) -> None:
+    await _start(
+        controller, None, Filled(), lambda f: calls.new_session(controller.repo, f.options, f.name, f.base)
+    )
 
 
-async def resume(desk: Desk, row: Row) -> None:
+async def resume(controller: Controller, row: Row) -> None:
     recorded = Filled(RunOptions(driver=row.session.driver, mode=row.session.mode))
-    await _start(desk, row.id, recorded, lambda f: calls.resume_session(desk.repo, row.id, f.options))
+    await _start(
+        controller, row.id, recorded, lambda f: calls.resume_session(controller.repo, row.id, f.options)
+    )
 
 
 async def _start(
-    desk: Desk, session: str | None, blank: Filled, call_for: Callable[[Filled], Call[Prepared]]
+    controller: Controller, session: str | None, blank: Filled, call_for: Callable[[Filled], Call[Prepared]]
 ) -> None:
     draft = ("run", session or "")
     while True:
-        form = RunForm(desk.repo, session, desk.drafts.pop(draft, blank), lambda f: call_for(f).line)
-        submitted, filled = await desk.ask(form), form.filled
+        form = RunForm(
+            controller.repo, session, controller.drafts.pop(draft, blank), lambda f: call_for(f).line
+        )
+        submitted, filled = await controller.ask(form), form.filled
         if not submitted:
             if filled.options.prompt or filled.options.args:
-                desk.drafts[draft] = filled
+                controller.drafts[draft] = filled
             return
         try:
-            cursor_was_on = desk.home.selected and desk.home.selected.id
-            prepared = await desk.run(call_for(filled))
+            cursor_was_on = controller.main_screen.selected and controller.main_screen.selected.id
+            prepared = await controller.run(call_for(filled))
             if prepared.existed:
                 message = f"session {prepared.session} already exists, so nothing was started"
                 raise InputError("name_taken", message, "give this one another name")
@@ -41,15 +47,18 @@ async def _start(
         except HarnessError as error:
             if error.kind == "run_failed" and not session:  # the session is there, and it holds the task
                 raise
-            desk.drafts[draft] = filled
-            if not await desk.refused(error, {"e": "edit the form"}):
+            controller.drafts[draft] = filled
+            if not await controller.show_error(error, {"e": "edit the form"}):
                 return
     options, id = filled.options, prepared.session
-    if cursor_was_on in (None, desk.home.selected and desk.home.selected.id):  # `setup` can take minutes
-        desk.home.select(id, unless_busy=True)
-    desk.mention(prepared.notices)
+    if cursor_was_on in (
+        None,
+        controller.main_screen.selected and controller.main_screen.selected.id,
+    ):  # `setup` can take minutes
+        controller.main_screen.select(id, unless_busy=True)
+    controller.main_screen.show_notices(prepared.notices)
     if options.detach:
-        desk.done(f"started {id}" + ("; t attaches to it" if options.interactive else ""))
+        controller.done(f"started {id}" + ("; t attaches to it" if options.interactive else ""))
     else:
-        desk.take_over([*foreground_argv(desk.repo, id), *calls.run_flags(options)])
-        desk.say(f"back from {id}")
+        controller.hand_over_terminal([*foreground_argv(controller.repo, id), *calls.run_flags(options)])
+        controller.say(f"back from {id}")

@@ -25,10 +25,10 @@ def read_summary(repo: Repository, row: Row) -> list[Line]:
 
 
 def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> list[Line]:
-    """Without a reading this needs no git, so it can be drawn as the cursor arrives."""
+    """Without a reading this needs no git, so it can be drawn as soon as a row is selected."""
     s = row.session
     lines = wording.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
-    if doing := wording.doing(row):
+    if doing := wording.activity(row):
         label = "Asks" if row.requests else "Now" if row.live else "Reason"
         reason = s.run.reason if s.run and not row.live else None
         lines += paragraph(reason or doing[0], doing[1], _label(label))

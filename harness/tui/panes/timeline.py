@@ -31,12 +31,14 @@ def read_timeline(repo: Repository, row: Row) -> list[Line]:
     latest = list(islice(read_backwards(log_path(repo, row.id)), _MOST_EVENTS + 1))
     earlier: list[Line] = [[(f"Earlier events: gz-ia session logs {row.id}", "dim")]]
     lines = timeline(latest[:_MOST_EVENTS][::-1])
-    shortened: list[Line] = [[(wording.local(row, text), roles) for text, roles in line] for line in lines]
+    shortened: list[Line] = [
+        [(wording.relative_paths(row, text), roles) for text, roles in line] for line in lines
+    ]
     return earlier * (len(latest) > _MOST_EVENTS) + shortened
 
 
 def timeline(events: Sequence[Event]) -> list[Line]:
-    """A tool call or a request takes one line, which its outcome completes."""
+    """A tool call or a request shares one line with its outcome."""
     entries: list[list[Event]] = []
     unfinished: dict[tuple[str, str], list[Event]] = {}
     for event in events:

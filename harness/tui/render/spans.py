@@ -15,7 +15,7 @@ Span = tuple[str, str]
 Line = Sequence[Span]
 
 HANG: Span = ("", "hang")
-"""Where a line goes on when it is wrapped."""
+"""Marks the column to which the rest of a wrapped line is indented."""
 
 
 def clean(text: str) -> str:
@@ -43,9 +43,9 @@ def fit(line: Line, width: int, *, right: bool = False) -> list[Span]:
 
 
 @lru_cache(maxsize=1024)
-def paint(line: tuple[Span, ...], width: int, paper: str, dark: bool) -> Strip:
-    segments = [Segment(clean(text), style_of(roles, paper, dark)) for text, roles in line if text]
-    return Strip(segments).adjust_cell_length(width, style_of("", paper, dark))
+def paint(line: tuple[Span, ...], width: int, background: str, dark: bool) -> Strip:
+    segments = [Segment(clean(text), style_of(roles, background, dark)) for text, roles in line if text]
+    return Strip(segments).adjust_cell_length(width, style_of("", background, dark))
 
 
 def joined(parts: Sequence[Line], gap: str = " · ") -> list[Span]:

@@ -10,7 +10,7 @@ from textual.theme import Theme
 from harness.core.files import user_state_dir, write_atomically
 
 # Each is (dark, light). The greys are neutral, so that they stay grey in a terminal with 256 colours.
-_INKS = {
+_FOREGROUNDS = {
     "text": ("#d6d8dc", "#24272c"),
     "dim": ("#8b8f97", "#666b73"),
     "rule": ("#45474d", "#c4c6ca"),
@@ -22,7 +22,7 @@ _INKS = {
     "string": ("#9fd3d8", "#0a6570"),
     "number": ("#f0b183", "#a04a0a"),
 }
-_PAPERS = {
+_BACKGROUNDS = {
     "page": ("#17181a", "#fcfcfc"),
     "panel": ("#222326", "#efefef"),
     "cursor": ("#35373c", "#dcdcdc"),
@@ -32,15 +32,17 @@ _PAPERS = {
 
 
 @cache
-def style_of(roles: str, paper: str, dark: bool) -> Style:
+def style_of(roles: str, background: str, dark: bool) -> Style:
     words, side = roles.split(), 0 if dark else 1
-    ink = next((word for word in reversed(words) if word in _INKS), "text")
-    paper = next((word for word in words if word in _PAPERS), paper)
-    return Style(color=_INKS[ink][side], bgcolor=_PAPERS[paper][side], bold="bold" in words)
+    foreground = next((word for word in reversed(words) if word in _FOREGROUNDS), "text")
+    background = next((word for word in words if word in _BACKGROUNDS), background)
+    return Style(
+        color=_FOREGROUNDS[foreground][side], bgcolor=_BACKGROUNDS[background][side], bold="bold" in words
+    )
 
 
 def _theme(name: str, side: int) -> Theme:
-    colour = {role: pair[side] for role, pair in (_INKS | _PAPERS).items()}
+    colour = {role: pair[side] for role, pair in (_FOREGROUNDS | _BACKGROUNDS).items()}
     return Theme(
         name=name,
         dark=side == 0,

@@ -11,29 +11,31 @@ from textual.widget import Widget
 
 from harness.tui.render.spans import Line, fit, paint, width_of, wrap
 
-_FAR = 10**9
+_TO_THE_END = 10**9
 
 
 def painted(widget: Widget, crop: Region, lines: Iterable[tuple[Line, str]]) -> list[Strip]:
-    """Textual's own way allows for borders and padding on each line, which takes most of a key's time."""
+    """Skips Textual's work on each line's border and padding, which is most of the cost of a key press."""
     width, dark = widget.outer_size.width, widget.app.current_theme.dark
-    strips = [paint(tuple(line), width, paper, dark).crop(crop.x, crop.right) for line, paper in lines]
+    strips = [
+        paint(tuple(line), width, background, dark).crop(crop.x, crop.right) for line, background in lines
+    ]
     for line_filter in widget.get_line_filters():  # such as the one for NO_COLOR
-        background = widget.background_colors[1]
-        strips = [strip.apply_filter(line_filter, background) for strip in strips]
+        colour = widget.background_colors[1]
+        strips = [strip.apply_filter(line_filter, colour) for strip in strips]
     return strips
 
 
 class Bar(Widget):
-    """One line with a left end and a right end. The right end gives way when there is no room."""
+    """One line with a left end and a right end. The right end is cut first when there is no room."""
 
     ALLOW_SELECT = False
 
     def __init__(
-        self, left: Line = (), *, id: str | None = None, paper: str = "page", margin: int = 0
+        self, left: Line = (), *, id: str | None = None, background: str = "page", margin: int = 0
     ) -> None:
         super().__init__(id=id)
-        self.paper, self._margin = paper, margin
+        self.background, self._margin = background, margin
         self._content: tuple[Line, Line, tuple[str, str]] = (left, (), (" ", ""))
 
     def show(self, left: Line, right: Line = (), fill: tuple[str, str] = (" ", "")) -> None:
@@ -51,7 +53,7 @@ class Bar(Widget):
         return [*left, (fill * (room - width_of(right)), roles), *right]
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        return painted(self, crop, [(self._line(), self.paper)] * crop.height)
+        return painted(self, crop, [(self._line(), self.background)] * crop.height)
 
     def on_click(self, event: events.Click) -> None:
         x = event.x
@@ -71,11 +73,11 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
         Binding("down,j", "move(1)"),
         Binding("pageup,ctrl+u", "page(-1)"),
         Binding("pagedown,ctrl+d", "page(1)"),
-        Binding("home", f"move(-{_FAR})"),
-        Binding("end,G", f"move({_FAR})"),
+        Binding("home", f"move(-{_TO_THE_END})"),
+        Binding("end,G", f"move({_TO_THE_END})"),
     ]
 
-    paper = "page"
+    background = "page"
     margin: Line = ()
     """What begins every line. These widgets draw no border or padding from the stylesheet."""
     has_cursor = True
@@ -90,7 +92,7 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
 
     @property
     def room(self) -> int:
-        """The cells that a line may take. One is kept for the scrollbar, so that its coming moves nothing."""
+        """The width for text. One cell is kept for the scrollbar, so text stays put if one appears."""
         return max(0, self.outer_size.width - width_of(self.margin) - 1)
 
     def recount(self, count: int) -> None:
@@ -99,18 +101,18 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
         self.refresh()
 
     def draw(self, index: int) -> tuple[Line, str]:
-        """A line, and the paper that it is on."""
+        """A line, and its background."""
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
         top, count = self.scroll_offset.y, self.count
-        lines = (self.draw(top + y) if top + y < count else ((), self.paper) for y in crop.line_range)
-        return painted(self, crop, (([*self.margin, *line], paper) for line, paper in lines))
+        lines = (self.draw(top + y) if top + y < count else ((), self.background) for y in crop.line_range)
+        return painted(self, crop, (([*self.margin, *line], background) for line, background in lines))
 
     def pointer(self, index: int) -> tuple[tuple[str, str], str]:
-        """The first cell of a line, and its paper. The cursor has a shape as well as a colour."""
+        """The first cell of a line, and its background. The cursor has a shape as well as a colour."""
         if index != self.cursor:
-            return (" ", ""), self.paper
+            return (" ", ""), self.background
         return (("▌", "accent"), "cursor") if self.has_focus else (("▌", "dim"), "panel")
 
     def move_to(self, index: int) -> None:
@@ -146,21 +148,21 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=True):
             self.reveal()
 
     def watch_has_focus(self, _: bool) -> None:
-        self.refresh()  # no style depends on the focus, so the usual work on the stylesheet is spared
+        self.refresh()  # no style depends on the focus, so skip Textual's restyling
 
 
 class Page(Lines):
     """Text to read: wrapped, and scrolled without a cursor."""
 
     has_cursor = False
-    most: int | None = None
+    max_lines: int | None = None
     """How many lines to keep, for a page that does not scroll."""
 
     def __init__(
-        self, lines: Sequence[Line] = (), *, id: str | None = None, paper: str = "page", margin: str = ""
+        self, lines: Sequence[Line] = (), *, id: str | None = None, background: str = "page", margin: str = ""
     ) -> None:
         super().__init__(id=id)
-        self.paper, self.margin = paper, [(margin, "rule")]
+        self.background, self.margin = background, [(margin, "rule")]
         self._lines, self._wraps, self._follows = lines, True, False
         self._wrapped: list[Line] = []
         self._wrapped_at = 0
@@ -168,7 +170,7 @@ class Page(Lines):
     def show(
         self, lines: Sequence[Line], *, fresh: bool = False, wraps: bool = True, follows: bool = False
     ) -> None:
-        """`fresh` is for another subject. A page that `follows` keeps its end in view, like `tail -f`."""
+        """`fresh` resets the scrolling. A page that `follows` keeps its end in view, like `tail -f`."""
         if lines != self._lines or fresh:
             self._lines, self._wraps, self._follows = lines, wraps, follows
             self._lay_out(self._wrapped_at, fresh=fresh)
@@ -184,8 +186,8 @@ class Page(Lines):
             self._wrapped = [piece for line in self._lines for piece in wrap(line, width)]
         else:
             self._wrapped = list(self._lines)
-        if self.most and len(self._wrapped) > self.most:
-            self._wrapped[self.most - 1 :] = [[*self._wrapped[self.most - 1], ("…", "dim")]]
+        if self.max_lines and len(self._wrapped) > self.max_lines:
+            self._wrapped[self.max_lines - 1 :] = [[*self._wrapped[self.max_lines - 1], ("…", "dim")]]
         self.recount(len(self._wrapped))
         if self._follows and at_end:
             self.scroll_to(y=self.count, animate=False, force=True)
@@ -200,8 +202,8 @@ class Page(Lines):
         height = sum(
             len(wrap(line, width - width_of(self.margin) - 1)) for line in self._lines[: viewport.height]
         )
-        return min(height, self.most or height)
+        return min(height, self.max_lines or height)
 
     def draw(self, index: int) -> tuple[Line, str]:
         line = self._wrapped[index]
-        return line if self._wraps else fit(line, self._wrapped_at), self.paper
+        return line if self._wraps else fit(line, self._wrapped_at), self.background

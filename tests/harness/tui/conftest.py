@@ -25,7 +25,7 @@ def pytest_pyfunc_call(pyfuncitem):
 @pytest.fixture
 def sessions(runs, repo, monkeypatch):  # noqa: F811
     monkeypatch.chdir(repo.path)
-    monkeypatch.setattr(base, "GRACE", 0)
+    monkeypatch.setattr(base, "KEY_DELAY", 0)
     return Sessions(runs)
 
 

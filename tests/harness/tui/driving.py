@@ -39,7 +39,7 @@ class Sessions:
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app, self.home = pilot, pilot.app, pilot.app.home
+        self.pilot, self.app, self.main_screen = pilot, pilot.app, pilot.app.main_screen
 
     @property
     def lines(self):
@@ -54,7 +54,7 @@ class User:
         return self.app.screen if isinstance(self.app.screen, Dialog) else None
 
     def row(self, name):
-        region = self.home.table.region
+        region = self.main_screen.table.region
         return next((line for line in self.lines[region.y : region.bottom] if name in line), "")
 
     async def until(self, condition, what="the condition"):
@@ -68,12 +68,12 @@ class User:
         await self.until(lambda: all(text in screen for screen in [self.screen] for text in texts), texts)
 
     async def counted(self):
-        await self.until(self.home.loaded.is_set, "the watcher")
-        surveyor, rows = self.home.watcher.surveyor, lambda: self.home.table.rows
+        await self.until(self.main_screen.loaded.is_set, "the poller")
+        counter, rows = self.main_screen.poller.counter, lambda: self.main_screen.table.rows
         await self.until(
             lambda: (
-                surveyor.branch
-                and surveyor.branch in self.lines[0]
+                counter.branch
+                and counter.branch in self.lines[0]
                 and all(row.session.snapshot or row.session.warnings or not row.present for row in rows())
             ),
             "git",
@@ -91,7 +91,7 @@ class User:
         await self.until(
             lambda: (
                 self.dialog
-                and self.dialog.armed
+                and self.dialog.accepts_keys
                 and getattr(self.dialog, "ready", True)
                 and all(text in self.screen for text in texts)
             ),

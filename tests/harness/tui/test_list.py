@@ -6,9 +6,9 @@ from harness.git.runner import Git
 from harness.sessions.paths import record_path
 from harness.sessions.records import editing
 from harness.tui.data import counter
-from harness.tui.data.first_frame import glance
-from harness.tui.data.poller import Watcher
-from harness.tui.data.rows import Herald
+from harness.tui.data.first_frame import read_first_frame
+from harness.tui.data.poller import Poller
+from harness.tui.data.rows import Notifications
 from harness.tui.table import cells
 from harness.workflows import approve
 from harness.workflows.remove import remove_sessions
@@ -58,11 +58,11 @@ async def test_who_needs_a_human_comes_first_and_rings_once(sessions, home):
     async with sessions.dashboard() as user:
         rings = []
         user.app.bell = lambda: rings.append(1)
-        assert [row.id for row in user.home.table.rows] == ["newest", "asker", "newer"]
+        assert [row.id for row in user.main_screen.table.rows] == ["newest", "asker", "newer"]
         (home / "go").touch()
         await user.sees("asker needs your approval", "1 needs you")
         assert "◆ approve" in user.lines[2] and "Bash make" in user.lines[2]
-        assert user.home.selected.id == "newest"
+        assert user.main_screen.selected.id == "newest"
 
         sessions.runs.worktree("newest").write("more.txt", "x\n")
         await user.until(lambda: "+1 -0" in user.row("newest"))
@@ -81,24 +81,24 @@ def test_the_first_frame_has_the_same_rows_without_the_models(sessions):
         ("odd", '{"state": 1, "driver": 2, "mode": [], "created": 4, "task": {}}'),
     ):
         record_path(sessions.repo, name).write_text(damage)
-    watcher = Watcher(sessions.repo)
-    watcher.look()
+    poller = Poller(sessions.repo)
+    poller.poll()
 
     def shown(overview):
         names = ("STATE", "SESSION", "DRIVER", "MODE", "TASK", "AGE")
         return [[cells(row, wide=True)[name] for name in names] for row in overview.rows]
 
-    assert shown(glance(sessions.repo)) == shown(watcher.overview) and len(watcher.overview.rows) == 2
+    assert shown(read_first_frame(sessions.repo)) == shown(poller.overview) and len(poller.overview.rows) == 2
     imported = "import sys, harness.cli.main, harness.tui.app; print('pydantic' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", imported], text=True) == "False\n"
 
 
 def test_what_was_so_at_the_start_is_no_news(sessions):
     sessions.runs.run("say('done')")
-    watcher = Watcher(sessions.repo)
-    watcher.look()
-    assert Herald([]).news(watcher.overview.rows) == ["s has finished"]
-    assert Herald(watcher.overview.rows).news(watcher.overview.rows) == []
+    poller = Poller(sessions.repo)
+    poller.poll()
+    assert Notifications([]).unreported(poller.overview.rows) == ["s has finished"]
+    assert Notifications(poller.overview.rows).unreported(poller.overview.rows) == []
 
 
 async def test_a_run_whose_supervisor_dies_is_shown_as_lost(sessions):
@@ -143,14 +143,14 @@ async def test_a_damaged_record_or_worktree_hides_nothing_else(sessions):
         await user.sees("[1 Summary]")
 
 
-def test_looking_starts_no_git_and_idle_sessions_are_visited_in_turn(sessions, monkeypatch):
+def test_polling_starts_no_git_and_idle_sessions_are_counted_in_turn(sessions, monkeypatch):
     for name in "abc":
         sessions.add(name)
-    watcher = Watcher(sessions.repo)
+    poller = Poller(sessions.repo)
     with monkeypatch.context() as patch:
         patch.delattr(Git, "run")
-        watcher.look()
-    assert len(watcher.overview.rows) == 3
+        poller.poll()
+    assert len(poller.overview.rows) == 3
 
     clock, visited = [1000.0], []
     monkeypatch.setattr(counter, "monotonic", lambda: clock[0])
@@ -160,14 +160,14 @@ def test_looking_starts_no_git_and_idle_sessions_are_visited_in_turn(sessions, m
         visited.clear()
         for _ in range(seconds):
             clock[0] += 1
-            watcher.look()
-            while watcher.surveyor._step():
+            poller.poll()
+            while poller.counter._step():
                 pass
         return "".join(visited)
 
     assert visits(1).startswith("abc")
     assert sorted(visits(12)) == list("aabbcc")
-    watcher.surveyor.select("b")
+    poller.counter.select("b")
     assert visits(12).count("b") >= 12
     sessions.checkout.commit("The base moves", {"x": "x"})
     assert set(visits(1)) == set("abc")

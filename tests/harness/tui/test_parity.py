@@ -78,7 +78,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                 made.append({k: comparable(k, v) for k, v in bound.arguments.items() if v not in ([], ())})
                 raise HarnessError("spied", "that will do")
 
-            marked = user.home.desk.marked("s")
+            marked = user.app.controller.annotations("s")
             marked.notes[:], marked.ticked = [Note("b.txt", [], "Why?")], {"b.txt"}
             with monkeypatch.context() as patch:
                 patch.setattr(module, name, spy)
@@ -87,10 +87,10 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                     await user.asked()
                     await (user.type(step) if " " in step else user.press(step))
                 await user.asked("that will do")
-                line = user.home.desk.command
+                line = user.app.controller.command
                 assert f"$ {line[:30]}" in user.screen
                 await user.press("escape")
-                await user.until(lambda: not user.home._underway)
+                await user.until(lambda: not user.main_screen._running_flows)
                 patch.setattr("harness.core.output.say", lambda *_, **__: None)  # the app has the streams
                 program, *words = shlex.split(line)
                 assert (program, run(words)) == ("gz-ia", 1)

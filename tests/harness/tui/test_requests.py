@@ -31,7 +31,7 @@ async def test_allow_deny_and_deny_with_a_reason(sessions):
 
 
 async def test_keys_typed_ahead_or_held_down_decide_nothing(sessions, monkeypatch):
-    monkeypatch.setattr(base, "GRACE", 1000)
+    monkeypatch.setattr(base, "KEY_DELAY", 1000)
     sessions.runs.start(ASK.format(["rm -rf build"]))
     sessions.runs.request()
     async with sessions.dashboard() as user:
@@ -40,12 +40,12 @@ async def test_keys_typed_ahead_or_held_down_decide_nothing(sessions, monkeypatc
         await user.press("y", "n")
         await user.sees("look, then press")
         user.dialog._quiet_since -= 999  # the grace has almost run out, and a held key begins it again
-        monkeypatch.setattr(base, "GRACE", 2000)
+        monkeypatch.setattr(base, "KEY_DELAY", 2000)
         await user.press("y")
-        monkeypatch.setattr(base, "GRACE", 500)
+        monkeypatch.setattr(base, "KEY_DELAY", 500)
         await user.press("y")
         assert user.dialog and waiting(sessions) == ["rm -rf build"]
-        monkeypatch.setattr(base, "GRACE", 0)
+        monkeypatch.setattr(base, "KEY_DELAY", 0)
         await user.press("y")
         await user.sees("allowed Bash")
 

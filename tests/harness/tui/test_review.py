@@ -179,7 +179,7 @@ async def test_a_huge_diff_colours_only_what_is_seen(sessions, monkeypatch):
         await user.sees("+value_0 ")
         await user.press("end")
         await user.sees("+value_19999 ")
-        patch = user.home.detail.diff.view
+        patch = user.main_screen.detail.diff.view
         await user.until(lambda: ("text", "string added") in patch.draw(patch.cursor)[0], "colours")
     assert len(blocks) < 10
 

@@ -126,7 +126,9 @@ def using(steps):
     async def run_before(pilot):
         user = User(pilot)
         await user.counted()
-        await user.until(lambda: not (user.home.detail.feed.reading or user.home.detail.beside.reading))
+        await user.until(
+            lambda: not (user.main_screen.detail.page.reading or user.main_screen.detail.side_page.reading)
+        )
         await pilot.pause()
         await steps(user)
 
@@ -140,7 +142,7 @@ async def look(user):
 async def review(user):
     await user.press("d")
     await user.sees("+    return sum(item.cents", "this is now your review")
-    view = user.home.detail.diff.view
+    view = user.main_screen.detail.diff.view
     await user.until(lambda: view._colours[0], "colours")
     await user.press("end", "i")
     await user.asked("Note on")

@@ -40,7 +40,7 @@ async def test_no_escape_or_markup_takes_effect(sessions):
         await harmless(f"> +{SHOWN}")
         await user.press("escape", "g")
         await harmless("Get s into main?", f"Message: {SHOWN}")
-        user.home.desk.mention([f"notice {TRICK}"])
+        user.main_screen.show_notices([f"notice {TRICK}"])
         await harmless(f"notice {SHOWN}")
 
 

@@ -16,8 +16,8 @@ from harness.tui.render.spans import Line
 from harness.tui.render.widgets import Page
 from harness.tui.threads import off_thread
 
-_SETTLE = 0.08
-"""Nothing is read for a session that the cursor only passes over."""
+_SELECTION_DELAY = 0.08
+"""Seconds for which a session must stay selected before it is read, so that scrolling starts no git."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ PANES = {
 }
 
 
-class Feed(Page):
+class LivePage(Page):
     def __init__(self, repo: Repository, margin: str) -> None:
         super().__init__(margin=margin)
         self.reading = False
@@ -67,7 +67,7 @@ class Feed(Page):
         self._wanted, self.reading = (name, row), True
         self._wake.set()
 
-    def rest(self, lines: list[Line]) -> None:
+    def show_fixed(self, lines: list[Line]) -> None:
         """Show fixed text, and read nothing."""
         self.show(lines, fresh=self._wanted is not None)
         self._wanted, self.reading = None, False
@@ -76,16 +76,16 @@ class Feed(Page):
         return self._wanted and (self._wanted[0], self._wanted[1].id)
 
     async def _keep_current(self) -> None:
-        patience = None
+        interval = None
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), patience)
+                await asyncio.wait_for(self._wake.wait(), interval)
             settled = None
             while self._subject() != settled:
                 settled = self._subject()
-                await asyncio.sleep(_SETTLE)
+                await asyncio.sleep(_SELECTION_DELAY)
             self._wake.clear()
-            patience = await self._read(*self._wanted) if self._wanted else None
+            interval = await self._read(*self._wanted) if self._wanted else None
 
     async def _read(self, name: str, row: Row) -> float | None:
         """Returns how soon to read again, if nothing changes."""
@@ -99,7 +99,7 @@ class Feed(Page):
             self.show(lines, wraps=not pane.tail, follows=pane.tail)
             self.reading = self._wake.is_set()
         # A busy agent changes its row all the time, and that must not keep git running all the time.
-        rested = monotonic() + min(5, 4 * (monotonic() - began))
-        while row.live and self._subject() == (name, row.id) and monotonic() < rested:
-            await asyncio.sleep(_SETTLE)
+        pause_until = monotonic() + min(5, 4 * (monotonic() - began))
+        while row.live and self._subject() == (name, row.id) and monotonic() < pause_until:
+            await asyncio.sleep(_SELECTION_DELAY)
         return pane.every if row.live else None

@@ -1,0 +1,39 @@
+"""Sync with the base, run the check, and find overlaps: the steps before a get."""
+
+from harness.core.text import plural
+from harness.tui import calls, wording
+from harness.tui.controller import Controller
+from harness.tui.data.rows import Row
+from harness.tui.dialogs.base import Dialog
+from harness.tui.render.spans import HANG, Line, paragraph
+
+
+async def sync(controller: Controller, row: Row) -> None:
+    result = await controller.run(calls.sync_session(controller.repo, row.id), commits=True)
+    if result.synced:
+        controller.done(
+            f"{row.id}: merged {result.source}, which changed {plural(len(result.files), 'file')}"
+        )
+    else:
+        controller.say(f"{row.id}: already up to date with {result.source}")
+
+
+async def check(controller: Controller, row: Row) -> None:
+    result = await controller.run(calls.check_session(controller.repo, row.id))
+    if not result.ok:
+        raise result.error("tell the agent: m sends it a message")
+    controller.done(f"{row.id}: check passed" + (" earlier" if result.remembered else ""))
+
+
+async def overlap(controller: Controller, row: Row | None) -> None:
+    call = calls.find_overlap(controller.repo)
+    found = await controller.run(call)
+    lines: list[Line] = wording.warnings(found.warnings)
+    for pair in found.pairs:
+        lines.append([(" and ".join(pair.sessions), "bold")])
+        for path in sorted({*pair.files, *pair.conflicts}):
+            verdict = ("  ✗ conflict  ", "bad") if path in pair.conflicts else ("  ✓ merges    ", "good")
+            lines.append([verdict, HANG, (path, "")])
+    if not found.pairs:
+        lines += paragraph("No two sessions change the same file.")
+    await controller.ask(Dialog("Overlap", lines, command=call.line))
