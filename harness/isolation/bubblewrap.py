@@ -15,7 +15,7 @@ from harness.core.model import Mode, Sandbox
 
 # What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.
 # None of them can undo a mount or get around one.
-_ROOT_KEEPS = {
+_ROOT_CAPABILITIES = {
     "CHOWN": 0,
     "DAC_OVERRIDE": 1,
     "FOWNER": 3,
@@ -27,8 +27,8 @@ _ROOT_KEEPS = {
     "SETFCAP": 31,
 }
 _SYS_ADMIN = 21
-# Bubblewrap would die of a Ctrl-C or a `stop` and take the agent with it. enter.py restores the signals.
-_DEAF = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
+# Otherwise Ctrl-C or `stop` would kill bubblewrap, and the agent with it. enter.py restores the signals.
+_IGNORE_SIGNALS = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
 _INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
 _CONTAINER = (
     "a container must be started with: --security-opt seccomp=unconfined "
@@ -41,8 +41,8 @@ _APPARMOR = (
 )
 _SYSCTL = "the kernel must allow user namespaces: sudo sysctl -w {} (and add that to /etc/sysctl.conf)"
 _LIMIT = _SYSCTL.format("user.max_user_namespaces=15000")
-# Kernel settings, each with the value at which it refuses.
-_REFUSING = {
+# Kernel settings, each with the value that forbids user namespaces.
+_BLOCKING_SETTINGS = {
     ("user/max_user_namespaces", "0"): _LIMIT,
     ("kernel/unprivileged_userns_clone", "0"): _SYSCTL.format("kernel.unprivileged_userns_clone=1"),
     ("kernel/apparmor_restrict_unprivileged_userns", "1"): _APPARMOR,
@@ -77,12 +77,12 @@ def choose_sandbox(
         raise HarnessError(
             "sandbox_unavailable", message, *sandbox_remedies(problem), "to go without: --sandbox off"
         )
-    cure = "; for the cure: gz-ia doctor" if platforms.is_linux() else ""
-    return "off", f"running without the sandbox: {problem}{cure}"
+    advice = "; to see how to fix that: gz-ia doctor" if platforms.is_linux() else ""
+    return "off", f"running without the sandbox: {problem}{advice}"
 
 
 def sandbox_problem() -> str | None:
-    """Why there can be no sandbox here, in one line. It tries one, since a kernel or container may refuse."""
+    """Why there can be no sandbox here, in one line. It starts one, since only that is proof."""
     if not platforms.is_linux():
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
@@ -90,7 +90,7 @@ def sandbox_problem() -> str | None:
     mounts = ["--dev-bind", "/", "/", "--dev", "/dev", "--perms", "0700", "--tmpfs", "/tmp"]
     try:
         tried = subprocess.run(
-            confined(mounts, Path("/"), ["/bin/sh", "-c", ":"]),
+            sandboxed_command(mounts, Path("/"), ["/bin/sh", "-c", ":"]),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=30,
@@ -103,7 +103,7 @@ def sandbox_problem() -> str | None:
     return f"bubblewrap does not work here ({reason})"
 
 
-def confined(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+def sandboxed_command(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
     """A command that sees these mounts and no process outside, and that dies with its parent."""
     return [
         os.path.abspath(found) if (found := shutil.which("bwrap")) else "bwrap",
@@ -115,23 +115,24 @@ def confined(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]
     ]
 
 
-def confined_agent(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+def sandboxed_agent_command(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
+    """The same for an agent, which must get the signals and the terminal that were meant for it."""
     enter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py"))]
-    return [*_DEAF, *confined(mounts, cwd, [*enter, *argv])]
+    return [*_IGNORE_SIGNALS, *sandboxed_command(mounts, cwd, [*enter, *argv])]
 
 
 def _capabilities() -> list[str]:
     if os.getuid():
         return []
     held = platforms.capabilities()
-    kept = [name for name, bit in _ROOT_KEEPS.items() if held >> bit & 1]
+    kept = [name for name, bit in _ROOT_CAPABILITIES.items() if held >> bit & 1]
     # Bubblewrap assumes that root can mount. In a container it seldom can, outside a user namespace.
     options = [] if held >> _SYS_ADMIN & 1 else ["--unshare-user"]
     return [*options, "--cap-drop", "ALL", *(word for name in kept for word in ("--cap-add", f"CAP_{name}"))]
 
 
 def sandbox_remedies(problem: str, root: Path = Path("/")) -> list[str]:
-    """Hints for what `sandbox_problem` said: the cure for each cause found, or else for the usual ones."""
+    """Hints for what `sandbox_problem` said: a fix for each cause found, or else for the usual ones."""
     if not platforms.is_linux():
         return []
     if not shutil.which("bwrap"):
@@ -142,10 +143,10 @@ def sandbox_remedies(problem: str, root: Path = Path("/")) -> list[str]:
     found = (
         [_CONTAINER] if any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv")) else []
     )
-    for (setting, refusing), cure in _REFUSING.items():
+    for (setting, refusing), fix in _BLOCKING_SETTINGS.items():
         with suppress(OSError):
             if (root / "proc/sys" / setting).read_text().strip() == refusing:
-                found.append(cure)
+                found.append(fix)
     if "ENOSPC" in problem and _LIMIT not in found:  # the limit may be that of a namespace around ours
         found.append(_LIMIT)
     return found or [_APPARMOR, _CONTAINER, _LIMIT]

@@ -12,7 +12,7 @@ from contextlib import suppress
 def main(argv: list[str]) -> int:
     if _has_terminal():
         if agent := os.fork():
-            return _attend(agent)
+            return _wait_for(agent)
         _take_foreground()
     # Bubblewrap was started ignoring the first four, and Python ignores the others.
     for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGPIPE", "SIGXFSZ"):
@@ -33,14 +33,14 @@ def _has_terminal() -> bool:
 
 
 def _take_foreground() -> None:
-    """The inherited process group has no number in here, and a shell with job control needs one."""
+    """A shell needs a process group for job control, and the inherited one is outside this PID namespace."""
     os.setpgid(0, 0)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.tcsetpgrp(0, os.getpid())
     signal.signal(signal.SIGTTOU, signal.SIG_DFL)
 
 
-def _attend(agent: int) -> int:
+def _wait_for(agent: int) -> int:
     while os.WIFSTOPPED(status := os.waitpid(agent, os.WUNTRACED)[1]):
         if os.WSTOPSIG(status) == signal.SIGTSTP:  # after Ctrl-Z there is no shell to type `fg` in
             with suppress(OSError):

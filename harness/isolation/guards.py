@@ -14,7 +14,8 @@ from harness.project.repository import Repository
 from harness.sessions.paths import isolation_files, shared_view
 from harness.sessions.schema import Record
 
-# Git has one hooks folder, so ours must pass on every hook. These may be installed in the middle of a run.
+# Our hooks folder replaces the project's, so each of our hooks goes on to run the project's of that name.
+# These are written even if the project lacks them, since it may install one in the middle of a run.
 _HOOKS = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit"),
     *("prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge"),
@@ -65,7 +66,7 @@ def install_guards(repo: Repository, record: Record, worktree: Path, config: lis
 def guarded_environment(repo: Repository, session: str, env: Mapping[str, str]) -> dict[str, str]:
     """`env`, with the guard rails applying to this repository's checkouts and to no other."""
     config = guard_config(repo, session)
-    # Not `<dir>/`, which would take in submodules: their clones create branches.
+    # The pattern `<dir>/` would match submodules too, and cloning one has to create a branch.
     patterns = [
         re.sub(r"[][*?\\]", r"\\\g<0>", str(git_dir)) + linked
         for git_dir in (repo.common_dir, shared_view(repo, session))
@@ -90,7 +91,7 @@ def _push_rewrites(config: list[Entry]) -> list[Entry]:
     # The longest prefix wins, so each remote is named in case the user has a rewrite for it.
     rewrites = [(f"url.{_TRANSPORT}::{url}.pushInsteadOf", url) for url in ("", *urls)]
     for remote, pushed in ((remote, value) for remote, name, value in remotes if name == "pushurl"):
-        # A pushurl answers only to insteadOf, which must not catch a fetch.
+        # git ignores pushInsteadOf for a pushurl. insteadOf works, unless it would rewrite a fetch URL too.
         if any(url.startswith(pushed) for url in urls):
             rewrites.append((f"{remote}.receivepack", _HELPER))
         else:

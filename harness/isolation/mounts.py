@@ -19,15 +19,18 @@ Mount = tuple[str, Path | None]
 """Bubblewrap's option, and the folder to show if it is not the one that is there."""
 
 # What `--dev` provides afresh, and the consoles.
-_NOT_PASSED_ON = re.compile(r"null|zero|full|u?random|std(in|out|err)|fd|core|pts|ptmx|console|tty\d*|vcs.*")
+_SKIPPED_DEVICES = re.compile(
+    r"null|zero|full|u?random|std(in|out|err)|fd|core|pts|ptmx|console|tty\d*|vcs.*"
+)
 
 
 def agent_mounts(
     read_only: Iterable[Path], writable: Iterable[Path], moved: Mapping[Path, Mount]
 ) -> list[str]:
-    """Where paths nest, the innermost decides. For one path, the last argument that names it does.
+    """Bubblewrap's arguments for the whole machine, with these paths made read-only or writable.
 
-    `moved` has the paths that show another folder than their own.
+    `moved` maps a path to another folder that is shown there. Where paths nest, the innermost wins.
+    If one path is named twice, `moved` wins over `writable`, and that over `read_only`.
     """
     wanted: dict[Path, Mount] = {}
     for option, paths in (("--ro-bind-try", filter(os.path.exists, read_only)), ("--bind", writable)):
@@ -39,9 +42,10 @@ def agent_mounts(
             made[path] = option, source
             mounts += [option, str(source or path), str(path)]
     view = runtime_dir() / "machine"
-    # The covered view stays in the table of mounts, and Codex's own sandbox fails if that path leads nowhere.
-    stand_in = ["--symlink", os.path.relpath("/", view.parent), str(view)]
-    return [*mounts, *_pin_parents(made, view), *hidden_sockets(), *stand_in]
+    # `_pin_parents` mounts on this path, which is then hidden but still listed in the mount table.
+    # Codex's own sandbox fails if a listed path does not exist, so a link takes its place.
+    view_link = ["--symlink", os.path.relpath("/", view.parent), str(view)]
+    return [*mounts, *_pin_parents(made, view), *hidden_sockets(), *view_link]
 
 
 def committing_mounts(
@@ -67,7 +71,7 @@ def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
     for field in repo.git.fields("worktree", "list", "--porcelain", "-z"):
         if field.startswith("worktree "):
             yield Path(field.removeprefix("worktree "))
-    yield from (folder for folder in _session_folders(repo, worktree) if not _is_shared(folder))
+    yield from (folder for folder in _session_folders(repo, worktree) if not _holds_home_or_tmp(folder))
     for folder in (user_config_dir(), user_state_dir()):
         with suppress(OSError):  # made now, or the agent could make it
             yield private_dir(folder)
@@ -96,7 +100,7 @@ def _devices() -> Iterator[str]:
     yield from ("--dev", "/dev")
     for path in Path("/dev").iterdir():
         with suppress(OSError):
-            if not (_NOT_PASSED_ON.fullmatch(path.name) or path.is_block_device()) and path.exists():
+            if not (_SKIPPED_DEVICES.fullmatch(path.name) or path.is_block_device()) and path.exists():
                 yield from ("--dev-bind-try", str(path), str(path))
 
 
@@ -143,8 +147,8 @@ def _session_folders(repo: Repository, worktree: Path) -> Iterator[Path]:
         yield folder
 
 
-def _is_shared(folder: Path) -> bool:
-    """Whether the agent needs to write in this folder for other reasons."""
+def _holds_home_or_tmp(folder: Path) -> bool:
+    """Such a folder cannot be made read-only, since the agent has to write there."""
     needed = (Path.home(), Path("/tmp"), Path(tempfile.gettempdir()))
     return any(_real(path).is_relative_to(_real(folder)) for path in needed)
 

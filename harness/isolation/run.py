@@ -1,4 +1,4 @@
-"""One run's containment, from before the agent starts until after it is dead."""
+"""One run's isolation, from before the agent starts until after it is dead."""
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,16 +9,22 @@ from typing import Literal
 from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.git import config as gitconfig
-from harness.isolation.bubblewrap import confined_agent
+from harness.isolation.bubblewrap import sandboxed_agent_command
 from harness.isolation.guards import guarded_environment, install_guards
-from harness.isolation.leaks.before_run import Baseline, compare_with_baseline, save_baseline, watch_stash
+from harness.isolation.leaks.before_run import BeforeRun, leaks_since_start, save_before_run, watch_stash
 from harness.isolation.leaks.git_commands import config_digests, hook_digests, hook_folders
 from harness.isolation.leaks.readonly import worktree_state
 from harness.isolation.leaks.report import Leak, outside, some_of
 from harness.isolation.leaks.stash import stash_entries
 from harness.isolation.mounts import agent_mounts, committing_mounts, repository_paths
-from harness.isolation.private_git.state import load_journal
-from harness.isolation.private_git.sync import exchange, lend, set_aside, settle, signature
+from harness.isolation.private_git.state import load_import_state
+from harness.isolation.private_git.sync import (
+    abandon_import,
+    change_stamps,
+    finish_import,
+    import_changes,
+    prepare_git_dir,
+)
 from harness.project.repository import Repository
 from harness.sessions.schema import Record
 from harness.worktrees.locate import open_worktree
@@ -35,34 +41,35 @@ class Containment:
         self._repo, self._record, self._socket = repo, record, socket
         self._sandboxed = sandbox == "repo"
         # A readonly run commits nothing, so it can use the shared git directory as it is.
-        self._lent = self._sandboxed and mode != "readonly"
+        self._has_private_git = self._sandboxed and mode != "readonly"
         self._lock = threading.Lock()
         self._reported: set[str] = set()
-        self._inherited = [
-            set_aside(repo, record) if leak.kind == "import_failed" else leak for leak in settle(repo, record)
+        self._earlier_leaks = [
+            abandon_import(repo, record) if leak.kind == "import_failed" else leak
+            for leak in finish_import(repo, record)
         ]
 
         git = open_worktree(repo, record)
         assert git.git_dir
         self._worktree, self._admin = git.cwd, git.git_dir
-        # Our runner overrides some settings, but only at the command's own scope, which this leaves out.
+        # `everything` leaves out what our runner sets with `-c`, so this is the user's own config.
         install_guards(repo, record, git.cwd, gitconfig.everything(git))
         folders, config = hook_folders(repo), gitconfig.by_file(repo.git, git)
         self._git_settings = [path for path in (*folders, *config) if outside(git.cwd, [str(path)])]
-        baseline = Baseline(
+        before = BeforeRun(
             hook_folders=[str(folder) for folder in folders],
             hooks=hook_digests(repo, folders),
             config=config_digests(config),
             worktree=worktree_state(repo, record) if mode == "readonly" and not self._sandboxed else None,
             stash=None if self._sandboxed else stash_entries(repo, record),
         )
-        save_baseline(repo, record.id, baseline)
+        save_before_run(repo, record.id, before)
 
         self.git_dirs: tuple[Path, ...] = () if mode == "readonly" else (git.git_dir, repo.common_dir)
         """Where a commit writes outside the worktree."""
-        if self._lent:
-            lend(repo, record, git)
-            self._seen, self._tries_left = signature(repo, record, self._admin), 0
+        if self._has_private_git:
+            prepare_git_dir(repo, record, git)
+            self._stamps, self._tries_left = change_stamps(repo, record, self._admin), 0
 
     def wrap(
         self, argv: Sequence[str], env: Mapping[str, str], private: Iterable[tuple[Path, Path]] = ()
@@ -77,7 +84,7 @@ class Containment:
         for name in ("TMUX", "TMUX_PANE"):
             guarded.pop(name, None)
         read_only = [*repository_paths(self._repo, self._worktree), *self._git_settings]
-        if self._lent:
+        if self._has_private_git:
             mounts = committing_mounts(self._repo, self._record.id, self._worktree, self._admin, read_only)
         else:
             mounts = agent_mounts(read_only, [], {})
@@ -87,7 +94,7 @@ class Containment:
                 for folder in (ours, shared):
                     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 mounts += ["--bind", str(ours), str(shared.resolve())]
-        return confined_agent(mounts, self._worktree, argv), guarded
+        return sandboxed_agent_command(mounts, self._worktree, argv), guarded
 
     def check_writes(self, paths: Iterable[str]) -> list[Leak]:
         """Report the files outside the worktree among those that a file tool wrote, each once."""
@@ -97,28 +104,28 @@ class Containment:
         return [Leak("outside_write", message, tuple(escaped))] if escaped else []
 
     def refresh(self) -> None:
-        """Import what the agent has committed or staged. A failure that lasts is for `finish` to report."""
+        """Import what the agent has committed or staged. If that keeps failing, `finish` reports it."""
         if not self._sandboxed:
             with self._lock:
                 watch_stash(self._repo, self._record)
-        if not self._lent:
+        if not self._has_private_git:
             return
         with self._lock, suppress(HarnessError, OSError):
-            if (seen := signature(self._repo, self._record, self._admin)) != self._seen:
-                self._seen, self._tries_left = seen, _TRIES
+            if (stamps := change_stamps(self._repo, self._record, self._admin)) != self._stamps:
+                self._stamps, self._tries_left = stamps, _TRIES
             if self._tries_left:
                 self._tries_left -= 1
-                if (journal := load_journal(self._repo, self._record.id)) and journal.active:
-                    exchange(self._repo, self._record, journal)
+                if (progress := load_import_state(self._repo, self._record.id)) and progress.active:
+                    import_changes(self._repo, self._record, progress)
                 self._tries_left = 0
 
     def finish(self) -> list[Leak]:
         """Import the rest and report on the run. Every process of the agent must be dead."""
         with self._lock:
-            inherited, self._inherited = self._inherited, []
-            return [*inherited, *recover_containment(self._repo, self._record)]
+            earlier, self._earlier_leaks = self._earlier_leaks, []
+            return [*earlier, *finish_isolation(self._repo, self._record)]
 
 
-def recover_containment(repo: Repository, record: Record) -> list[Leak]:
-    """`Containment.finish`, for a run whose supervisor died."""
-    return [*settle(repo, record), *compare_with_baseline(repo, record.id)]
+def finish_isolation(repo: Repository, record: Record) -> list[Leak]:
+    """`Containment.finish`, which can also be called for a run whose supervisor died."""
+    return [*finish_import(repo, record), *leaks_since_start(repo, record.id)]

@@ -100,11 +100,11 @@ def _close_log(repo: Repository, record: Record, run: Run, state: State, reason:
 
 
 def _keep_work(repo: Repository, record: Record) -> None:
-    from harness.isolation.run import recover_containment
+    from harness.isolation.run import finish_isolation
     from harness.worktrees.snapshots import add_checkpoint
 
     try:
-        for leak in recover_containment(repo, record):
+        for leak in finish_isolation(repo, record):
             log_event(repo, record.id, "leak", kind=leak.kind, message=leak.message, paths=list(leak.paths))
             with editing(repo, record.id) as stored:
                 stored.leaks = list(dict.fromkeys([*stored.leaks, mask(leak.message)]))

@@ -1,4 +1,7 @@
-"""How things stood when a run began. It is stored, so that a run that crashed is reported on too."""
+"""Record the hooks, config, stash and worktree before a run, and compare them afterwards.
+
+The record is a file, so that a run whose supervisor crashed gets its report too.
+"""
 
 import json
 from contextlib import suppress
@@ -18,7 +21,7 @@ from harness.sessions.schema import Record
 from harness.worktrees.locate import open_worktree
 
 
-class Baseline(Model):
+class BeforeRun(Model):
     hook_folders: list[str]
     hooks: dict[str, str]
     config: dict[str, str]
@@ -27,30 +30,31 @@ class Baseline(Model):
     stash: dict[str, str] | None = None
     """The human's stash as we last saw it. None if a sandbox keeps the agent from it."""
     stash_taken: dict[str, str] = {}
+    """The entries that the agent may have taken so far."""
 
 
-def save_baseline(repo: Repository, session: str, baseline: Baseline) -> None:
-    write_atomically(_path(repo, session), json.dumps(baseline.model_dump()), durable=False)
+def save_before_run(repo: Repository, session: str, before: BeforeRun) -> None:
+    write_atomically(_path(repo, session), json.dumps(before.model_dump()), durable=False)
 
 
 def watch_stash(repo: Repository, record: Record) -> None:
     """Follow the stash during the run, while the files still show who took an entry."""
-    if (baseline := _load(repo, record.id)) and _follow_stash(repo, record, baseline):
-        save_baseline(repo, record.id, baseline)
+    if (before := _load(repo, record.id)) and _follow_stash(repo, record, before):
+        save_before_run(repo, record.id, before)
 
 
-def _follow_stash(repo: Repository, record: Record, baseline: Baseline) -> bool:
-    """Returns whether it has changed."""
-    if baseline.stash is None or (now := stash_entries(repo, record)) == baseline.stash:
+def _follow_stash(repo: Repository, record: Record, before: BeforeRun) -> bool:
+    """Update the recorded stash, and return whether it has changed."""
+    if before.stash is None or (now := stash_entries(repo, record)) == before.stash:
         return False
-    gone = {commit: subject for commit, subject in baseline.stash.items() if commit not in now}
-    taken = baseline.stash_taken | taken_entries(repo, record, gone)
-    baseline.stash, baseline.stash_taken = now, {c: subject for c, subject in taken.items() if c not in now}
+    gone = {commit: subject for commit, subject in before.stash.items() if commit not in now}
+    taken = before.stash_taken | taken_entries(repo, record, gone)
+    before.stash, before.stash_taken = now, {c: subject for c, subject in taken.items() if c not in now}
     return True
 
 
-def compare_with_baseline(repo: Repository, session: str) -> list[Leak]:
-    """What has changed since. The baseline is used up, so that nothing is reported twice."""
+def leaks_since_start(repo: Repository, session: str) -> list[Leak]:
+    """Deletes the record of the start, so that nothing is reported twice."""
     if not (before := _load(repo, session)):
         return []
     record = load(repo, session)
@@ -73,9 +77,9 @@ def compare_with_baseline(repo: Repository, session: str) -> list[Leak]:
     return leaks
 
 
-def _load(repo: Repository, session: str) -> Baseline | None:
+def _load(repo: Repository, session: str) -> BeforeRun | None:
     try:
-        return Baseline.model_validate(json.loads(_path(repo, session).read_bytes()))
+        return BeforeRun.model_validate(json.loads(_path(repo, session).read_bytes()))
     except (FileNotFoundError, ValueError):
         return None
 

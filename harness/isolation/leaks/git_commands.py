@@ -32,7 +32,7 @@ _COMMAND = re.compile(r"^\s*!|(^|\s)(-c|-x|--exec|--upload-pack|--receive-pack)\
 
 
 def config_digests(files: dict[Path, list[Entry]]) -> dict[str, str]:
-    """By file and key, with a line break between. Values are not kept, as they may hold a secret."""
+    """A hash of each setting that runs a command, under "FILE\\nKEY". Its value may hold a secret."""
     values = defaultdict(list)
     for path, entries in files.items():
         for key, value in entries:
@@ -47,7 +47,7 @@ def hook_folders(repo: Repository) -> list[Path]:
 
 
 def hook_digests(repo: Repository, folders: list[Path]) -> dict[str, str]:
-    """Every link and executable in the folders. The files of the checkout are the human's to edit."""
+    """A hash of every link and executable in the folders, except files of the human's checkout."""
     digests, waiting, seen = {}, list(folders), set()
     while waiting:
         path = waiting.pop()

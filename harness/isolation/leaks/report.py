@@ -15,7 +15,7 @@ Kind = Literal[
     "import_failed",
     "stash_taken",
 ]
-_NAMED = 5
+_MOST_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Leak:
 
 
 def outside(worktree: Path, paths: Iterable[str]) -> list[str]:
-    """Where those of `paths` lead that leave the worktree, by `..`, `~` or a link."""
+    """Resolve `..`, `~` and links in `paths`, and return those that end up outside the worktree."""
     inside = os.path.realpath(worktree)
     real = (os.path.realpath(worktree / os.path.expanduser(path)) for path in paths if "\0" not in path)
     return [path for path in dict.fromkeys(real) if not Path(path).is_relative_to(inside)]
@@ -39,5 +39,5 @@ def differing(before: Mapping[str, object], after: Mapping[str, object]) -> list
 
 def some_of(names: list[str]) -> str:
     """A list that fits in a one-line warning."""
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more

@@ -19,7 +19,9 @@ from harness.worktrees.locate import open_worktree
 
 def stash_entries(repo: Repository, record: Record) -> dict[str, str]:
     """The subject of each of the human's entries, by its commit. Those made in a session are not theirs."""
-    listed = repo.git.maybe("log", "-g", "--no-show-signature", "--format=%H %s", "refs/stash", "--") or ""
+    listed = (
+        repo.git.maybe("log", "-g", "--no-show-change_stamps", "--format=%H %s", "refs/stash", "--") or ""
+    )
     entries = (line.partition(" ") for line in listed.split("\n") if line)
     prefix = record.branch.removesuffix(record.id)
     ours = tuple(f"{on} {prefix}{session}: " for session in all_ids(repo) for on in ("WIP on", "On"))
@@ -27,14 +29,18 @@ def stash_entries(repo: Repository, record: Record) -> dict[str, str]:
 
 
 def taken_entries(repo: Repository, record: Record, gone: Mapping[str, str]) -> dict[str, str]:
-    """git does not say who took an entry. One whose changes are only in the checkout, the human took."""
+    """The entries of `gone` that the agent may have taken. Each gets a ref, so that `gc` keeps it.
+
+    git does not say who took an entry. If its changes are in the checkout and not in the worktree,
+    assume that the human did.
+    """
     worktree = None
     with suppress(HarnessError):
         worktree = open_worktree(repo, record) if gone else None
     taken = {
         commit: subject
         for commit, subject in gone.items()
-        if not _holds(repo.git, commit) or (worktree and _holds(worktree, commit))
+        if not _is_applied(repo.git, commit) or (worktree and _is_applied(worktree, commit))
     }
     for commit in taken:
         with suppress(HarnessError):
@@ -50,7 +56,7 @@ def stash_leak(commit: str, subject: str) -> Leak:
     return Leak("stash_taken", message)
 
 
-def _holds(git: Git, commit: str) -> bool:
+def _is_applied(git: Git, commit: str) -> bool:
     """Whether applying the entry to the files on disk would change nothing."""
     try:
         stashed = {path: new for path, _, new in changes(git, f"{commit}^", commit)}

@@ -15,7 +15,7 @@ from harness.isolation.private_git.export import (
     GitState,
     entries_by_path,
 )
-from harness.isolation.private_git.state import Journal
+from harness.isolation.private_git.state import ImportState
 from harness.project.repository import Repository
 from harness.sessions.paths import ref_name
 from harness.sessions.schema import Record
@@ -28,20 +28,20 @@ def kept_refs(session: str) -> str:
     return ref_name(session, "sandbox")
 
 
-def apply_state(repo: Repository, record: Record, journal: Journal, new: GitState) -> None:
-    """Bring the host from `journal.synced` to `new`, or to a rescue branch if it has moved by itself."""
-    old, own = journal.synced, f"refs/heads/{record.branch}"
+def apply_state(repo: Repository, record: Record, progress: ImportState, new: GitState) -> None:
+    """Bring the host from `progress.synced` to `new`, or use a rescue branch if someone else moved it."""
+    old, own = progress.synced, f"refs/heads/{record.branch}"
     if new.stashed() != old.stashed():
         _keep_stash(repo.git, record.id, new.stashed())
     moved = _position(new, own) != _position(old, own)
-    if not journal.rescue and (not moved or _move(repo, record, old, new)):
+    if not progress.rescue and (not moved or _move(repo, record, old, new)):
         git = open_worktree(repo, record)
         _update_index(git, old.index, new.index)
         _update_files(git, old.files, new.files)
     elif moved and new.commit:
-        if not journal.rescue or resolve(repo.git, journal.rescue) not in (old.commit, new.commit):
-            journal.rescue = rescue_branch(repo.git, record, new.commit)
-        set_refs(repo.git, {journal.rescue: new.commit})
+        if not progress.rescue or resolve(repo.git, progress.rescue) not in (old.commit, new.commit):
+            progress.rescue = rescue_branch(repo.git, record, new.commit)
+        set_refs(repo.git, {progress.rescue: new.commit})
 
 
 def rescue_branch(git: Git, record: Record, commit: str) -> str:
@@ -109,7 +109,7 @@ def _update_files(git: Git, old: dict[str, str], new: dict[str, str]) -> None:
     for name in {name for name, _ in old.items() ^ new.items()}:
         folder = name.partition("/")[0]
         if folder in SERIES_FOLDERS:
-            # The host's is now out of date. The agent's stays in the journal, where nothing runs it.
+            # A rebase can hold commands, so it is never copied to the host, whose own is now out of date.
             shutil.rmtree(git.git_dir / folder, ignore_errors=True)
         elif name in MERGE_REFS:
             set_refs(git, {name: next(iter(new.get(name, "").split()), None)})

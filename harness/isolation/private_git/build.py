@@ -32,7 +32,7 @@ _NO_EXPIRY = [
 
 
 def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> set[str]:
-    """`git` is the worktree's. Returns the commits that the directory borrows."""
+    """`git` is the worktree's. Returns the commits that the directory needs from the shared objects."""
     assert git.git_dir
     target, shared = sandbox_git_dir(repo, session), shared_view(repo, session)
     admin = target / "worktrees" / git.git_dir.name
@@ -65,7 +65,7 @@ def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> 
         **state.files,
     }
     files = {
-        # The first has the objects in the agent's sandbox, and the second everywhere else.
+        # The first path is valid in the agent's sandbox, and the second everywhere else.
         "objects/info/alternates": alternates(shared / "objects", repo.common_dir / "objects"),
         **{f"worktrees/{admin.name}/{name}": text for name, text in own.items()},
         **_stash_files(state.stash),
@@ -105,7 +105,7 @@ def _checkouts(repo: Repository, session: str) -> set[Path]:
 
 
 def _show_checkout(git_dir: Path, repo: Repository, session: str) -> str | None:
-    """Let git report on a checkout of the human's, and fail to stage there. Returns a detached HEAD."""
+    """Let git read a checkout of the human's, but not stage there. Returns its HEAD, if detached."""
     place = git_dir.relative_to(repo.common_dir)
     copy, git = sandbox_git_dir(repo, session) / place, Git(git_dir, git_dir)
     copy.mkdir(exist_ok=True)
@@ -128,7 +128,7 @@ def _index_files(git_dir: Path) -> list[str]:
 
 
 def _copy(source: Path, target: Path, name: str) -> None:
-    # With its time, by which git tells whether an index can be trusted about a file.
+    # Keep the mtime: git compares an index's with each file's to tell whether an entry may be stale.
     if (source / name).is_file():
         shutil.copy2(source / name, target / name)
 

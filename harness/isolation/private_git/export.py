@@ -1,7 +1,8 @@
 """Read what a git directory holds: the host's directly, and the sandbox's from inside a sandbox.
 
 As a program, this takes a JSON request on stdin, and prints the `GitState` on one line and then a pack.
-It is run by path and imports little, since it starts whenever the agent commits or stages.
+It imports little, since it starts whenever the agent commits or stages. A supervisor that began before
+an upgrade still starts it, so its path, its request and its output must stay compatible.
 """
 
 import json
@@ -77,14 +78,14 @@ def new_blobs(index: list[str], earlier: list[str]) -> set[str]:
 
 
 def link_worktrees(git_dir: Path, common_dir: Path, shared_view: Path) -> None:
-    """Lead each other checkout's `.git` on to its real git directory."""
+    """Link in the other worktrees' git directories, so that git can read those worktrees in the sandbox."""
     for admin in (common_dir / "worktrees").glob("*"):
         with suppress(OSError):  # it is the agent's own, or linked already
             (git_dir / "worktrees" / admin.name).symlink_to(shared_view / "worktrees" / admin.name)
 
 
 def _index(git: Git) -> list[str]:
-    """Less what `git add -N` put there, which would pass for staged empty files."""
+    """The index without the entries of `git add -N`, which would look like staged empty files."""
     entries = git.fields("ls-files", "--stage", "-t", "-z")
     nothing = git.text("hash-object", "-t", "tree", "--stdin")
     options = ("--cached", "--ita-invisible-in-index", "--ignore-submodules=none", "--name-only", "-z")

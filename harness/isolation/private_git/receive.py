@@ -10,36 +10,36 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.files import sha256
-from harness.isolation.bubblewrap import confined
+from harness.isolation.bubblewrap import sandboxed_command
 from harness.isolation.mounts import hidden_sockets
 from harness.isolation.private_git import export
 from harness.isolation.private_git.export import MERGE_FILES, OID, SERIES_FOLDERS, GitState, new_blobs
-from harness.isolation.private_git.state import Journal
+from harness.isolation.private_git.state import ImportState
 from harness.project.repository import Repository
 from harness.sessions.paths import sandbox_git_dir, shared_view
 
 _ENTRY = re.compile(rf"[HSM] (?:100644|100755|120000|160000) {OID.pattern} [0-3]\t[^\0]+")
 _SERIES_FILE = re.compile(rf"(?:{'|'.join(SERIES_FOLDERS)})/\w[\w.-]*")
-_NAMING = [name for name in MERGE_FILES if name.endswith(("_HEAD", "_AUTOSTASH"))]
+_FILES_OF_OIDS = [name for name in MERGE_FILES if name.endswith(("_HEAD", "_AUTOSTASH"))]
 _BRANCH = re.compile(r"refs/heads/[^\0-\x20]+")
 _STASH = re.compile(rf"{OID.pattern} .*")
 # The agent's git config can make git run a command there, and it must not find our tokens.
-_PASSED = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONPATH", "GIT_EXEC_PATH", "GZ_IA_GIT_TIMEOUT")
+_PASSED_VARIABLES = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONPATH", "GIT_EXEC_PATH", "GZ_IA_GIT_TIMEOUT")
 _UNPACK_LIMIT = 100  # as for `git fetch`
-_PATIENCE = 600
+_TIMEOUT = 600
 
 
 def receive(
-    repo: Repository, session: str, journal: Journal, known: list[str], follow: list[str]
+    repo: Repository, session: str, progress: ImportState, known: list[str], follow: list[str]
 ) -> GitState:
     """Copy what is new in the sandbox's git directory to the shared objects, and return its state.
 
     `follow` is empty, or the arguments of an `update-ref` to make there first.
     """
-    git, last = repo.git, journal.synced
+    git, last = repo.git, progress.synced
     shared = [str(repo.common_dir), str(shared_view(repo, session))]
     request = {"known": known, "index": last.index, "follow": follow, "shared": shared}
-    header, _, pack = _export(sandbox_git_dir(repo, session), journal.admin, request).partition(b"\n")
+    header, _, pack = _export(sandbox_git_dir(repo, session), progress.admin, request).partition(b"\n")
     state = _checked(header)
     if count := int.from_bytes(pack[8:12], "big"):
         store = ("unpack-objects", "-q") if count < _UNPACK_LIMIT else ("index-pack", "--stdin")
@@ -55,15 +55,15 @@ def _export(git_dir: Path, admin: str, request: dict[str, list[str]]) -> bytes:
     mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", str(git_dir), str(git_dir), *hidden_sockets()]
     try:
         result = subprocess.run(
-            confined(mounts, git_dir / admin, [sys.executable, "-P", export.__file__]),
+            sandboxed_command(mounts, git_dir / admin, [sys.executable, "-P", export.__file__]),
             input=json.dumps(request).encode(),
-            env={name: os.environ[name] for name in _PASSED if name in os.environ},
+            env={name: os.environ[name] for name in _PASSED_VARIABLES if name in os.environ},
             capture_output=True,
             start_new_session=True,
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
         )
     except subprocess.TimeoutExpired as error:
-        raise HarnessError("sandbox", f"reading them took more than {_PATIENCE} s") from error
+        raise HarnessError("sandbox", f"reading them took more than {_TIMEOUT} s") from error
     if result.returncode:
         reason = result.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
         raise HarnessError("sandbox", reason or f"reading them failed with exit code {result.returncode}")
@@ -71,7 +71,7 @@ def _export(git_dir: Path, admin: str, request: dict[str, list[str]]) -> bytes:
 
 
 def _checked(header: bytes) -> GitState:
-    """Whatever comes out of a sandbox is the agent's word, and parts of it become arguments and paths."""
+    """The agent controls what comes out of the sandbox, and parts of it become arguments and paths."""
     try:
         state = GitState(**json.loads(header))
         valid = (
@@ -80,7 +80,9 @@ def _checked(header: bytes) -> GitState:
             and all(map(_ENTRY.fullmatch, state.index))
             and all(map(_STASH.fullmatch, state.stash))
             and all(name in MERGE_FILES or _SERIES_FILE.fullmatch(name) for name in state.files)
-            and all(OID.fullmatch(oid) for name in _NAMING for oid in state.files.get(name, "").split())
+            and all(
+                OID.fullmatch(oid) for name in _FILES_OF_OIDS for oid in state.files.get(name, "").split()
+            )
             and all(isinstance(text, str) for text in state.files.values())
         )
     except (ValueError, TypeError, AttributeError, RecursionError):
@@ -91,7 +93,7 @@ def _checked(header: bytes) -> GitState:
 
 
 def import_lfs_objects(repo: Repository, git_dir: Path) -> None:
-    """Only once the agent is dead. No link is followed, and a file is taken only if its name is its hash."""
+    """Call once the agent is dead. It follows no link, and takes a file only if its name is its hash."""
     source = git_dir / "lfs"
     if source.is_symlink():
         return

@@ -1,4 +1,4 @@
-"""What the host knows of the sandbox's git directory. It outlasts a crash, and the run."""
+"""How far the import from the sandbox's git directory has got. It is stored, to survive a crash."""
 
 import json
 from dataclasses import dataclass, field
@@ -12,7 +12,9 @@ from harness.sessions.paths import isolation_files
 
 
 @dataclass
-class Journal:
+class ImportState:
+    """The names of these fields are on disk, where a later release will read them."""
+
     synced: GitState
     """The sandbox as of the last import, or as it was built."""
     known: list[str]
@@ -26,27 +28,28 @@ class Journal:
     pending: GitState | None = None
     """An import whose objects have arrived, and whose other steps may not all have happened."""
     rescue: str | None = None
-    """The ref that gets the agent's commits since the session's own moved under it."""
+    """Where the agent's commits go, once someone else has moved the session's branch during the run."""
     handed_stash: list[str] = field(default_factory=list)
+    """The stash entries that the run started with, which earlier runs have reported."""
     v: int = 1
 
 
-def load_journal(repo: Repository, session: str) -> Journal | None:
+def load_import_state(repo: Repository, session: str) -> ImportState | None:
     try:
         data = json.loads(_path(repo, session).read_bytes())
         states = {name: data[name] and GitState(**data[name]) for name in ("synced", "pending")}
-        return Journal(**{**data, **states})
+        return ImportState(**{**data, **states})
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, KeyError) as error:
         raise HarnessError("sandbox", f"{_path(repo, session)} is damaged") from error
 
 
-def save_journal(repo: Repository, session: str, journal: Journal) -> None:
-    write_atomically(_path(repo, session), json.dumps(journal, default=vars))
+def save_import_state(repo: Repository, session: str, progress: ImportState) -> None:
+    write_atomically(_path(repo, session), json.dumps(progress, default=vars))
 
 
-def drop_journal(repo: Repository, session: str) -> None:
+def delete_import_state(repo: Repository, session: str) -> None:
     _path(repo, session).unlink(missing_ok=True)
 
 

@@ -1,4 +1,4 @@
-"""The life of the sandbox's git directory: lent at the start, imported as it changes, settled at the end."""
+"""Set up the sandbox's git directory, import from it during the run, and clear it at the end."""
 
 import os
 import time
@@ -14,7 +14,12 @@ from harness.isolation.private_git.apply import apply_state, commit_staged, kept
 from harness.isolation.private_git.build import build_git_dir, empty_git_dir
 from harness.isolation.private_git.export import MERGE_FILES, GitState, read_state
 from harness.isolation.private_git.receive import import_lfs_objects, receive
-from harness.isolation.private_git.state import Journal, drop_journal, load_journal, save_journal
+from harness.isolation.private_git.state import (
+    ImportState,
+    delete_import_state,
+    load_import_state,
+    save_import_state,
+)
 from harness.project.repository import Repository
 from harness.sessions.paths import sandbox_git_dir
 from harness.sessions.schema import Record
@@ -22,26 +27,26 @@ from harness.sessions.schema import Record
 _RETRIES = (0.2, 1.0)  # seconds; another git may hold a lock
 
 
-def lend(repo: Repository, record: Record, git: Git) -> None:
+def prepare_git_dir(repo: Repository, record: Record, git: Git) -> None:
     """Build the git directory for a run. `git` is the worktree's."""
     assert git.git_dir
     state = read_state(git, git.git_dir)
     kept = list_refs(repo.git, f"{kept_refs(record.id)}/stash/").values()
-    if last := load_journal(repo, record.id):
+    if last := load_import_state(repo, record.id):
         state.stash = [line for line in last.synced.stash if line.partition(" ")[0] in kept]
         if last.synced.commit == state.commit:
-            state.files = _series(last.synced) | state.files
-    # An import drops whatever the sandbox no longer has, so it must have even what the journal forgot.
+            state.files = _series_files(last.synced) | state.files
+    # An import deletes the ref of any stash entry that the sandbox lacks, so give it all of them.
     state.stash += [f"{oid} From an earlier run" for oid in kept if oid not in state.stashed()]
     borrowed = build_git_dir(repo, record.id, git, state)
     _pin(repo.git, record.id, borrowed, state.commit)
     base = resolve(repo.git, record.base.tracks) if record.base.tracks else None
     known, admin = sorted(state.commits()), f"worktrees/{git.git_dir.name}"
-    save_journal(repo, record.id, Journal(state, known, base, admin, handed_stash=state.stashed()))
+    save_import_state(repo, record.id, ImportState(state, known, base, admin, handed_stash=state.stashed()))
 
 
-def signature(repo: Repository, record: Record, admin: Path) -> list[tuple[int, int, int] | None]:
-    """Changes whenever there may be something to exchange. It opens no file."""
+def change_stamps(repo: Repository, record: Record, admin: Path) -> list[tuple[int, int, int] | None]:
+    """These change whenever there may be something to import. It opens no file."""
     names = ["packed-refs", f"refs/heads/{record.branch}", "logs/refs/stash"]
     names += [f"worktrees/{admin.name}/{name}" for name in ("HEAD", "index", *MERGE_FILES)]
     paths = [admin.parent, *(sandbox_git_dir(repo, record.id) / name for name in names)]
@@ -50,36 +55,36 @@ def signature(repo: Repository, record: Record, admin: Path) -> list[tuple[int, 
     return [_stamp(path) for path in paths]
 
 
-def exchange(repo: Repository, record: Record, journal: Journal) -> None:
+def import_changes(repo: Repository, record: Record, progress: ImportState) -> None:
     """Import the agent's commits and index, and show it the base branch's new commits."""
-    _complete(repo, record, journal)
-    base, follow = journal.base, []
+    _apply_pending(repo, record, progress)
+    base, follow = progress.base, []
     if record.base.tracks and base and (tip := resolve(repo.git, record.base.tracks)) and tip != base:
-        repo.git.run("update-ref", _pins(record.id), tip)
+        repo.git.run("update-ref", _pin_ref(record.id), tip)
         base, follow = tip, [record.base.tracks, tip, base]
-    last, own = journal.synced, f"refs/heads/{record.branch}"
-    known = [*journal.known, *filter(None, (base, last.commit))]
-    state = receive(repo, record.id, journal, known, follow)
+    last, own = progress.synced, f"refs/heads/{record.branch}"
+    known = [*progress.known, *filter(None, (base, last.commit))]
+    state = receive(repo, record.id, progress, known, follow)
     if own in last.branches:  # a branch that the agent deleted stays as it was
         state.branches.setdefault(own, last.branches[own])
-    if (state, base) != (last, journal.base):
-        journal.pending, journal.base = state, base
-        save_journal(repo, record.id, journal)
-        _complete(repo, record, journal)
+    if (state, base) != (last, progress.base):
+        progress.pending, progress.base = state, base
+        save_import_state(repo, record.id, progress)
+        _apply_pending(repo, record, progress)
 
 
-def settle(repo: Repository, record: Record) -> list[Leak]:
+def finish_import(repo: Repository, record: Record) -> list[Leak]:
     """The last import, once the agent is dead. If it fails, everything stays for another try."""
     target = sandbox_git_dir(repo, record.id)
     try:
-        journal = load_journal(repo, record.id)
-        if not journal or not journal.active:
+        progress = load_import_state(repo, record.id)
+        if not progress or not progress.active:
             return []
-        _exchange_patiently(repo, record, journal)
+        _import_with_retries(repo, record, progress)
         import_lfs_objects(repo, target)
-        leaks = [*_keep_strays(repo, record, journal), *_left_unfinished(record, journal)]
-        journal.active, journal.synced = False, replace(journal.synced, index=[], branches={})
-        save_journal(repo, record.id, journal)
+        leaks = [*_keep_other_commits(repo, record, progress), *_left_unfinished(record, progress)]
+        progress.active, progress.synced = False, replace(progress.synced, index=[], branches={})
+        save_import_state(repo, record.id, progress)
     except (HarnessError, OSError) as error:
         message = (
             f"the sandbox's latest commits may be missing from {record.branch}: {error}. The worktree's "
@@ -87,47 +92,47 @@ def settle(repo: Repository, record: Record) -> list[Leak]:
         )
         return [Leak("import_failed", message, (str(target),))]
     with suppress(HarnessError, OSError):  # the next run tidies up too
-        set_refs(repo.git, {_pins(record.id): None})
+        set_refs(repo.git, {_pin_ref(record.id): None})
         empty_git_dir(target)
-        (repo.common_dir / journal.admin / "modules").rmdir()  # if the run added no submodule
+        (repo.common_dir / progress.admin / "modules").rmdir()  # if the run added no submodule
     return leaks
 
 
-def set_aside(repo: Repository, record: Record) -> Leak:
+def abandon_import(repo: Repository, record: Record) -> Leak:
     """Give up on importing, and keep the git directory out of the next run's way."""
     target = sandbox_git_dir(repo, record.id)
     kept = target.with_name(f"git.{os.urandom(3).hex()}")
     if target.exists():
         target.rename(kept)
-    drop_journal(repo, record.id)
+    delete_import_state(repo, record.id)
     message = f"the commits of an earlier sandboxed run could not be imported, and are kept in {kept}"
     return Leak("import_failed", message, (str(kept),))
 
 
-def _exchange_patiently(repo: Repository, record: Record, journal: Journal) -> None:
+def _import_with_retries(repo: Repository, record: Record, progress: ImportState) -> None:
     for pause in _RETRIES:
         try:
-            return exchange(repo, record, journal)
+            return import_changes(repo, record, progress)
         except HarnessError:
             time.sleep(pause)
-    return exchange(repo, record, journal)
+    return import_changes(repo, record, progress)
 
 
-def _complete(repo: Repository, record: Record, journal: Journal) -> None:
-    if journal.pending:
-        apply_state(repo, record, journal, journal.pending)
-        journal.synced, journal.pending = journal.pending, None
-        save_journal(repo, record.id, journal)
+def _apply_pending(repo: Repository, record: Record, progress: ImportState) -> None:
+    if progress.pending:
+        apply_state(repo, record, progress, progress.pending)
+        progress.synced, progress.pending = progress.pending, None
+        save_import_state(repo, record.id, progress)
 
 
-def _keep_strays(repo: Repository, record: Record, journal: Journal) -> list[Leak]:
+def _keep_other_commits(repo: Repository, record: Record, progress: ImportState) -> list[Leak]:
     """Give a branch to whatever the agent committed that the session's branch did not get."""
-    git, state, leaks = repo.git, journal.synced, []
-    if journal.rescue and state.commit:
+    git, state, leaks = repo.git, progress.synced, []
+    if progress.rescue and state.commit:
         tip = commit_staged(git, state, state.commit)
         ref = (
-            journal.rescue
-            if resolve(git, journal.rescue) == state.commit
+            progress.rescue
+            if resolve(git, progress.rescue) == state.commit
             else rescue_branch(git, record, tip)
         )
         set_refs(git, {ref: tip})
@@ -137,7 +142,7 @@ def _keep_strays(repo: Repository, record: Record, journal: Journal) -> list[Lea
         )
         leaks.append(Leak("commits_kept", message))
     for name, commit in state.branches.items():
-        if commit in (*journal.known, journal.base):
+        if commit in (*progress.known, progress.base):
             continue
         if git.text("rev-list", "-1", commit, "--not", "--branches", "--remotes", "--tags"):
             ref = rescue_branch(git, record, commit)
@@ -148,24 +153,24 @@ def _keep_strays(repo: Repository, record: Record, journal: Journal) -> list[Lea
     return leaks
 
 
-def _left_unfinished(record: Record, journal: Journal) -> list[Leak]:
-    state, messages = journal.synced, []
-    if _series(state):
+def _left_unfinished(record: Record, progress: ImportState) -> list[Leak]:
+    state, messages = progress.synced, []
+    if _series_files(state):
         messages.append(
             "the agent stopped in the middle of a rebase or another series of commits; only a sandboxed run "
             f"can go on with it: gz-ia session resume {record.id} --sandbox repo"
         )
     for oid in state.stashed():
-        if oid not in journal.handed_stash:
+        if oid not in progress.handed_stash:
             messages.append(f"the agent left work in the sandbox's own stash: git stash apply {oid[:12]}")
     return [Leak("commits_kept", message) for message in messages]
 
 
-def _series(state: GitState) -> dict[str, str]:
+def _series_files(state: GitState) -> dict[str, str]:
     return {name: text for name, text in state.files.items() if name not in MERGE_FILES}
 
 
-def _pins(session: str) -> str:
+def _pin_ref(session: str) -> str:
     return f"{kept_refs(session)}/borrowed"
 
 
@@ -185,7 +190,7 @@ def _pin(git: Git, session: str, commits: set[str], head: str | None) -> None:
     text = "\n".join([*lines, "", "Borrowed by a sandbox", ""])
     everything = git.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=text.encode())
     for oid in filter(None, (everything, head)):
-        git.run("update-ref", "--create-reflog", _pins(session), oid)
+        git.run("update-ref", "--create-reflog", _pin_ref(session), oid)
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness.isolation.private_git import apply, sync
-from harness.isolation.run import recover_containment
+from harness.isolation.run import finish_isolation
 from harness.worktrees.snapshots import take_snapshot
 from tests.support import Checkout, make_repository
 
@@ -198,7 +198,7 @@ def test_an_import_that_was_cut_short_is_completed(repo, begin, monkeypatch):
         patch.setattr(apply, "_update_index", lambda *_: 1 / 0)
         run.refresh()
     run.sh(commit("b"))
-    assert recover_containment(run.repo, run.record) == []
+    assert finish_isolation(run.repo, run.record) == []
     assert (subjects(repo), run.worktree.status) == (["b", "a", "Start"], "")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.isolation.run import recover_containment
+from harness.isolation.run import finish_isolation
 from harness.sessions.records import editing
 
 
@@ -110,5 +110,5 @@ def test_the_human_and_other_sessions_raise_nothing(repo, begin, remote, script,
 def test_a_crashed_run_is_reported_on_once(begin):
     run = begin("off", "readonly")
     run.sh("echo x > new.txt; git config core.editor ed")
-    assert kinds(recover_containment(run.repo, run.record)) == ["config_changed", "readonly_changed"]
-    assert recover_containment(run.repo, run.record) == []
+    assert kinds(finish_isolation(run.repo, run.record)) == ["config_changed", "readonly_changed"]
+    assert finish_isolation(run.repo, run.record) == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.isolation.run import recover_containment
+from harness.isolation.run import finish_isolation
 
 
 def stash(repo, text):
@@ -38,7 +38,7 @@ def test_an_entry_from_during_a_run_that_crashed(repo, begin):
     commit = stash(repo, "mine")
     run.refresh()
     run.sh("git stash pop")
-    [leak] = recover_containment(run.repo, run.record)
+    [leak] = finish_isolation(run.repo, run.record)
     assert commit in leak.message
 
 
