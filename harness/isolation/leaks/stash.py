@@ -19,9 +19,7 @@ from harness.worktrees.locate import open_worktree
 
 def stash_entries(repo: Repository, record: Record) -> dict[str, str]:
     """The subject of each of the human's entries, by its commit. Those made in a session are not theirs."""
-    listed = (
-        repo.git.maybe("log", "-g", "--no-show-change_stamps", "--format=%H %s", "refs/stash", "--") or ""
-    )
+    listed = repo.git.maybe("log", "-g", "--no-show-signature", "--format=%H %s", "refs/stash", "--") or ""
     entries = (line.partition(" ") for line in listed.split("\n") if line)
     prefix = record.branch.removesuffix(record.id)
     ours = tuple(f"{on} {prefix}{session}: " for session in all_ids(repo) for on in ("WIP on", "On"))
