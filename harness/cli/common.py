@@ -11,8 +11,8 @@ from harness.core import output
 from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line, printable
 from harness.project.repository import Repository, find_repository, stored_paths
-from harness.sessions.ids import resolve_id
 from harness.sessions.paths import all_ids
+from harness.workflows.lookup import find_sessions
 
 
 def complete_session(incomplete: str) -> list[str]:
@@ -45,13 +45,8 @@ def open_session(typed: str | None, *, exact: bool = False) -> tuple[Repository,
 
 def open_sessions(typed: list[str] | None, *, exact: bool = False) -> tuple[Repository, list[str]]:
     """The repository and the whole ids, after repairing whatever a crash left behind."""
-    from harness.workflows.recovery import recover
-
     repo = find_repository()
-    sessions = [resolve_id(repo, text, exact=exact) for text in typed] if typed else [pick_session(repo)]
-    sessions = list(dict.fromkeys(sessions))
-    report_repairs(recover(repo, sessions))
-    return repo, sessions
+    return repo, find_sessions(repo, typed or [pick_session(repo)], output.note, exact=exact)
 
 
 def from_root(repo: Repository, typed: str) -> str:
@@ -64,11 +59,6 @@ def from_root(repo: Repository, typed: str) -> str:
     if not path.is_relative_to(root):
         raise InputError("invalid_input", f"{typed} is outside the repository", f"give a path inside {root}")
     return str(path.relative_to(root))
-
-
-def report_repairs(repairs: list[str]) -> None:
-    for repair in repairs:
-        output.note(repair)
 
 
 def pick_session(repo: Repository, *, removed: bool = False) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from harness.core.errors import HarnessError
 from harness.project.repository import find_repository
-from harness.sessions.ids import resolve_id
 from harness.tools.scope import Scope
+from harness.workflows.lookup import find_session
 
 
 def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
@@ -19,7 +19,8 @@ def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
             raise
         return Scope(Path.cwd()), None  # the GitHub tools need no checkout
     own = repo.calling_agent
-    session = own or repo.inside if typed is None else resolve_id(repo, typed)
+    name = own or repo.inside if typed is None else typed
+    session = None if name is None else find_session(repo, name)
     if own and session != own:  # it would get that session's mode
         repo.require_human("use the tools of another session")
     if not session:

@@ -7,9 +7,9 @@ from pydantic import Field
 from harness.core.model import Model
 from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
-from harness.sessions.ids import resolve_id
 from harness.tools.pages import Offset, Page, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
+from harness.workflows.lookup import find_session
 from orchy import Kernel, Plugin, ToolError, tool
 
 
@@ -67,7 +67,7 @@ def _session(scope: Scope, typed: str | None) -> tuple[Repository, str]:
     repo = scope.repo or find_repository(scope.directory)
     if not (session := typed or scope.session):
         raise ToolError("no_session", "name a session in session_id", "see them all: gz-ia session list")
-    return repo, resolve_id(repo, session)
+    return repo, find_session(repo, session)
 
 
 def _read(repo: Repository, session: str, request: ReadRequest) -> tuple[str, dict[str, Any]]:

@@ -10,10 +10,10 @@ from harness.core.model import Mode, Model
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
-from harness.sessions.paths import all_ids, worktree_path
+from harness.sessions.paths import worktree_path
 from harness.sessions.records import load, load_all
 from harness.sessions.schema import Record, Stage, State
-from harness.workflows.recovery import recover
+from harness.workflows.lookup import every_session
 from harness.worktrees.counts import Summary, summarise
 
 Measured = Summary | HarnessError | None
@@ -84,7 +84,8 @@ def describe(repo: Repository, session: str) -> Session:
 
 
 def list_sessions(repo: Repository, include_removed: bool = False) -> SessionList:
-    repairs = recover(repo, all_ids(repo))
+    repairs: list[str] = []
+    every_session(repo, repairs.append)
     records, problems = load_all(repo)
     shown = [record for record in records if include_removed or record.state != "removed"]
     unreadable = [error.with_hints for error in problems.values()]

@@ -5,10 +5,9 @@ from typing import TypeVar
 
 from harness.core.model import Model
 from harness.project.repository import Repository
-from harness.sessions.paths import all_ids
 from harness.sessions.records import load, load_all
 from harness.sessions.schema import LIVE_STATES, Record, seconds_since
-from harness.workflows.recovery import recover
+from harness.workflows.lookup import every_session
 
 N = TypeVar("N", int, float)
 
@@ -46,7 +45,7 @@ def session_metrics(repo: Repository, session: str) -> SessionMetrics:
 
 
 def all_metrics(repo: Repository) -> AllMetrics:
-    recover(repo, all_ids(repo))
+    every_session(repo)
     records, problems = load_all(repo)
     each = [_of(record) for record in records if record.state != "removed"]
     return AllMetrics(

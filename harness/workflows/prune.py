@@ -18,7 +18,7 @@ from harness.sessions.paths import all_ids, is_valid_id, work_lock
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since
 from harness.workflows.create import free_port, stored_origin, stored_worktree
-from harness.workflows.recovery import recover
+from harness.workflows.lookup import every_session
 from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
 from harness.worktrees.folders import HOME, worktrees_folder
 from harness.worktrees.lifecycle import forget
@@ -60,7 +60,7 @@ class Plan:
 
 def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = silent) -> Plan:
     repo.require_human("prune sessions")
-    recover(repo, all_ids(repo))
+    every_session(repo)
     records, problems = load_all(repo)
     chores, warnings = list(_repairs(repo, records, problems)), []
     limit = load_config(repo).keep_removed_seconds

@@ -1,4 +1,7 @@
-"""Repair what a crash, a `git clean` or a move left behind, before a command relies on it."""
+"""Repair what a crash, a `git clean` or a move left behind, before a command relies on it.
+
+`lookup.py` does this for every session that it finds. Call it yourself only after waiting or polling.
+"""
 
 import os
 from collections.abc import Iterable

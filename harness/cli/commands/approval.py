@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import Json, can_ask, choose, confirm, report_repairs
+from harness.cli.common import Json, can_ask, choose, confirm
 from harness.cli.requests import request_lines
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line
 from harness.project.repository import Repository, find_repository
-from harness.sessions.paths import all_ids
+from harness.workflows.lookup import every_session
 
 if TYPE_CHECKING:
     from harness.workflows.approve import Decided
@@ -38,10 +38,9 @@ def list_(json: Json = False) -> None:
       gz-ia approval list
     """
     from harness.workflows.approve import pending, where_to_answer
-    from harness.workflows.recovery import recover
 
     repo = find_repository()
-    report_repairs(recover(repo, all_ids(repo)))
+    every_session(repo, output.note)
     waiting = pending(repo)
     hints = {
         approval.id: f"gz-ia approval allow {approval.id}, or: gz-ia approval deny {approval.id} --reason …"

@@ -1,9 +1,9 @@
 """`session overlap`."""
 
-from harness.cli.common import Json, report_repairs
+from harness.cli.common import Json
 from harness.core import output
 from harness.project.repository import find_repository
-from harness.sessions.paths import all_ids
+from harness.workflows.lookup import every_session
 
 
 def overlap(json: Json = False) -> None:
@@ -13,10 +13,9 @@ def overlap(json: Json = False) -> None:
       gz-ia session overlap
     """
     from harness.review.overlap import find_overlap
-    from harness.workflows.recovery import recover
 
     repo = find_repository()
-    report_repairs(recover(repo, all_ids(repo)))
+    every_session(repo, output.note)
     found = find_overlap(repo)
     if json:
         output.print_json(found)

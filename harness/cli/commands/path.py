@@ -8,8 +8,8 @@ import typer
 from harness.cli.common import Json, SessionId, open_session
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
-from harness.project.repository import find_repository, intact_worktree
-from harness.sessions.ids import resolve_id
+from harness.project.repository import find_repository
+from harness.workflows.lookup import find_intact
 
 
 def path(session: SessionId = None, json: Json = False) -> None:
@@ -19,9 +19,9 @@ def path(session: SessionId = None, json: Json = False) -> None:
       cd "$(gz-ia session path fix-login)"
     """
     repo = find_repository()
-    session = session and resolve_id(repo, session)
-    found = intact_worktree(repo, session) if session else None
-    if found is None:  # the slower way repairs the session, or explains
+    if intact := session and find_intact(repo, session):
+        session, found = intact
+    else:  # the slower way repairs the session, or explains
         from harness.sessions.records import load_present
         from harness.worktrees.locate import open_worktree
 

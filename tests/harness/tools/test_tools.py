@@ -111,3 +111,15 @@ def test_a_proposal_needs_a_human_in_every_mode(gz, project, github, writer, all
     assert github.writes == []
     assert gz.json(*PROPOSAL, "--yes")["account"] == "maintainer"
     assert [write.body for write in github.writes] == [{"body": "Hello"}]
+
+
+@pytest.mark.parametrize("args", [['{"session_id": "s"}'], ["--session", "s"]])
+def test_a_tool_repairs_what_a_crash_left(repo, args):
+    agent = repo.session("s")
+    agent.write("new.txt", "new\n")
+    record = json.loads(repo.read(".git/harness/s.json"))
+    repo.write(".git/harness/s.json", json.dumps(record | {"state": "running"}))  # and no supervisor
+    (agent / ".git").unlink()
+    assert "+new" in repo.json("tool", "call", "worktree_read", *args)["text"]
+    assert json.loads(repo.read(".git/harness/s.json"))["state"] == "lost"
+    assert agent.git("branch", "--show-current") == "harness/s"
