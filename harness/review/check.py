@@ -25,7 +25,7 @@ from harness.worktrees.folders import (
     worktrees_folder,
 )
 from harness.worktrees.locate import admin_dirs, linked_worktree, lock_reason, session_environment
-from harness.worktrees.provision import command_failed, furnish, included_paths, run_until_failure
+from harness.worktrees.provision import command_failed, included_paths, make_ready, run_until_failure
 from harness.worktrees.shell import CommandResult, Progress, silent
 
 _LOCK_REASON = "gz-ia check "
@@ -80,10 +80,6 @@ def _check(repo: Repository, plan: Plan, progress: Progress, *, reuse: tuple[boo
     if not remembered:
         with _scratch_worktree(repo, plan, progress) as path:
             env = session_environment(repo, plan.steps[0].record, path)
-            if broken := run_until_failure("setup", config.setup, path, env, progress):
-                raise command_failed(
-                    "setup_failed", "the check could not be set up", broken, "to land without it: --no-check"
-                )
             failed = run_until_failure("check", config.check, path, env, progress)
         write_atomically(memory, json.dumps(failed and failed.model_dump()))
     ok = failed is None
@@ -107,7 +103,13 @@ def _scratch_worktree(repo: Repository, plan: Plan, progress: Progress) -> Itera
             commit = internal_commit(repo.git, plan.tree, plan.head)
             git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
             fill_worktree(git)
-            furnish(repo, git, included_paths(repo, folder), progress)
+            included, setup = included_paths(repo, folder), load_config(repo).setup
+            ready = make_ready(repo, plan.steps[0].record, git, included, setup, progress)
+            for warning in ready.warnings:
+                progress(warning)
+            if ready.failed:
+                heading, hint = "the check could not be set up", "to land without it: --no-check"
+                raise command_failed("setup_failed", heading, ready.failed, hint)
             yield git.cwd
         finally:
             _lock(repo, name).unlink()

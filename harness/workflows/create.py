@@ -16,7 +16,6 @@ from harness.core.model import Mode, Sandbox
 from harness.core.secrets import mask
 from harness.core.text import plural
 from harness.git.refs import list_refs, set_refs
-from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.project.config import load_config
 from harness.project.repository import LOCK_REASON, Repository
@@ -30,7 +29,7 @@ from harness.worktrees.base import find_base
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.locate import worktrees_lock
-from harness.worktrees.provision import furnish, included_paths
+from harness.worktrees.provision import included_paths, make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import set_up
 from harness.worktrees.shell import Progress, silent
@@ -201,29 +200,19 @@ def _build(repo: Repository, record: Record, included: list[str], lock: int, pro
         path = worktree_path(repo, record)
         git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
         fill_worktree(git, lock=lock)
-        notices = _post_checkout(path, commit)
-        copied, warnings = furnish(repo, git, included, progress)
+        # `setup` runs after this, because a session whose setup fails is kept.
+        ready = make_ready(repo, record, git, included, setup=(), progress=progress)
         # A cache can be huge and never blocks a removal, so `new` does not wait to list it.
-        note_provisioned(repo, record, (entry for entry in copied if not is_cache(path / entry)))
+        note_provisioned(repo, record, (entry for entry in ready.copied if not is_cache(path / entry)))
         log_event(repo, record.id, "session.created", **record.model_dump(include=_CREATED_FIELDS))
         with editing(repo, record.id) as stored:
-            stored.provisioned.copied = copied
+            stored.provisioned.copied = ready.copied
             stored.provisioned.finished_at = time.time()
             stored.state = "creating" if stored.provisioned.setup_pending else "ready"
     except BaseException:
         roll_back_creation(repo, record)
         raise
-    return notices + warnings
+    return ready.warnings
 
 
 _CREATED_FIELDS = {"driver", "mode", "branch", "base", "issue", "issue_repository"}
-
-
-def _post_checkout(path: Path, commit: str) -> list[str]:
-    """A checkout in two steps skips this hook, on which tools such as git-lfs rely."""
-    arguments = ("post-checkout", "--", "0" * len(commit), commit, "1")
-    result = Git(path).run(
-        "hook", "run", "--ignore-missing", *arguments, check=False, hooks=True, patient=True
-    )
-    output = os.fsdecode(result.stdout + result.stderr).strip()
-    return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []

@@ -21,8 +21,8 @@ from harness.worktrees.folders import fill_worktree, prepare_checkout, register_
 from harness.worktrees.ignored import restore_ignored, save_ignored
 from harness.worktrees.lfs import left_as_pointers, return_lfs_objects, tolerating_missing_objects
 from harness.worktrees.lifecycle import roll_back_creation
-from harness.worktrees.locate import find_admin_dir, open_worktree, session_environment
-from harness.worktrees.provision import furnish, included_paths, run_until_failure
+from harness.worktrees.locate import find_admin_dir, open_worktree
+from harness.worktrees.provision import included_paths, make_ready
 from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
 from harness.worktrees.refill import absent_copies, has_lost_files, refill
 from harness.worktrees.removal import take_stock
@@ -122,7 +122,7 @@ def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]
     stock = take_stock(repo, record)
     add_checkpoint(repo, record.id, "restored", stock.removal.snapshot)
     store, has_setup = repo.private(record.id) / "ignored", bool(load_config(repo).setup)
-    save_ignored(git.cwd, stock.ignored.keep if has_setup else [], store)  # it may write over them
+    save_ignored(git.cwd, stock.ignored.keep, store)  # the hook or `setup` may write over them
     with editing(repo, record.id) as stored:
         stored.provisioned.setup_pending = has_setup
     try:
@@ -144,13 +144,19 @@ def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]
 def _provision(
     repo: Repository, record: Record, git: Git, removal: Removal, own: set[str], progress: Progress
 ) -> list[str]:
-    """`setup` needs the session's files in place. They go in again afterwards, to have the last word."""
+    """The hook and `setup` need the session's files and may change them, so we put those back after."""
     raw = removal.snapshot.raw
     known = set(record.provisioned.copied)
     wanted = absent_copies(repo, record, included_paths(repo, git.cwd.parent))
-    copied, warnings = furnish(repo, git, list(wanted), progress)
-    record.provisioned.copied = sorted(known | {path for path in copied if not is_under(path, known)})
-    problem = _set_up_again(repo, record, git, progress)
+    try:
+        setup, problem = load_config(repo).setup, None
+    except HarnessError as error:  # getting the work back must not depend on `setup`
+        setup, problem = [], f"setup did not run: {error.message}"
+    ready = make_ready(repo, record, git, list(wanted), setup, progress)
+    if ready.failed:
+        problem = f"setup failed: `{ready.failed.command}` exited with code {ready.failed.exit_code}"
+    warnings = ready.warnings
+    record.provisioned.copied = sorted(known | {path for path in ready.copied if not is_under(path, known)})
     current = capture(repo, record).snapshot.raw
     if current != raw or record.state == "removed":  # in place, the index is already right
         replace_files(git, current, raw, index=removal.staged, unmerged=removal.unmerged)
@@ -164,13 +170,3 @@ def _provision(
         fetch = f"gz-ia session exec {record.id} -- git lfs pull"
         warnings.append(listing(f"these hold only an LFS pointer; to fetch the content: {fetch}", pointers))
     return [*warnings, problem] if problem else warnings
-
-
-def _set_up_again(repo: Repository, record: Record, git: Git, progress: Progress) -> str | None:
-    """Returns what went wrong. Getting the work back must not depend on `setup`."""
-    try:
-        commands = load_config(repo).setup
-    except HarnessError as error:
-        return f"setup did not run: {error.message}"
-    failed = run_until_failure("setup", commands, git.cwd, session_environment(repo, record), progress)
-    return f"setup failed: `{failed.command}` exited with code {failed.exit_code}" if failed else None

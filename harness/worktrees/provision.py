@@ -1,25 +1,66 @@
-"""Make a new worktree ready to use: submodules, the files named in `.worktreeinclude`, and `setup`."""
+"""Make a checked-out worktree ready to use: `post-checkout`, submodules, `.worktreeinclude` and `setup`."""
 
 import os
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core import platforms
 from harness.core.errors import HarnessError
+from harness.core.secrets import mask
 from harness.core.text import decode
+from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.submodules import clone_submodules
 from harness.git.trees import is_under
 from harness.project.repository import Repository
 from harness.sessions.env_files import register_env_files
+from harness.sessions.schema import Record
 from harness.worktrees.folders import HOME
+from harness.worktrees.locate import session_environment
 from harness.worktrees.shell import CommandResult, Progress, run_command
 
 INCLUDE_FILE = ".worktreeinclude"
+
+
+@dataclass(frozen=True)
+class Readiness:
+    copied: list[str]
+    warnings: list[str]
+    failed: CommandResult | None
+    """The setup command that failed, if any."""
+
+
+def make_ready(
+    repo: Repository,
+    record: Record,
+    git: Git,
+    included: Sequence[str],
+    setup: Sequence[str],
+    progress: Progress,
+) -> Readiness:
+    """Every step after the checkout, for `new`, `check` and `restore` alike. `git` runs in the worktree."""
+    register_env_files(repo.checkout, included)
+    warnings = _post_checkout(repo, git.cwd, resolve(git, "HEAD") or record.base.commit)
+    warnings += clone_submodules(git, repo.checkout)
+    copied, problems = _copy_included(repo, git, included, progress)
+    failed = run_until_failure("setup", setup, git.cwd, session_environment(repo, record, git.cwd), progress)
+    return Readiness(copied, warnings + problems, failed)
+
+
+def _post_checkout(repo: Repository, worktree: Path, commit: str) -> list[str]:
+    """We check out in two steps, so git skips this hook. Tools such as git-lfs rely on it."""
+    # A relative core.hooksPath must mean the checkout's folder: the agent may have written the worktree's.
+    found = repo.git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)
+    git = Git(worktree).with_settings("core.hooksPath=" + os.fsdecode(found.stdout).removesuffix("\n"))
+    arguments = ("--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
+    result = git.run("hook", "run", *arguments, check=False, hooks=True, patient=True)
+    output = mask(os.fsdecode(result.stdout + result.stderr).strip())
+    return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []
 
 
 def included_paths(repo: Repository, worktrees: Path) -> list[str]:
@@ -59,12 +100,11 @@ def _whole_folders(root: Path, files: set[str], ignored: set[str]) -> list[str]:
     return sorted(item for path, found in roots.items() for item in ([path] if found is None else found))
 
 
-def furnish(
+def _copy_included(
     repo: Repository, git: Git, included: Sequence[str], progress: Progress
 ) -> tuple[list[str], list[str]]:
-    """Check out submodules and copy ignored files. Returns what was copied, and warnings."""
-    register_env_files(repo.checkout, included)
-    copied, warnings = [], clone_submodules(git, repo.checkout)
+    """Returns what was copied, and warnings."""
+    copied, warnings = [], []
     for path in included:
         target = git.cwd / path
         # The base may track this path, or hold a symlink on the way to it.
