@@ -2,83 +2,113 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from harness.cli.common import Json
 from harness.core.errors import InputError
 from harness.core.model import Mode, Sandbox
 from harness.core.text import decode, parse_duration
 
 if TYPE_CHECKING:
-    from harness.workflows.start import RunOptions
-
-DriverName = Annotated[
-    str | None, typer.Option("--driver", metavar="NAME", help="The agent to run. See: gz-ia driver list.")
-]
-ModeName = Annotated[Mode | None, typer.Option("--mode", help="What the agent may do without asking.")]
-ModelName = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="The model, as the agent names it.")
-]
-Prompt = Annotated[str | None, typer.Option("--prompt", "-p", metavar="TEXT", help="What to tell the agent.")]
-PromptFile = Annotated[
-    str | None,
-    typer.Option("--prompt-file", metavar="FILE", help="Read the prompt from FILE, or - for stdin."),
-]
-Headless = Annotated[
-    bool | None,
-    typer.Option(
-        "--headless/--interactive",
-        show_default=False,
-        help="Run without the agent's own screen, or with it. The default is interactive on a terminal.",
-    ),
-]
-Detach = Annotated[bool, typer.Option("--detach", "-d", help="Run in the background, and return at once.")]
-Timeout = Annotated[
-    str | None, typer.Option("--timeout", metavar="DUR", help="Fail the run after this long, such as 30m.")
-]
-SandboxName = Annotated[
-    Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
-]
-Args = Annotated[
-    list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the agent unchanged.")
-]
+    from harness.runs.spec import RunOptions
 
 
-def run_options(context: typer.Context) -> "RunOptions":
-    from harness.workflows.start import RunOptions
+@dataclass(frozen=True, kw_only=True)
+class RunFlags:
+    """In the order of the help. Each goes to the field of `RunOptions` that has its name."""
 
-    flags, passed_on = context.params, after_dashes(context)
-    if len(flags["args"] or ()) > len(passed_on):
+    driver: Annotated[
+        str | None, typer.Option("--driver", metavar="NAME", help="The agent to run. See: gz-ia driver list.")
+    ] = None
+    mode: Annotated[Mode | None, typer.Option("--mode", help="What the agent may do without asking.")] = None
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="NAME", help="The model, as the agent names it.")
+    ] = None
+    prompt: Annotated[
+        str | None, typer.Option("--prompt", "-p", metavar="TEXT", help="What to tell the agent.")
+    ] = None
+    prompt_file: Annotated[
+        str | None,
+        typer.Option("--prompt-file", metavar="FILE", help="Read the prompt from FILE, or - for stdin."),
+    ] = None
+    headless: Annotated[
+        bool | None,
+        typer.Option(
+            "--headless/--interactive",
+            show_default=False,
+            help="Run without the agent's own screen, or with it. The default is interactive on a terminal.",
+        ),
+    ] = None
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Run in the background, and return at once.")
+    ] = False
+    timeout: Annotated[
+        str | None,
+        typer.Option("--timeout", metavar="DUR", help="Fail the run after this long, such as 30m."),
+    ] = None
+    sandbox: Annotated[
+        Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
+    ] = None
+    json: Json = False
+    args: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the agent unchanged.")
+    ] = None
+
+
+def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each field of `RunFlags` as a parameter, and give the command them all as `flags`."""
+    own, shared = signature(command), signature(RunFlags).parameters
+
+    @wraps(command)
+    def wrapper(**given: Any) -> None:
+        flags = RunFlags(**{name: given.pop(name) for name in shared})
+        command(flags=flags, **given)
+
+    parameters = [*(p for p in own.parameters.values() if p.name != "flags"), *shared.values()]
+    wrapper.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return wrapper
+
+
+def run_options(context: typer.Context, flags: RunFlags) -> "RunOptions":
+    from harness.runs.spec import RunOptions
+
+    args = _after_dashes(context)
+    if flags.args and len(flags.args) > len(args):
         raise InputError(
             "usage",
-            f"unexpected argument {flags['args'][0]!r}",
+            f"unexpected argument {flags.args[0]!r}",
             'a prompt goes after -p, in quotes: -p "…"',
             "a name goes after --name, and arguments for the agent after --",
         )
-    if flags["prompt"] is not None and flags["prompt_file"] is not None:
-        raise InputError("usage", "there are two prompts", "give either --prompt or --prompt-file")
-    interactive = has_keyboard() if flags["headless"] is None else not flags["headless"]
-    screen = os.isatty(2 if flags["json"] else 1)
-    prompt = _prompt(flags["prompt"], flags["prompt_file"])
-    if flags["headless"] is False and not (flags["detach"] or (has_keyboard() and screen)):
+    values: dict[str, Any] = vars(flags) | {
+        "interactive": _is_interactive(flags),  # before the prompt, which may replace stdin
+        "prompt": _read_prompt(flags.prompt, flags.prompt_file),
+        "args": tuple(args),
+    }
+    if flags.headless is False and not (flags.detach or (has_keyboard() and _has_screen(flags))):
         raise InputError("usage", "an interactive run needs a terminal", "add --detach, and attach later")
-    return RunOptions(
-        driver=flags["driver"],
-        mode=flags["mode"],
-        model=flags["model"],
-        prompt=prompt,
-        interactive=interactive and (screen or flags["headless"] is False),
-        detach=flags["detach"],
-        timeout=None if flags["timeout"] is None else parse_duration(flags["timeout"]),
-        sandbox=flags["sandbox"],
-        args=tuple(passed_on),
-    )
+    values["timeout"] = None if flags.timeout is None else parse_duration(flags.timeout)
+    del values["headless"], values["prompt_file"], values["json"]
+    return RunOptions(**values)
 
 
-def after_dashes(context: typer.Context) -> list[str]:
+def _is_interactive(flags: RunFlags) -> bool:
+    return has_keyboard() and _has_screen(flags) if flags.headless is None else not flags.headless
+
+
+def _has_screen(flags: RunFlags) -> bool:
+    return os.isatty(2 if flags.json else 1)
+
+
+def _after_dashes(context: typer.Context) -> list[str]:
     """The words after `--`, which the parser does not tell from other arguments."""
     words: list[str] = context.find_root().obj
     positional = [*filter(None, [context.params.get("session")]), *(context.params["args"] or ())]
@@ -91,7 +121,7 @@ def has_keyboard() -> bool:
     try:
         return os.tcgetpgrp(0) == os.getpgrp()
     except OSError:
-        return os.isatty(0)  # one that does not control us has no background
+        return os.isatty(0)  # not our controlling terminal, so job control does not apply
 
 
 def read_text(path: str) -> str:
@@ -105,14 +135,16 @@ def read_text(path: str) -> str:
         ) from error
 
 
-def _prompt(typed: str | None, path: str | None) -> str | None:
+def _read_prompt(typed: str | None, path: str | None) -> str | None:
+    if typed is not None and path is not None:
+        raise InputError("usage", "there are two prompts", "give either --prompt or --prompt-file")
     prompt = typed if path is None else read_text(path)
     if typed:
         decode(os.fsencode(typed), "the prompt")  # only to refuse bytes that are not text
     if prompt is not None and not prompt.strip():
         raise InputError("invalid_input", "the prompt is empty", "say what the agent is to do, or give none")
     if path == "-":
-        with suppress(OSError):  # the prompt has used up stdin, and the human can still answer requests
+        with suppress(OSError):  # reopen the terminal as stdin, so that the human can answer requests
             os.dup2(terminal := os.open(os.ttyname(2), os.O_RDWR | os.O_NOCTTY), 0)
             os.close(terminal)
     return prompt

@@ -11,7 +11,7 @@ from harness.core.disks import system_error
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
 from harness.runs.detach import Handover
-from harness.runs.spec import Order
+from harness.runs.spec import RunSpec
 from harness.runs.supervisor.approvals import Audience
 from harness.runs.supervisor.ending import INTERRUPTED
 from harness.runs.supervisor.main import supervise
@@ -19,18 +19,18 @@ from harness.sessions.socket_folder import remove_place
 from harness.tools.serving import serve_run
 
 
-def run_in_foreground(repo: Repository, order: Order, *, json: bool) -> int:
+def run_in_foreground(repo: Repository, spec: RunSpec, *, json: bool) -> int:
     """Returns the command's exit code."""
-    box = ", sandboxed" if order.sandbox == "repo" else ""
-    output.tell((f"session {order.session}: {order.driver}, {order.mode}{box}", "dim"))
+    box = ", sandboxed" if spec.effective_sandbox == "repo" else ""
+    output.tell((f"session {spec.session}: {spec.driver}, {spec.mode}{box}", "dim"))
     sys.stderr.flush()
     audience = Audience(screen=2 if json else 1)
-    if not order.interactive:
+    if not spec.interactive:
         audience.subscribe = Console(audience.outlet, sys.stderr if json else sys.stdout).subscribe
-    if order.interactive or (has_keyboard() and sys.stderr.isatty()):
+    if spec.interactive or (has_keyboard() and sys.stderr.isatty()):
         audience.asker = Questions(repo, colour=output.colourful(sys.stderr))
     try:
-        outcome = supervise(repo, order, serve_run, audience, handover=partial(_handover, repo, order))
+        outcome = supervise(repo, spec, serve_run, audience, handover=partial(_handover, repo, spec))
     finally:
         audience.outlet.finish()
     return 0 if outcome.state == "finished" else 130 if outcome.reason == INTERRUPTED else 4
@@ -41,10 +41,10 @@ def run_detached(place: Path) -> None:
     audience = Audience(started=lambda: handover.reply(started=True))
     try:
         repo = handover.settle_in()
-        if handover.order.interactive:
+        if handover.spec.interactive:
             audience.asker = Questions(repo, colour=output.colourful(sys.stdout))
-        order = handover.order
-        supervise(repo, order, serve_run, audience, handover=partial(_handover, repo, order), place=place)
+        spec = handover.spec
+        supervise(repo, spec, serve_run, audience, handover=partial(_handover, repo, spec), place=place)
         handover.reply(started=False)
     except HarnessError as error:
         handover.reply(error=error)
@@ -56,10 +56,10 @@ def run_detached(place: Path) -> None:
     audience.outlet.finish()
 
 
-def _handover(repo: Repository, order: Order) -> str:
+def _handover(repo: Repository, spec: RunSpec) -> str:
     from harness.workflows.prompts import prompt_after_loss
 
-    return prompt_after_loss(repo, order.session, order.prompt)
+    return prompt_after_loss(repo, spec.session, spec.prompt)
 
 
 if __name__ == "__main__":

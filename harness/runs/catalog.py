@@ -1,11 +1,12 @@
 """The drivers that can be named: those in the configuration, then those that are installed."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from drivers import Driver, registry
+from drivers import Driver, Unsupported, registry
 from harness.core.errors import HarnessError, InputError, suggest
 from harness.project.config import Config
-from harness.runs.spec import refusals
 
 
 def all_driver_names(config: Config) -> list[str]:
@@ -18,7 +19,7 @@ def find_driver(config: Config, name: str) -> Driver:
 
         table = config.driver_settings(name)
         return CommandDriver(name, table.command, table.prompt, table.model, table.modes)
-    with refusals():
+    with driver_refusals():
         try:
             return registry.load_driver(name)
         except registry.UnknownDriver:
@@ -53,3 +54,12 @@ def require_installed(driver: Driver) -> None:
             *filter(None, [driver.install_hint]),
             "or choose another: gz-ia driver list",
         )
+
+
+@contextmanager
+def driver_refusals() -> Iterator[None]:
+    """Turn a driver's refusal into an error of ours."""
+    try:
+        yield
+    except Unsupported as refusal:
+        raise HarnessError("unsupported", str(refusal), *refusal.hints) from refusal

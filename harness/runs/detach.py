@@ -1,6 +1,6 @@
 """Start a supervisor that outlives this process and its terminal.
 
-The order, with its prompt, and the environment go over a socket: not on a command line, not on disk.
+The options, with the prompt, and the environment go over a socket: not on a command line, not on disk.
 """
 
 import os
@@ -17,7 +17,7 @@ from harness.core.errors import HarnessError
 from harness.project.repository import Repository, find_repository
 from harness.runs import tmux
 from harness.runs.control import receive_all, send_all, unwrap
-from harness.runs.spec import Order, without_write_token
+from harness.runs.spec import RunSpec, without_write_token
 from harness.sessions.socket_folder import new_place, remove_place
 
 _SOCKET = "start.sock"
@@ -25,9 +25,9 @@ _SOCKET = "start.sock"
 _OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
 
 
-def start_detached(repo: Repository, order: Order) -> bool:
+def start_detached(repo: Repository, spec: RunSpec) -> bool:
     """Return once the agent is running, or with False once its run has failed to start."""
-    place, log = new_place(), repo.private(order.session) / "supervisor.log"
+    place, log = new_place(), repo.private(spec.session) / "supervisor.log"
     env = {
         name: value for name, value in without_write_token(os.environ).items() if name not in _OF_THE_TERMINAL
     }
@@ -36,14 +36,14 @@ def start_detached(repo: Repository, order: Order) -> bool:
         try:
             listener.bind(str(place / _SOCKET))
             listener.listen()
-            alive = _in_tmux(place, order, argv, env) if order.interactive else _in_background(argv, env)
+            alive = _in_tmux(place, spec, argv, env) if spec.interactive else _in_background(argv, env)
             connection = _accept(listener, alive)
         except BaseException:
             remove_place(place)
             raise
     with connection, suppress(ConnectionError):
         send_all(
-            connection, {"checkout": str(repo.checkout), "order": asdict(order), "env": env, "log": str(log)}
+            connection, {"checkout": str(repo.checkout), "spec": asdict(spec), "env": env, "log": str(log)}
         )
         return bool(unwrap(receive_all(connection)))
     remove_place(place)
@@ -57,7 +57,7 @@ class Handover:
         self._connection = socket.socket(socket.AF_UNIX)
         self._connection.connect(str(place / _SOCKET))
         self._message = receive_all(self._connection)
-        self.order = Order(**self._message["order"])
+        self.spec = RunSpec.from_json(self._message["spec"])
 
     def settle_in(self) -> Repository:
         """Take on the caller's environment, which tmux has changed, and keep our errors in a file."""
@@ -85,8 +85,8 @@ def _in_background(argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
     return reaper.is_alive
 
 
-def _in_tmux(place: Path, order: Order, argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
-    tmux.start(place, order.session, argv, env)
+def _in_tmux(place: Path, spec: RunSpec, argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
+    tmux.start(place, spec.session, argv, env)
     return lambda: tmux.screen(place) is not None
 
 

@@ -1,36 +1,65 @@
-"""A run that has passed every check, and what its driver is told about it."""
+"""A run's options, from the flag or the form to the driver."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from drivers import Intent, Unsupported
-from harness.core.errors import HarnessError
+from drivers import Intent
 from harness.core.model import Mode, Sandbox
+from harness.sessions.schema import Record
 
 WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
 
+REMEMBERED = ("driver", "mode", "model", "sandbox")
+"""The options that later runs keep unless they are given again. `Record` has a field for each."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
-    """All that a supervisor needs besides the record. It travels to a detached one as JSON."""
+class RunOptions:
+    """What the human asked for. What is left out comes from the session, or else from the configuration.
 
-    session: str
-    driver: str
-    mode: Mode
-    interactive: bool
-    sandbox: Literal["repo", "off"]
-    sandbox_asked: Sandbox | None = None
+    Each field is named as its flag is. A detached supervisor gets them as JSON.
+    """
+
+    driver: str | None = None
+    mode: Mode | None = None
     model: str | None = None
     prompt: str | None = None
-    args: Sequence[str] = ()
+    interactive: bool = False
+    detach: bool = False
     timeout: float | None = None
+    sandbox: Sandbox | None = None
     fresh: bool = False
-    """Forget the driver's conversation."""
+    args: tuple[str, ...] = ()
+
+    def remembered(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in REMEMBERED}
+
+    def with_defaults_from(self, record: Record) -> "RunOptions":
+        stored = {name: getattr(record, name) for name in (*REMEMBERED, "args")}
+        if self.driver and self.driver != record.driver:
+            del stored["model"], stored["args"]  # one agent's model and arguments mean nothing to another
+        missing = {name: value for name, value in stored.items() if getattr(self, name) in (None, "", ())}
+        return replace(self, **_with_tuples(missing))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSpec(RunOptions):
+    """The options of a run that has passed every check, with the defaults filled in."""
+
+    session: str
+    driver: str = field()  # without `field()`, the default of None would be inherited
+    mode: Mode = field()
+    effective_sandbox: Literal["repo", "off"]
+    """What this run gets. `sandbox` stays what was asked for, which may be `auto` or nothing."""
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":
+        return cls(**_with_tuples(values))
 
     def intent(self, *, worktree: Path, private_dir: Path, env: Mapping[str, str], **rest: Any) -> Intent:
+        """What the driver is told. `rest` is what only a supervisor can provide, such as `hook`."""
         return Intent(
             session=self.session,
             mode=self.mode,
@@ -40,21 +69,16 @@ class Order:
             env=env,
             prompt=self.prompt,
             model=self.model,
-            args=tuple(self.args),
-            sandboxed=self.sandbox == "repo",
+            args=self.args,
+            sandboxed=self.effective_sandbox == "repo",
             **{"hook": (), "mcp": (), **rest},
         )
+
+
+def _with_tuples(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
 def without_write_token(env: Mapping[str, str]) -> dict[str, str]:
     """For the agent and for the processes that we start around it, whose environment it could read."""
     return {name: value for name, value in env.items() if name != WRITE_TOKEN}
-
-
-@contextmanager
-def refusals() -> Iterator[None]:
-    """Turn a driver's refusal into an error of ours."""
-    try:
-        yield
-    except Unsupported as refusal:
-        raise HarnessError("unsupported", str(refusal), *refusal.hints) from refusal

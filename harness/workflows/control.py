@@ -60,12 +60,13 @@ def send(repo: Repository, session: str, text: str) -> Sent:
                 f"see whether it arrived: gz-ia session logs {session}",
             ) from error
 
-    from harness.workflows.start import RunOptions, prepare_resume, start_detached
+    from harness.runs.spec import RunOptions
+    from harness.workflows.start import prepare_resume, start_detached
 
     prepared = prepare_resume(repo, session, RunOptions(prompt=text, detach=True))
-    assert prepared.order
+    assert prepared.spec
     return Sent(
-        delivery="resumed" if start_detached(repo, prepared.order) else "failed", notices=prepared.notices
+        delivery="resumed" if start_detached(repo, prepared.spec) else "failed", notices=prepared.notices
     )
 
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from harness.core.errors import HarnessError, InputError
 from harness.core.files import is_cache, locked, release
-from harness.core.model import Mode, Sandbox
 from harness.core.secrets import mask
 from harness.core.text import plural
 from harness.git.refs import list_refs, set_refs
@@ -47,18 +47,16 @@ class Created:
 def create_session(
     repo: Repository,
     *,
-    driver: str,
-    mode: Mode,
     name: str | None = None,
     base: str | None = None,
-    model: str | None = None,
     task: str | None = None,
     issue: int | None = None,
     issue_repository: str | None = None,
     args: Sequence[str] = (),
-    sandbox: Sandbox | None = None,
     progress: Progress = silent,
+    **remembered: Any,
 ) -> Created:
+    """`remembered` is `RunOptions.remembered`, of which the driver and the mode are required."""
     repo.require_human("create a session")
     session = generate_id(repo) if name is None else validate_id(name)
     if existing := _existing(repo, session):
@@ -77,14 +75,11 @@ def create_session(
         branch=config.branch_prefix + session,
         base=find_base(repo, base),
         port=0,
-        driver=driver,
-        mode=mode,
-        model=model,
         task=mask(task),
         issue=issue,
         issue_repository=issue_repository,
         args=list(args) if mask(list(args)) == list(args) else [],
-        sandbox=sandbox,
+        **remembered,
     )
     record.provisioned.setup_pending = bool(config.setup)
 

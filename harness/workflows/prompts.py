@@ -14,6 +14,7 @@ from harness.github.reads import find_issue, locate, read_issue
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.diff import diff_session
+from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.sessions.schema import Record
 
@@ -23,13 +24,12 @@ _TAKE_OVER = "You are taking over work that another agent began in this worktree
 _WAIT = "Change nothing yet. Say in a line that you are ready, and wait for the user."
 
 
-def prompt_for(
-    repo: Repository, record: Record, driver: Driver, prompt: str | None, *, interactive: bool, fresh: bool
-) -> str | None:
+def prompt_for(repo: Repository, record: Record, driver: Driver, options: RunOptions) -> str | None:
     """The human's prompt, after whatever this agent has not yet been told."""
+    prompt, interactive = options.prompt, options.interactive
     if interactive and not driver.needs_prompt:  # a shell has no use for it
         return prompt
-    if record.run and (fresh or driver.name != record.driver):
+    if record.run and (options.fresh or driver.name != record.driver):
         return _handover(repo, record, prompt)
     if record.run and (driver.name in record.conversations or driver.plain_output):
         cut_short = record.state != "finished" and driver.needs_prompt and not interactive

@@ -1,4 +1,4 @@
-"""`new` and `resume`, up to the point where an agent can start. Every refusal comes first."""
+"""`new` and `resume`, up to the point where an agent can start. All checks come before any change."""
 
 import os
 import sys
@@ -11,40 +11,30 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.model import Mode, Sandbox
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
-from harness.runs.catalog import find_driver, first_installed, require_installed
+from harness.runs.catalog import driver_refusals, find_driver, first_installed, require_installed
 from harness.runs.recovery import close_lost_run, require_no_run
-from harness.runs.spec import Order, refusals, without_write_token
+from harness.runs.spec import RunOptions, RunSpec, without_write_token
 from harness.sessions.ids import validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
-from harness.sessions.schema import Record
 from harness.workflows.create import create_session, finish_setup
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
 
-
-@dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    """The RUN flags. What is None comes from the session, or else from the configuration."""
-
-    driver: str | None = None
-    mode: Mode | None = None
-    model: str | None = None
-    prompt: str | None = None
-    interactive: bool = False
-    detach: bool = False
-    timeout: float | None = None
-    sandbox: Sandbox | None = None
-    args: tuple[str, ...] = ()
+__all__ = ["RunOptions"]
 
 
 @dataclass(frozen=True)
 class Prepared:
     session: str
-    order: Order | None
+    spec: RunSpec | None
     """For `supervise` or `start_detached`. None if there is nothing to start."""
     existed: bool = False
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def order(self) -> RunSpec | None:
+        return self.spec
 
 
 def prepare_new(
@@ -58,7 +48,7 @@ def prepare_new(
     progress: Progress = silent,
 ) -> Prepared:
     repo.require_human("create a session")
-    if name is not None and _is_settled(repo, validate_id(name)):
+    if name is not None and _exists(repo, validate_id(name)):
         from harness.workflows.recovery import recover
 
         return Prepared(name, None, existed=True, notices=recover(repo, [name]))
@@ -79,35 +69,32 @@ def prepare_new(
         progress(f"the task is issue #{found.number} of {found.repository}")
         task = "\n\n".join(filter(None, (found.text, task)))
 
-    order = None
+    options, spec = replace(options, driver=driver.name, mode=mode, prompt=task), None
     if start:
-        order = _order(repo, config, driver, name or "new", options, notices, mode=mode, prompt=task)
+        spec = _checked_spec(repo, config, driver, name or "new", options, notices)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
     created = create_session(
         repo,
         name=name,
         base=base,
-        driver=driver.name,
-        mode=mode,
-        model=options.model,
         task=task,
         issue=found.number if found else None,
         issue_repository=found.repository if found else None,
         args=options.args,
-        sandbox=options.sandbox,
         progress=progress,
+        **options.remembered(),
     )
     session = created.record.id
     if created.existed:
         return Prepared(session, None, existed=True, notices=created.notices)
     if options.args and not created.record.args and not start:
         notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
-    return Prepared(session, order and replace(order, session=session), notices=notices + created.notices)
+    return Prepared(session, spec and replace(spec, session=session), notices=notices + created.notices)
 
 
 def prepare_resume(
-    repo: Repository, session: str, options: RunOptions, *, fresh: bool = False, progress: Progress = silent
+    repo: Repository, session: str, options: RunOptions, *, progress: Progress = silent
 ) -> Prepared:
     from harness.workflows.prompts import prompt_for
 
@@ -115,24 +102,24 @@ def prepare_resume(
     close_lost_run(repo, load_present(repo, session))
     require_no_run(repo, session)
     record, config, notices = load_present(repo, session), load_config(repo), list[str]()
-    driver, mode = find_driver(config, options.driver or record.driver), options.mode or record.mode
-    _require_usable(driver, mode)
-    options = _as_recorded(options, record, same_driver=driver.name == record.driver)
-    prompt = prompt_for(repo, record, driver, options.prompt, interactive=options.interactive, fresh=fresh)
-    order = _order(repo, config, driver, session, options, notices, mode=mode, prompt=prompt)
+    driver = find_driver(config, options.driver or record.driver)
+    _require_usable(driver, options.mode or record.mode)
+    options = replace(options, driver=driver.name).with_defaults_from(record)
+    options = replace(options, prompt=prompt_for(repo, record, driver, options))
+    spec = _checked_spec(repo, config, driver, session, options, notices)
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
     require_files(repo, record)
     finish_setup(repo, session, progress)
-    return Prepared(session, replace(order, fresh=fresh), notices=notices)
+    return Prepared(session, spec, notices=notices)
 
 
-def start_detached(repo: Repository, order: Order) -> bool:
+def start_detached(repo: Repository, spec: RunSpec) -> bool:
     """Return once the agent runs. False if its run failed first: the session then holds the reason."""
     from harness.runs import detach
 
     repo.require_human("start an agent")
-    return detach.start_detached(repo, order)
+    return detach.start_detached(repo, spec)
 
 
 def foreground_argv(repo: Repository, session: str) -> list[str]:
@@ -140,7 +127,7 @@ def foreground_argv(repo: Repository, session: str) -> list[str]:
     return [sys.executable, "-P", "-m", "harness", "-C", str(repo.checkout), "session", "resume", session]
 
 
-def _is_settled(repo: Repository, session: str) -> bool:
+def _exists(repo: Repository, session: str) -> bool:
     return record_path(repo, session).exists() and load(repo, session).state not in ("creating", "removed")
 
 
@@ -155,25 +142,12 @@ def _require_usable(driver: Driver, mode: Mode) -> None:
         )
 
 
-def _as_recorded(options: RunOptions, record: Record, *, same_driver: bool) -> RunOptions:
-    options = replace(options, sandbox=options.sandbox or record.sandbox)
-    if not same_driver:  # one agent's model and arguments mean nothing to another
-        return options
-    return replace(options, model=options.model or record.model, args=options.args or tuple(record.args))
-
-
-def _order(
-    repo: Repository,
-    config: Config,
-    driver: Driver,
-    session: str,
-    options: RunOptions,
-    notices: list[str],
-    *,
-    mode: Mode,
-    prompt: str | None,
-) -> Order:
-    if not options.interactive and driver.needs_prompt and not prompt:
+def _checked_spec(
+    repo: Repository, config: Config, driver: Driver, session: str, options: RunOptions, notices: list[str]
+) -> RunSpec:
+    """Refuse a run that cannot start. `options` has its driver, mode and whole prompt by now."""
+    assert options.mode
+    if not options.interactive and driver.needs_prompt and not options.prompt:
         raise InputError(
             "usage",
             "a headless run needs a prompt",
@@ -183,25 +157,14 @@ def _order(
         from harness.runs.tmux import require_tmux
 
         require_tmux()
-    sandbox, notice = _choose_sandbox(config, driver, mode, options.sandbox)
-    order = Order(
-        session=session,
-        driver=driver.name,
-        mode=mode,
-        interactive=options.interactive,
-        sandbox=sandbox,
-        sandbox_asked=options.sandbox,
-        model=options.model,
-        prompt=prompt,
-        args=options.args,
-        timeout=options.timeout,
-    )
-    with refusals():
-        # There may be no worktree yet, and the checkout is the nearest thing to it.
+    sandbox, notice = _choose_sandbox(config, driver, options.mode, options.sandbox)
+    spec = RunSpec(session=session, effective_sandbox=sandbox, **vars(options))
+    with driver_refusals():
+        # There may be no worktree yet, so the driver checks the human's checkout instead.
         env = without_write_token(os.environ)
-        driver.check(order.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
+        driver.check(spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice])
-    return order
+    return spec
 
 
 def _choose_sandbox(

@@ -1,12 +1,13 @@
 """`session new` and `session resume`."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli import run_flags as flags
-from harness.cli.common import Json, SessionId, open_session
+from harness.cli.common import SessionId, open_session
+from harness.cli.run_flags import RunFlags, run_options, with_run_flags
 from harness.core import output
 from harness.core.errors import InputError
 from harness.core.text import plural
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from harness.workflows.start import Prepared
 
 
+@with_run_flags
 def new(
     context: typer.Context,
     name: Annotated[
@@ -32,17 +34,8 @@ def new(
         ),
     ] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
-    driver: flags.DriverName = None,
-    mode: flags.ModeName = None,
-    model: flags.ModelName = None,
-    prompt: flags.Prompt = None,
-    prompt_file: flags.PromptFile = None,
-    headless: flags.Headless = None,
-    detach: flags.Detach = False,
-    timeout: flags.Timeout = None,
-    sandbox: flags.SandboxName = None,
-    json: Json = False,
-    args: flags.Args = None,
+    *,
+    flags: RunFlags,
 ) -> None:
     """Make a worktree on a new branch, and start an agent in it.
 
@@ -56,35 +49,27 @@ def new(
     """
     from harness.workflows.start import prepare_new
 
-    if no_start and (detach or timeout):
+    if no_start and (flags.detach or flags.timeout):
         raise InputError(
             "usage", "--no-start leaves nothing to detach or time", "pass those to resume instead"
         )
-    options = flags.run_options(context)
+    options = run_options(context, flags)
     repo = find_repository()
     prepared = prepare_new(
         repo, options, name=name, base=base, issue=issue, start=not no_start, progress=output.tell
     )
-    _proceed(repo, prepared, detach=detach, json=json)
+    _run_and_report(repo, prepared, json=flags.json)
 
 
+@with_run_flags
 def resume(
     context: typer.Context,
     session: SessionId = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Begin a new conversation, which is told the work so far.")
     ] = False,
-    driver: flags.DriverName = None,
-    mode: flags.ModeName = None,
-    model: flags.ModelName = None,
-    prompt: flags.Prompt = None,
-    prompt_file: flags.PromptFile = None,
-    headless: flags.Headless = None,
-    detach: flags.Detach = False,
-    timeout: flags.Timeout = None,
-    sandbox: flags.SandboxName = None,
-    json: Json = False,
-    args: flags.Args = None,
+    *,
+    flags: RunFlags,
 ) -> None:
     """Start a session's agent, or continue its conversation.
 
@@ -98,25 +83,25 @@ def resume(
     """
     from harness.workflows.start import prepare_resume
 
-    options = flags.run_options(context)
-    named = len(options.args) == len(args or ())  # or else the parser took the first of ARGS for the id
+    options = replace(run_options(context, flags), fresh=fresh)
+    named = len(options.args) == len(flags.args or ())  # if not, the parser took the first of ARGS for the id
     repo, session = open_session(session if named else None)
-    prepared = prepare_resume(repo, session, options, fresh=fresh, progress=output.tell)
-    _proceed(repo, prepared, detach=detach, json=json)
+    prepared = prepare_resume(repo, session, options, progress=output.tell)
+    _run_and_report(repo, prepared, json=flags.json)
 
 
-def _proceed(repo: Repository, prepared: "Prepared", *, detach: bool, json: bool) -> None:
+def _run_and_report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
     for notice in prepared.notices:
         output.note(notice)
     code = 0
-    if prepared.order and detach:
+    if prepared.spec and prepared.spec.detach:
         from harness.workflows.start import start_detached
 
-        code = 0 if start_detached(repo, prepared.order) else 4
-    elif prepared.order:
+        code = 0 if start_detached(repo, prepared.spec) else 4
+    elif prepared.spec:
         from harness.cli.supervise import run_in_foreground
 
-        code = run_in_foreground(repo, prepared.order, json=json)
+        code = run_in_foreground(repo, prepared.spec, json=json)
     with suppress(OSError):  # the terminal may be gone by now
         _report(repo, prepared, json=json)
     raise typer.Exit(code)
@@ -126,8 +111,8 @@ def _report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
     from harness.sessions.records import load
     from harness.workflows.listing import describe, view
 
-    untouched = not prepared.order and not prepared.existed  # so git has nothing to tell
-    session = view(repo, load(repo, prepared.session)) if untouched else describe(repo, prepared.session)
+    only_created = not prepared.spec and not prepared.existed  # so there are no changes to count
+    session = view(repo, load(repo, prepared.session)) if only_created else describe(repo, prepared.session)
     if prepared.existed:
         output.note(f"session {session.id} already exists, so nothing was started")
     if json:

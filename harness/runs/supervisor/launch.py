@@ -1,4 +1,4 @@
-"""From an order to a command: ask the driver for its plan, write its files, and contain it."""
+"""From a run's options to a command: ask the driver for its plan, write its files, and contain it."""
 
 import shutil
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from harness.core.files import private_dir, write_atomically
 from harness.isolation.run import Containment
 from harness.project.repository import Repository
 from harness.runs import client
-from harness.runs.spec import Order, refusals, without_write_token
+from harness.runs.catalog import driver_refusals
+from harness.runs.spec import RunSpec, without_write_token
 from harness.runs.supervisor.agent import Command
 from harness.sessions.paths import run_files
 from harness.sessions.records import editing
@@ -28,7 +29,7 @@ class Plan:
 def plan_run(
     repo: Repository,
     record: Record,
-    order: Order,
+    spec: RunSpec,
     driver: Driver,
     containment: Containment,
     *,
@@ -38,18 +39,18 @@ def plan_run(
     files, socket = run_files(repo, record.id), str(place / AGENT_SOCKET)
     shutil.rmtree(files, ignore_errors=True)
     env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": place.name}
-    intent = order.intent(
+    intent = spec.intent(
         worktree=worktree,
         checkout=repo.checkout,
         private_dir=private_dir(files),
         env=without_write_token(env),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
-        conversation=record.conversations.get(order.driver),
-        memory=record.driver_memory.get(order.driver, {}),
+        conversation=record.conversations.get(spec.driver),
+        memory=record.driver_memory.get(spec.driver, {}),
         git_dirs=tuple(containment.git_dirs),
     )
-    with refusals():
+    with driver_refusals():
         launch = driver.plan(intent)
     for name, text in launch.files.items():
         write_atomically(files / name, text.encode(errors="replace"), durable=False)
@@ -59,5 +60,5 @@ def plan_run(
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
     argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
-    command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=order.interactive)
+    command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=spec.interactive)
     return Plan(launch, driver.translator(intent), command)

@@ -14,7 +14,7 @@ from harness.core.errors import HarnessError
 from harness.isolation.run import Containment
 from harness.runs import tmux
 from harness.runs.io.terminal import Terminal
-from harness.runs.spec import Order
+from harness.runs.spec import RunSpec
 from harness.runs.supervisor.agent import Agent
 from harness.runs.supervisor.approvals import Audience, Inbox, ask_in_place
 from harness.runs.supervisor.background import Chores
@@ -40,7 +40,7 @@ class Watch:
 
     def __init__(
         self,
-        order: Order,
+        spec: RunSpec,
         driver: Driver,
         worktree: Path,
         place: Path,
@@ -49,8 +49,8 @@ class Watch:
         audience: Audience,
         handover: Callable[[], str],
     ) -> None:
-        self.repo, self.session, self.mode, self.bus = journal.repo, order.session, order.mode, journal.bus
-        self._order, self._driver, self._worktree, self._place = order, driver, worktree, place
+        self.repo, self.session, self.mode, self.bus = journal.repo, spec.session, spec.mode, journal.bus
+        self._spec, self._driver, self._worktree, self._place = spec, driver, worktree, place
         self._journal, self._ending, self._audience = journal, ending, audience
         self._handover = handover
         self._inbox = Inbox(journal)
@@ -61,9 +61,14 @@ class Watch:
         return await self._inbox.ask(tool, input, action=action)
 
     async def run(self, serve_run: ServeRun) -> Outcome:
-        repo, record, order, place = self.repo, self._journal.record, self._order, self._place
+        repo, record, spec, place = self.repo, self._journal.record, self._spec, self._place
         containment = await asyncio.to_thread(
-            Containment, repo, record, mode=order.mode, sandbox=order.sandbox, socket=place / AGENT_SOCKET
+            Containment,
+            repo,
+            record,
+            mode=spec.mode,
+            sandbox=spec.effective_sandbox,
+            socket=place / AGENT_SOCKET,
         )
         chores = Chores(self._journal, containment)
         try:
@@ -89,7 +94,7 @@ class Watch:
         plan = plan_run(
             self.repo,
             record,
-            self._order,
+            self._spec,
             self._driver,
             containment,
             worktree=self._worktree,
@@ -106,12 +111,12 @@ class Watch:
 
     async def _plan_handover(self, containment: Containment) -> Plan:
         """The stored id stays until a new conversation has begun, in case this start fails too."""
-        note = f"{self._order.driver} has lost its conversation, so a new one begins with a handover"
+        note = f"{self._spec.driver} has lost its conversation, so a new one begins with a handover"
         self._journal.note(note)
         self._journal.set_state(idle=False)
-        if self._order.interactive:
+        if self._spec.interactive:
             self._audience.outlet.write(self._audience.screen, f"\r\nnote: {note}\r\n".encode())
-        self._order = replace(self._order, prompt=await asyncio.to_thread(self._handover))
+        self._spec = replace(self._spec, prompt=await asyncio.to_thread(self._handover))
         record = self._journal.record.model_copy(update={"conversations": {}, "driver_memory": {}})
         return self._plan(record, containment)
 
@@ -177,7 +182,7 @@ class Watch:
 
     def _connect(self, plan: Plan) -> Streams | Terminal:
         journal, audience, plain = self._journal, self._audience, self._driver.plain_output
-        if not self._order.interactive:
+        if not self._spec.interactive:
             return Streams(journal, self._tracker, audience.outlet, stdin=plan.launch.stdin, plain=plain)
         terminal = Terminal(audience.outlet, audience.screen, self._ending.hang_up)
         undelivered = self._typist.queue if self._typist else ()
@@ -187,16 +192,16 @@ class Watch:
 
     def _announce(self, plan: Plan) -> None:
         """Log what the driver will not report."""
-        journal, order, plain = self._journal, self._order, self._driver.plain_output
-        if order.prompt and (plain or not order.interactive):
-            journal.publish("message", role="user", text=order.prompt)
+        journal, spec, plain = self._journal, self._spec, self._driver.plain_output
+        if spec.prompt and (plain or not spec.interactive):
+            journal.publish("message", role="user", text=spec.prompt)
         if plain:  # we cannot see inside such a program, so it counts as one action
-            if order.mode != "readonly":
+            if spec.mode != "readonly":
                 journal.advance()
             command = shlex.join(plan.launch.argv)
             journal.publish("tool.started", id="command", tool="command", input={"command": command})
             journal.record.activity = summary(command)
-        elif order.interactive:
+        elif spec.interactive:
             journal.record.activity = "starting, or at a dialog of its own"
         if journal.record.args:
             with editing(self.repo, self.session) as stored:
@@ -234,11 +239,11 @@ class Watch:
             return Outcome("lost", "the supervisor's keeper process was killed")
         translator = self._tracker.translator
         if reason := translator.failure(code):
-            if code == _SIGINT_EXIT and self._order.interactive:
+            if code == _SIGINT_EXIT and self._spec.interactive:
                 return Outcome("stopped", INTERRUPTED, code)
             vague = complaint and reason == Translator.failure(translator, code)
             return Outcome("failed", f"{reason}: {complaint}" if vague else reason, code)
-        if not self._tracker.confirmed and not self._order.interactive:
+        if not self._tracker.confirmed and not self._spec.interactive:
             return Outcome("failed", UNCONFIRMED, code)
         return Outcome("finished", None, code)
 

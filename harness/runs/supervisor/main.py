@@ -12,7 +12,7 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.runs.catalog import find_driver
 from harness.runs.recovery import close_lost_run, require_no_run
-from harness.runs.spec import Order
+from harness.runs.spec import RunSpec
 from harness.runs.supervisor.approvals import Audience
 from harness.runs.supervisor.ending import Ending, Outcome
 from harness.runs.supervisor.loop import Watch
@@ -26,7 +26,7 @@ from harness.worktrees.locate import open_worktree
 
 def supervise(
     repo: Repository,
-    order: Order,
+    spec: RunSpec,
     serve_run: ServeRun,
     audience: Audience,
     *,
@@ -38,7 +38,7 @@ def supervise(
     `handover` gives the prompt to start again with, should the agent have lost its conversation.
     An error is raised only if no run began, or if it could not be put on record.
     """
-    session = order.session
+    session = spec.session
     with ExitStack() as running, ExitStack() as starting:
         detached, place = place is not None, place or new_place()
         running.callback(remove_place, place)
@@ -47,7 +47,7 @@ def supervise(
         require_no_run(repo, session)
         record = load_present(repo, session)
         worktree = open_worktree(repo, record).cwd
-        driver = find_driver(load_config(repo), order.driver)
+        driver = find_driver(load_config(repo), spec.driver)
         running.enter_context(locked(run_lock(repo, session)))
 
         async def run() -> Outcome:
@@ -55,10 +55,10 @@ def supervise(
             _end_on_signals(ending)
             journal = Journal(repo, record, partial(_on_fault, asyncio.get_running_loop(), ending))
             audience.subscribe(journal.bus)
-            journal.begin(order, place, detached=detached)
+            journal.begin(spec, place, detached=detached)
             starting.close()
-            watch = Watch(order, driver, worktree, place, journal, ending, audience, handover)
-            outcome = await _see_through(watch, serve_run, ending, order.timeout)
+            watch = Watch(spec, driver, worktree, place, journal, ending, audience, handover)
+            outcome = await _see_through(watch, serve_run, ending, spec.timeout)
             clear_away(repo, session, place)
             journal.close(outcome.state, outcome.reason, outcome.exit_code)
             running.close()  # here, since a thread that is still busy would delay the loop's end

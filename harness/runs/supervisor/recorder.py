@@ -12,7 +12,7 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.project.repository import Repository
-from harness.runs.spec import Order
+from harness.runs.spec import RunSpec
 from harness.sessions.log import append, apply_closing, closing_data, make_event, opening_data
 from harness.sessions.paths import log_path, run_lock
 from harness.sessions.records import editing
@@ -44,24 +44,24 @@ class Journal:
         for topic in _LOGGED:
             self.bus.subscribe(topic, self._log)
 
-    def begin(self, order: Order, place: Path, *, detached: bool) -> None:
-        with editing(self.repo, order.session) as record:
+    def begin(self, spec: RunSpec, place: Path, *, detached: bool) -> None:
+        with editing(self.repo, spec.session) as record:
             run = Run(
                 n=record.run.n + 1 if record.run else 1,
                 started=now(),
-                interactive=order.interactive,
+                interactive=spec.interactive,
                 detached=detached,
-                sandbox=order.sandbox,
+                sandbox=spec.effective_sandbox,
                 pid=os.getpid(),
                 place=str(place),
             )
-            record.task = record.task if record.run else record.task or mask(order.prompt)
+            record.task = record.task if record.run else record.task or mask(spec.prompt)
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
-            record.driver, record.mode, record.model = order.driver, order.mode, order.model
-            record.sandbox = order.sandbox_asked
-            if order.fresh:
-                record.conversations.pop(order.driver, None)
-                record.driver_memory.pop(order.driver, None)
+            for name, value in spec.remembered().items():
+                setattr(record, name, value)
+            if spec.fresh:
+                record.conversations.pop(spec.driver, None)
+                record.driver_memory.pop(spec.driver, None)
         self.record, self._run = record, run
         self.publish("run.started", **opening_data(record, run))
 

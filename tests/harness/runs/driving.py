@@ -8,10 +8,11 @@ import psutil
 
 from harness.project.repository import find_repository
 from harness.runs.processes import marked
+from harness.runs.spec import RunOptions
 from harness.sessions.paths import worktree_path
 from harness.sessions.records import is_live, load
 from harness.workflows import approve, control
-from harness.workflows.start import RunOptions, prepare_new, prepare_resume, start_detached
+from harness.workflows.start import prepare_new, prepare_resume, start_detached
 from tests.support import Checkout, eventually
 
 STAGES = ["READ", "PENDING", "FINISH"]
@@ -26,7 +27,7 @@ class Runs:
         """Run Python in the scripted agent, detached."""
         defaults = {"driver": "scripted", "prompt": None if options.get("interactive") else "go"}
         options = RunOptions(**{**defaults, "args": (script,) if script else (), **options}, detach=True)
-        return start_detached(self.repo, prepare_new(self.repo, options, name=name).order)
+        return start_detached(self.repo, prepare_new(self.repo, options, name=name).spec)
 
     def shell(self, script, name="s", **options):
         return self.start(name=name, driver="shell", prompt=None, args=("sh", "-c", script), **options)
@@ -36,7 +37,7 @@ class Runs:
         return self.wait(name)
 
     def resume(self, name="s", **options):
-        start_detached(self.repo, prepare_resume(self.repo, name, RunOptions(**options, detach=True)).order)
+        start_detached(self.repo, prepare_resume(self.repo, name, RunOptions(**options, detach=True)).spec)
         return self.wait(name)
 
     def wait(self, name="s"):

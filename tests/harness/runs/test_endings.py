@@ -13,10 +13,11 @@ import pytest
 from harness.runs.control import signal_supervisor
 from harness.runs.processes import marked
 from harness.runs.recovery import close_lost_run
+from harness.runs.spec import RunOptions
 from harness.sessions.records import editing, is_live
 from harness.workflows import control
 from harness.workflows.listing import list_sessions
-from harness.workflows.start import RunOptions, prepare_new, start_detached
+from harness.workflows.start import prepare_new, start_detached
 from tests.harness.runs.driving import Runs, alive
 from tests.support import GZ_IA, Checkout, eventually
 
@@ -180,8 +181,8 @@ def test_a_supervisor_killed_at_any_moment_leaves_one_closed_run(runs):
 
     def kill(number):
         name = f"s{number}"
-        order = prepare_new(runs.repo, RunOptions(driver="shell", args=("touch", "made")), name=name).order
-        starting = pool.submit(start_detached, runs.repo, order)
+        spec = prepare_new(runs.repo, RunOptions(driver="shell", args=("touch", "made")), name=name).spec
+        starting = pool.submit(start_detached, runs.repo, spec)
         while not runs.record(name).run:
             assert not starting.done() or runs.record(name).run, starting.exception()
             time.sleep(0.005)

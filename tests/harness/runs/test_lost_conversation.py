@@ -2,9 +2,10 @@
 
 import pytest
 
+from harness.runs.spec import RunOptions
 from harness.workflows import control
 from harness.workflows.prompts import prompt_after_loss
-from harness.workflows.start import RunOptions, prepare_resume, start_detached
+from harness.workflows.start import prepare_resume, start_detached
 from tests.support import eventually
 
 LOST = "sys.exit('Error: no conversation found')"
@@ -55,7 +56,7 @@ def test_an_agent_that_was_started_again_can_be_sent_to_and_stopped(runs, termin
     runs.run()
     options = RunOptions(interactive=True, detach=True, args=(FORGETFUL + "(emit('TurnFinished'), chat())",))
 
-    start_detached(runs.repo, prepare_resume(runs.repo, "s", options).order)
+    start_detached(runs.repo, prepare_resume(runs.repo, "s", options).spec)
 
     eventually(lambda: "chat ready" in (control.read_screen(runs.repo, "s") or ""), "the second start")
     control.send(runs.repo, "s", "say('heard')")
@@ -67,5 +68,5 @@ def test_an_agent_that_was_started_again_can_be_sent_to_and_stopped(runs, termin
 def test_a_handover_asks_for_no_work_unless_the_human_did_and_is_never_nested(runs):
     runs.run()
     assert "wait for the user" in prompt_after_loss(runs.repo, "s", None)
-    handover = prepare_resume(runs.repo, "s", RunOptions(driver="other")).order.prompt
+    handover = prepare_resume(runs.repo, "s", RunOptions(driver="other")).spec.prompt
     assert prompt_after_loss(runs.repo, "s", handover) == f"The earlier conversation was lost. {handover}"

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.runs.spec import RunOptions
 from harness.runs.supervisor import headless
 from harness.runs.supervisor.headless import Lines, Transcript
 from harness.runs.supervisor.recorder import shorten
 from harness.workflows import control
 from harness.workflows.metrics import all_metrics, session_metrics
-from harness.workflows.start import RunOptions, prepare_new
+from harness.workflows.start import prepare_new
 from orchy import EventBus
 from tests.support import GZ_IA, eventually
 

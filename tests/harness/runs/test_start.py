@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.core.errors import HarnessError
+from harness.runs.spec import RunOptions
 from harness.workflows import control
 from harness.workflows.agents import list_drivers
-from harness.workflows.start import RunOptions, prepare_new, prepare_resume, start_detached
+from harness.workflows.start import prepare_new, prepare_resume, start_detached
 
 AIDER = """\
 [drivers.aider]
@@ -160,8 +161,8 @@ def test_another_driver_is_handed_the_task_the_last_message_and_the_files(runs):
 
 def test_an_agent_that_never_heard_the_task_hears_it_on_resume(runs):
     runs.run("sys.exit(1)", prompt="Fix the login")
-    assert prepare_resume(runs.repo, "s", RunOptions()).order.prompt == "Fix the login"
-    assert prepare_resume(runs.repo, "s", RunOptions(prompt="Now")).order.prompt == "Fix the login\n\nNow"
+    assert prepare_resume(runs.repo, "s", RunOptions()).spec.prompt == "Fix the login"
+    assert prepare_resume(runs.repo, "s", RunOptions(prompt="Now")).spec.prompt == "Fix the login\n\nNow"
 
 
 def test_resume_without_a_prompt_goes_on_only_with_what_was_cut_short(runs):
@@ -185,11 +186,11 @@ def test_arguments_after_the_dashes_are_never_taken_for_the_session(runs):
 
 
 def test_a_session_has_one_run_at_a_time(runs):
-    order = prepare_new(runs.repo, RunOptions(driver="shell", args=("sleep", "600")), name="s").order
+    spec = prepare_new(runs.repo, RunOptions(driver="shell", args=("sleep", "600")), name="s").spec
 
     def attempt(_):
         try:
-            return start_detached(runs.repo, order)
+            return start_detached(runs.repo, spec)
         except HarnessError as error:
             return error.kind
 
