@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError
-from harness.core.files import user_config_dir, write_atomically
+from harness.core.files import user_config_dir
 from harness.core.model import Mode, Sandbox
 from harness.project.repository import Repository
 from harness.project.settings import (
-    MODES,
     AgentSettings,
     DriverSettings,
     GitHubSettings,
@@ -19,6 +18,7 @@ from harness.project.settings import (
     read_settings,
     validate,
 )
+from harness.project.trust import needing_trust, not_accepted
 
 TEAM_FILE = ".harness/config.toml"
 
@@ -30,16 +30,18 @@ _VARIABLES = {
     "GZ_IA_AGENT_MODEL": ("agent", "model"),
     "GITHUB_API_URL": ("github", "api_url"),
 }
-_STRICTEST_FIRST = {"mode": MODES, "sandbox": ("repo", "auto", "off")}
 
 
 @dataclass(frozen=True)
 class Config:
-    """Reading a value that awaits `gz-ia trust` raises, so none can take effect by oversight."""
+    """A value that waits for `gz-ia trust` is left out of `_settings`, so it cannot take effect.
+
+    Read such a key through `_trusted`, which refuses instead of going on with the user's own value.
+    """
 
     _settings: Settings
     risky: dict[str, Any]
-    """What the team's file sets that runs a command, picks an outside path or loosens a mode."""
+    """The keys of the team's file that need trust, with their values."""
     untrusted: frozenset[str]
     """The keys of `risky` that the human has not accepted with their present value."""
 
@@ -95,7 +97,9 @@ class Config:
 
     @property
     def driver_names(self) -> list[str]:
-        return list(self._settings.drivers)
+        """Also those that wait for trust, so that naming one tells the human what to do."""
+        teams = [key.removeprefix("drivers.") for key in self.risky if key.startswith("drivers.")]
+        return list(dict.fromkeys([*self._settings.drivers, *teams]))
 
     def driver_settings(self, name: str) -> DriverSettings:
         return self._trusted(f"drivers.{name}").drivers[name]
@@ -110,15 +114,12 @@ class Config:
 
 
 def load_config(repo: Repository | None) -> Config:
-    user = read_settings(user_config_dir() / "config.toml", personal=True)
-    team = read_settings(repo.checkout / TEAM_FILE, personal=False) if repo else {}
-    risky = _risky(repo, team, user) if repo and team else {}
-    accepted = _accepted(repo) if repo and risky else {}
-    untrusted = {key for key, value in risky.items() if accepted.get(key) != value}
+    user = _by_key(read_settings(user_config_dir() / "config.toml", personal=True))
+    team = _by_key(read_settings(repo.checkout / TEAM_FILE, personal=False)) if repo else {}
+    risky = needing_trust(repo, team, user) if repo else {}
+    untrusted = not_accepted(repo, risky) if repo and risky else set()
 
-    values = {**user, **team}
-    if "drivers" in user and "drivers" in team:
-        values["drivers"] = {**user["drivers"], **team["drivers"]}
+    values = _merge(user, {key: value for key, value in team.items() if key not in untrusted})
     for variable, (key, *inner) in _VARIABLES.items():
         if text := os.environ.get(variable):
             values[key] = {**values.get(key, {}), inner[0]: text} if inner else text
@@ -128,27 +129,25 @@ def load_config(repo: Repository | None) -> Config:
     return Config(settings, risky, frozenset(untrusted))
 
 
-def trust(repo: Repository, shown: dict[str, Any]) -> None:
-    """Accept exactly the values that the human was shown."""
-    repo.require_human("trust the configuration")
-    write_atomically(repo.state / ".trusted.json", json.dumps(shown, indent=1))
+def _by_key(values: dict[str, Any]) -> dict[str, Any]:
+    """Give each part of a table a key of its own, `table.part`, so that it is trusted and merged alone."""
+    keys: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            keys |= {f"{name}.{part}": inner for part, inner in value.items()}
+        else:
+            keys[name] = value
+    return keys
 
 
-def _accepted(repo: Repository) -> dict[str, Any]:
-    try:
-        return dict(json.loads((repo.state / ".trusted.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _risky(repo: Repository, team: dict[str, Any], user: dict[str, Any]) -> dict[str, Any]:
-    risky = {key: team[key] for key in ("setup", "check") if team.get(key)}
-    risky |= {f"drivers.{name}": table for name, table in team.get("drivers", {}).items()}
-    for key, order in _STRICTEST_FIRST.items():
-        if key in team and order.index(team[key]) > order.index(user.get(key, order[1])):
-            risky[key] = team[key]
-    if "worktrees" in team:
-        folder = (repo.checkout / os.path.expanduser(team["worktrees"])).resolve()
-        if not folder.is_relative_to(repo.checkout) or folder.is_relative_to(repo.common_dir):
-            risky["worktrees"] = team["worktrees"]
-    return risky
+def _merge(user: dict[str, Any], team: dict[str, Any]) -> dict[str, Any]:
+    """Back to tables. The team's value replaces the user's, except that a list in a table adds to it."""
+    values: dict[str, Any] = {}
+    for key, value in (*user.items(), *team.items()):
+        name, dot, part = key.partition(".")
+        if dot:
+            table = values.setdefault(name, {})
+            table[part] = table.get(part, []) + value if isinstance(value, list) else value
+        else:
+            values[name] = value
+    return values

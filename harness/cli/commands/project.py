@@ -34,6 +34,7 @@ def trust(yes: Yes = False, json: Json = False) -> None:
     from json import dumps
 
     from harness.project import config
+    from harness.project.trust import accept
 
     repo = find_repository()
     repo.require_human("trust the configuration")
@@ -43,7 +44,7 @@ def trust(yes: Yes = False, json: Json = False) -> None:
         for key, value in pending.items():
             output.tell("  ", (key, "bold"), f" = {dumps(value, ensure_ascii=False)}")
         confirm("Trust these settings?", yes=yes)
-        config.trust(repo, found.risky)
+        accept(repo, found.risky)
     if json:
         output.print_json({"trusted": found.risky, "changed": bool(pending)})
     elif pending:
