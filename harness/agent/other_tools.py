@@ -2,17 +2,16 @@
 
 import asyncio
 import os
-import signal
-import subprocess
-from contextlib import suppress
+import time
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field, FiniteFloat
 
 from harness.agent.keys import without_keys
 from harness.core.model import Model
-from harness.core.process_groups import signal_group
+from harness.core.shell import run_shell
 from harness.tools.pages import PAGE
 from harness.tools.scope import Arguments
 from orchy import Tool, ToolError, tool
@@ -49,52 +48,30 @@ def command_tool(folder: Path) -> Tool:
     return run_command
 
 
-class _Output(asyncio.SubprocessProtocol):
-    """Keeps both ends, however much a command prints."""
-
-    def __init__(self) -> None:
-        self.exited = asyncio.Event()
-        self.closed = asyncio.Event()
-        self._kept = bytearray()
-        self._dropped = 0
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self._kept += data
-        self._dropped += max(0, len(self._kept) - 2 * _KEPT)
-        del self._kept[_KEPT:-_KEPT]
-
-    def process_exited(self) -> None:
-        self.exited.set()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()
-
-    @property
-    def text(self) -> str:
-        gap = b"\n[%d bytes left out]\n" % self._dropped if self._dropped else b""
-        return (self._kept[:_KEPT] + gap + self._kept[_KEPT:]).decode(errors="replace")
-
-
 async def _run(command: Command, folder: Path) -> Ran:
-    process, output = await asyncio.get_running_loop().subprocess_exec(
-        _Output,
-        *("/bin/sh", "-c", command.command),
-        cwd=folder,
-        env=without_keys(dict(os.environ)),
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # away from the terminal, where it could answer its own approvals
-    )
+    kept, dropped = bytearray(), 0
+    deadline, cancelled = time.monotonic() + command.timeout, False
+
+    def keep_both_ends(chunk: bytes) -> None:
+        nonlocal dropped
+        kept.extend(chunk)
+        dropped += max(0, len(kept) - 2 * _KEPT)
+        del kept[_KEPT:-_KEPT]
+
+    def should_stop() -> bool:
+        return cancelled or time.monotonic() > deadline
+
+    env = without_keys(dict(os.environ))
+    run = partial(run_shell, command.command, folder, env, keep_both_ends, should_stop=should_stop)
+    running = asyncio.get_running_loop().run_in_executor(None, run)
     try:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(output.exited.wait(), command.timeout)
-        exit_code = process.get_returncode()
+        await asyncio.shield(running)
     finally:
-        signal_group(process.get_pid(), signal.SIGKILL, reaped=process.get_returncode() is not None)
-        with suppress(TimeoutError):  # a daemon that left the group may hold the pipe open
-            await asyncio.wait_for(output.closed.wait(), 2)
-        process.close()
-    return Ran(exit_code=exit_code, timed_out=exit_code is None, output=output.text)
+        cancelled = True
+        exit_code = await running  # a cancelled call returns only once the command is dead
+    gap = b"\n[%d bytes left out]\n" % dropped if dropped else b""
+    output = (kept[:_KEPT] + gap + kept[_KEPT:]).decode(errors="replace")
+    return Ran(exit_code=exit_code, timed_out=exit_code is None, output=output)
 
 
 class Terms(Arguments):

@@ -1,17 +1,14 @@
-"""Run a configured `setup` or `check` command."""
+"""Run a configured `setup` or `check` command, showing its output with secrets masked."""
 
+import io
 import os
-import signal
-import subprocess
-import tempfile
-import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harness.core.model import Model
-from harness.core.process_groups import signal_group
 from harness.core.secrets import mask
+from harness.core.shell import run_shell
 
 Progress = Callable[[str], None]
 
@@ -33,36 +30,25 @@ class CommandResult(Model):
 
 def run_command(command: str, cwd: Path, env: Mapping[str, str], progress: Progress) -> CommandResult:
     tail: deque[str] = deque(maxlen=_TAIL_LINES)
-    # A file, not a pipe: a server that the command leaves running would hold a pipe open for ever.
-    with tempfile.NamedTemporaryFile("ab") as writer, open(writer.name, "rb") as reader:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=writer,
-            stderr=writer,
-            start_new_session=True,
-        )
-        try:
-            line = b""
-            while True:
-                ended = process.poll() is not None
-                line += (more := reader.readline(_LINE_BYTES))
-                waiting = 0 if line.endswith(b"\n") or (ended and not more) else _LINE_BYTES + _MARGIN
-                if len(line) > waiting:
-                    line = os.fsencode(mask(os.fsdecode(line)))
-                while len(line) > waiting:
-                    tail.append(line[:_LINE_BYTES].decode(errors="replace").rstrip())
-                    progress(f"  {tail[-1]}")
-                    line = line[_LINE_BYTES:]
-                if not more:
-                    if ended:
-                        break
-                    time.sleep(0.02)
-        except BaseException:
-            signal_group(process.pid, signal.SIGKILL, reaped=process.returncode is not None)
-            process.wait()
-            raise
-    return CommandResult(command=mask(command), exit_code=process.returncode, output="\n".join(tail))
+    pending = b""
+
+    def show(keep: int) -> None:
+        """Mask the pending line, and show it in pieces until at most `keep` bytes are left."""
+        nonlocal pending
+        if len(pending) > keep:
+            pending = os.fsencode(mask(os.fsdecode(pending)))
+        while len(pending) > keep:
+            tail.append(pending[:_LINE_BYTES].decode(errors="replace").rstrip())
+            progress(f"  {tail[-1]}")
+            pending = pending[_LINE_BYTES:]
+
+    def take(chunk: bytes) -> None:
+        nonlocal pending
+        for line in io.BytesIO(chunk):
+            pending += line
+            show(keep=0 if line.endswith(b"\n") else _LINE_BYTES + _MARGIN)
+
+    exit_code = run_shell(command, cwd, env, take, leave_background=True)
+    assert exit_code is not None
+    show(keep=0)
+    return CommandResult(command=mask(command), exit_code=exit_code, output="\n".join(tail))
