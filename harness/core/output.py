@@ -1,4 +1,4 @@
-"""Results on stdout, everything else on stderr. No text that passes through here can drive the terminal."""
+"""Results on stdout, everything else on stderr. Control characters are escaped on the way out."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 from harness.core.errors import HarnessError
-from harness.core.text import printable
+from harness.core.text import columns, cut, pad, printable
 
 # Text, or (text, style). Rich takes 100 ms to import, which is too much for a few colours.
 Span = str | tuple[str, str]
@@ -75,13 +75,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Span]], *, err: bool = 
     if header:
         cells.insert(0, [(title, "dim") for title in header])
     cells = [[(printable(text).replace("\n", "\\n"), style) for text, style in row] for row in cells]
-    widths = [max(len(text) for text, _ in column) for column in zip(*cells, strict=True)]
+    widths = [max(columns(text) for text, _ in column) for column in zip(*cells, strict=True)]
     stream = sys.stderr if err else sys.stdout
-    columns = os.get_terminal_size(stream.fileno()).columns if header and stream.isatty() else 0
-    room = max(12, columns - sum(widths[:-1]) - 2 * len(widths[:-1])) if columns else sys.maxsize
+    screen = os.get_terminal_size(stream.fileno()).columns if header and stream.isatty() else 0
+    room = max(12, screen - sum(widths[:-1]) - 2 * len(widths[:-1])) if screen else sys.maxsize
     for *row, (last, last_style) in cells:
-        spans = [(text.ljust(width + 2), style) for (text, style), width in zip(row, widths, strict=False)]
-        say(*spans, (last if len(last) <= room else last[: room - 1] + "…", last_style), err=err)
+        spans = [(pad(text, width + 2), style) for (text, style), width in zip(row, widths, strict=False)]
+        say(*spans, (cut(last, room), last_style), err=err)
 
 
 def report_error(error: HarnessError, *, as_json: bool) -> None:

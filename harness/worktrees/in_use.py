@@ -11,6 +11,7 @@ import psutil
 
 from harness.core import platforms
 from harness.core.secrets import mask
+from harness.core.text import cut
 
 # Long enough for a passing `git status`, from a dashboard or a prompt, to end.
 _GRACE_SECONDS = 1.0
@@ -66,7 +67,7 @@ def _is_in_our_pipeline(pid: int) -> bool:
 
 def _command(process: psutil.Process) -> str:
     line = " ".join(shlex.join(mask(_ask(process.cmdline) or [_ask(process.name) or "?"])).split())
-    return line if len(line) <= _COMMAND_WIDTH else f"{line[: _COMMAND_WIDTH - 1]}…"
+    return cut(line, _COMMAND_WIDTH)
 
 
 def _ask(question: Callable[[], T]) -> T | None:

@@ -8,6 +8,7 @@ from textual.binding import Binding
 from textual.containers import Container
 from textual.widget import Widget
 
+from harness.core.text import cut_start
 from harness.review.diff import Diff
 from harness.tui import wording
 from harness.tui.data.rows import Row
@@ -33,7 +34,7 @@ class FileList(Lines):
         tick = ("[x] ", "accent bold") if file.path in self._view.annotations.ticked else ("[ ] ", "dim")
         counts = [(" ", ""), *wording.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
-        name = path if len(path) <= room else "…" + path[len(path) - room + 1 :]
+        name = cut_start(path, room)
         return [pointer, tick, *wording.file_line(file)[:2], *fit([(name, "")], room), *counts], background
 
     def on_click(self, event: events.Click) -> None:
