@@ -36,7 +36,7 @@ def totals(files: "Sequence[FileChange]") -> str:
 
 
 def print_exact(content: bytes) -> None:
-    """To a pipe or a file, the very bytes. To a terminal, text that cannot drive it."""
+    """A pipe or a file gets the exact bytes. A terminal gets control characters escaped."""
     if sys.stdout.isatty():
         page(output.render([os.fsdecode(content)], colour=False))
     else:
@@ -72,9 +72,9 @@ def page(text: str) -> None:
     with subprocess.Popen(
         pager, shell=True, stdin=subprocess.PIPE, env={"LESS": "FRX", **os.environ}
     ) as process:
-        previous = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the pager's now
+        previous = signal.signal(signal.SIGINT, signal.SIG_IGN)  # let the pager handle Ctrl-C
         with suppress(BrokenPipeError):
             process.communicate(text.encode())
         signal.signal(signal.SIGINT, previous)
-    if process.returncode == 127:  # no such pager, and the text must not count as read unseen
+    if process.returncode == 127:  # no such pager; a diff counts as reviewed, so it must be shown
         print(text, end="", flush=True)

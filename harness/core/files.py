@@ -1,4 +1,4 @@
-"""Private files that survive a crash, and the locks that stand in for a daemon."""
+"""Files and folders: where the user's are kept, atomic writes, locks and deletion."""
 
 import fcntl
 import hashlib
@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _CACHE_NAMES = ("node_modules", "__pycache__")
-
-
 _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
@@ -98,6 +96,7 @@ def delete_folder(path: Path) -> None:
 
 
 def is_cache(path: Path) -> bool:
+    """Whether a tool can build this folder again, as with `node_modules` or a virtual environment."""
     return path.name in _CACHE_NAMES or any(os.path.exists(path / mark) for mark in _CACHE_MARKS)
 
 

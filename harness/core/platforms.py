@@ -18,7 +18,7 @@ def is_linux() -> bool:
 
 
 def adopt_orphans() -> bool:
-    """Become the parent of every descendant whose own parent dies. False where that cannot be had."""
+    """Become the parent of every descendant whose own parent dies. Returns False on macOS."""
     return _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
@@ -29,7 +29,7 @@ def die_with_parent() -> None:
 def let_event_loops_read_any_terminal() -> None:
     """macOS's kqueue and poll both refuse /dev/tty, which is stdin under fzf or in a git hook.
 
-    This changes the default, since the library that asks our questions makes loops of its own.
+    This changes the default selector, because prompt_toolkit creates event loops of its own.
     """
     if not is_linux():
         import selectors
@@ -38,7 +38,7 @@ def let_event_loops_read_any_terminal() -> None:
 
 
 def longest_typed_line() -> int:
-    """The bytes that a terminal keeps of one line while it gathers input into lines."""
+    """The most bytes of one line that a terminal in canonical mode accepts. It drops the rest."""
     return 4095 if is_linux() else 1023
 
 

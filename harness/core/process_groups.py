@@ -5,9 +5,10 @@ from contextlib import suppress
 
 
 def signal_group(leader: int, number: int, *, reaped: bool) -> None:
-    """`reaped` says that the child has been waited for, which frees its pid once its group is empty.
+    """`reaped` says that we have already waited for the child.
 
-    So if a process has that pid now, it is a stranger, and so is the group.
+    The system reuses a reaped child's pid only once its group is empty. So if a process has that pid now,
+    it is someone else's, and nothing is signalled.
     """
     if leader > 1 and not (reaped and _exists(leader)):
         with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies

@@ -17,7 +17,7 @@ _URL_PASSWORDS = (
     r"(//)([\w-]{16,})(@)",  # a token in place of the user
     r"(?i)[?&;]((?:password|pwd|\w*token|\w*secret|api_?key)=)([^\s&;]+)()",
 )
-# What local set-ups have for a password, and ordinary text is full of.
+# Usual passwords of local set-ups. They are also ordinary words, so they are not masked everywhere.
 _COMMON = (
     "password",
     "postgres",
@@ -46,7 +46,7 @@ def mask(value: T) -> T:
 
 
 def mask_only(value: T, secrets: Mapping[str, str]) -> T:
-    """Mask just these, given by name, for a reader who needs everything else exactly as it is."""
+    """Mask only the given secrets (name to value), and leave all other text exactly as it is."""
     hidden = {secret: _label(name) for name, secret in secrets.items() if len(secret) >= SHORTEST}
     return _replace(value, hidden)
 
@@ -73,7 +73,7 @@ def has_secret_name(name: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """For showing a URL that someone typed, whose password we cannot know beforehand."""
+    """Drop `user:password@` from each URL, for passwords that were never registered."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
@@ -115,7 +115,7 @@ def _url_passwords(name: str, text: str) -> dict[str, str]:
 
 
 def _is_distinctive(secret: str) -> bool:
-    """Any other secret is masked only where it stands in its URL, or after its name."""
+    """Whether it is safe to mask everywhere. If not, it is masked only in its URL or after `NAME=`."""
     return len(secret) >= SHORTEST and secret.lower() not in _COMMON
 
 
