@@ -3,13 +3,14 @@
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 
 from harness.agent.file_tools import Workspace, reading_tools
 from harness.agent.keys import AGENT_KEY, hide_keys
 from harness.agent.other_tools import add, now, reverse
+from harness.core.error_kinds import ErrorKind
 from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line
 from orchy import EventBus, Kernel, Result, Tool, ToolError
@@ -109,7 +110,7 @@ def failure(outcome: Outcome) -> AgentFailed | None:
             "rate_limited": f"try again {wait}",
             "temporary": f"check the server that GZ_IA_AGENT_BASE_URL names, or try again {wait}",
         }.get(error.kind)
-        return AgentFailed(error.kind, error.message, *([hint] if hint else _IF_REFUSED))
+        return AgentFailed(cast(ErrorKind, error.kind), error.message, *([hint] if hint else _IF_REFUSED))
     if outcome.stop_reason == "max_turns":
         message = f"the agent was still working when it reached its limit of turns, {len(outcome.turns)}"
         return AgentFailed("max_turns", message, "allow more with --max-turns")

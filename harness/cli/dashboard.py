@@ -3,6 +3,7 @@
 import gc
 import os
 
+from harness.core import debug
 from harness.core.errors import InputError
 from harness.project.repository import find_repository
 
@@ -17,15 +18,19 @@ def dashboard() -> None:
         )
     repo = find_repository()
     repo.require_human("use the dashboard")
-    # What is imported lives for ever. Left to the collector, it slows the start and then stalls keys.
+    # Imported objects are never garbage, and scanning them slows the start and later key presses.
+    # So the collector stays off until all is loaded, and then skips what exists by then.
     gc.disable()
     from harness.tui.app import Dashboard
 
-    def collect_what_follows() -> None:
+    def resume_collecting() -> None:
         gc.freeze()
         gc.enable()
 
-    app = Dashboard(repo, on_loaded=collect_what_follows)
-    app.run()
+    app = Dashboard(repo, on_loaded=resume_collecting)
+    with debug.held_back():
+        app.run()
+    if app.crash:
+        raise app.crash
     if app.return_code:
         raise SystemExit(app.return_code)

@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from harness import __version__
-from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help
+from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help, turn_on_debug
 from harness.core import output
-from harness.core.disks import name_full_disk, system_error
 from harness.core.errors import HarnessError, InputError
 
 
@@ -38,6 +37,9 @@ def root(
         str | None,
         typer.Option("-C", metavar="DIR", callback=_change_directory, help="Act as if started in DIR."),
     ] = None,
+    debug: Annotated[
+        bool, typer.Option("--debug", callback=turn_on_debug, help="Trace each program started, on stderr.")
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
     ] = False,
@@ -72,6 +74,10 @@ def build() -> Any:
 
 def run(args: list[str]) -> int:
     try:
+        if "GZ_IA_DEBUG" in os.environ:
+            from harness.core.debug import trace_if_on
+
+            trace_if_on()
         if not args and "_GZ_IA_COMPLETE" not in os.environ:
             _open_dashboard()  # with nothing to parse, the first frame need not wait for pydantic
             return 0
@@ -89,15 +95,15 @@ def run(args: list[str]) -> int:
             return 2
         command = getattr(getattr(usage, "ctx", None), "command_path", "gz-ia")
         error: HarnessError = InputError("usage", usage.format_message(), f"see: {command} --help")
-    except HarnessError as raised:
-        error = name_full_disk(raised)
-    except OSError as raised:
-        error = system_error(raised)
+    except Exception as raised:
+        from harness.core.bugs import as_harness_error
+
+        error = as_harness_error(raised)
     output.report_error(error, as_json=_wants_json(args))
     return error.exit_code
 
 
 def _wants_json(args: list[str]) -> bool:
-    """Read from the words themselves, because a usage error leaves no parsed options."""
+    """Look at the raw arguments, because after a usage error there are no parsed ones."""
     ours = args[: args.index("--")] if "--" in args else args
     return "--json" in ours or "--output json" in " ".join(ours).replace("=", " ")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -117,7 +117,28 @@ def _build(name: str, entry: str | Group) -> Any:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     # \b keeps the formatter from rewrapping the examples.
     app.command(name, cls=Command, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(function)
-    return typer.main.get_command(app)
+    command = typer.main.get_command(app)
+    command.params.append(_hidden_debug_option())
+    return command
+
+
+def turn_on_debug(wanted: bool) -> None:
+    if wanted:
+        from harness.core import debug
+
+        debug.turn_on()
+
+
+def _hidden_debug_option() -> Any:
+    """`--debug` also works after a command's name. Typer builds an option only from a function."""
+
+    option = typer.Option("--debug", is_eager=True, expose_value=False, hidden=True, callback=turn_on_debug)
+
+    def holder(debug: Annotated[bool, option] = False) -> None: ...
+
+    app = typer.Typer(add_completion=False)
+    app.command()(holder)
+    return typer.main.get_command(app).params[0]
 
 
 def split_help(docstring: str) -> tuple[str, str]:

@@ -2,16 +2,13 @@
 
 import errno
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError
+from harness.core.outside_messages import DISK_FULL, OVER_QUOTA, WRITE_CUT_SHORT, says
 
-_SAYS_FULL = re.compile(r"No space left on device|Out of diskspace|quota exceeded", re.IGNORECASE)
-# git's words, with no reason, for a file that it opened and could not fill. By then it may have deleted it.
-_CUT_SHORT = re.compile(r"unable to write (file '?[^:\n]*|new.index file)$", re.MULTILINE)
 _FROM_GIT = ("git", "commit_failed")
 _HINT = "free some disk space, then repeat the command"
 _TRIAL_BYTES = 256 * 1024
@@ -28,22 +25,22 @@ def name_full_disk(error: HarnessError, places: Iterable[Path] = ()) -> HarnessE
     """Put a full disk at the front of the error, if that is its cause. `places` were being written to."""
     if isinstance(error, InputError) or _HINT in error.hints:
         return error
-    said = _SAYS_FULL.search(error.message) or "No usable temporary directory" in error.message
+    said = says(error.message, DISK_FULL)
     if not said and error.kind not in _FROM_GIT:  # git often gives no reason
         return error
     temporary = Path(os.environ.get("TMPDIR") or "/tmp")
     folders = [_existing_folder(place) for place in places]
     others = [Path(os.curdir), temporary, Path.home()] if said or not folders else []
     full = next(filter(_is_full, [*folders, *others]), None)
-    if not (full or said or _CUT_SHORT.search(error.message)):
+    if not (full or said or says(error.message, WRITE_CUT_SHORT)):
         return error
-    # What failed to fit may be gone again, and then the fullest is the best guess.
+    # A failed write may have been deleted, which frees space again. Then blame the fullest disk.
     folder = full or min(folders, key=_free_bytes, default=None)
     disk = f"the disk at {_mount_point(folder)}" if folder else "a disk"
-    state = "is over your quota" if "quota exceeded" in error.message.lower() else "is full"
+    state = "is over your quota" if says(error.message, OVER_QUOTA) else "is full"
     error.message = f"{disk} {state if full or said else 'seems to be full'}: {error.message}"
     error.args = (error.message,)
-    # The usual advice after git or the system fails would lead astray. Other errors say how to go on.
+    # The general hints of git and system errors would mislead here. Other errors keep theirs.
     error.hints = [_HINT, *(() if error.kind in (*_FROM_GIT, "system") else error.hints)]
     if folder and temporary.is_dir() and _mount_point(temporary) == _mount_point(folder):
         error.hints.append("temporary files go there too; to put them on another disk, set TMPDIR")
@@ -55,7 +52,7 @@ def _existing_folder(path: Path) -> Path:
 
 
 def _is_full(folder: Path) -> bool:
-    """Only a write tells of quotas, inodes and reserved blocks as well."""
+    """Try a write, since free space alone misses quotas, inodes and reserved blocks."""
     import tempfile
 
     try:

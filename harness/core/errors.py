@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from harness.core.error_kinds import ErrorKind
+
 _LISTED = 20
 
 
@@ -11,16 +13,18 @@ class HarnessError(Exception):
 
     exit_code = 1
 
-    def __init__(self, kind: str, message: str, *hints: str, **details: Any) -> None:
+    def __init__(self, kind: ErrorKind, message: str, *hints: str, **details: Any) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind: ErrorKind = kind
         self.message = message
         self.hints = list(hints)
         self.details = details
+        if kind == "internal":  # by kind, so that it also holds for a bug that another process reports
+            self.exit_code = 70
 
     @property
     def with_hints(self) -> str:
-        """The message and its hints as one text, for where there is no room to set them apart."""
+        """The message and its hints on one line, as for a run's reason."""
         return "; ".join([self.message, *self.hints])
 
     def as_json(self) -> dict[str, Any]:
@@ -36,12 +40,14 @@ class InputError(HarnessError):
 class ConflictError(HarnessError):
     exit_code = 3
 
-    def __init__(self, message: str, files: Sequence[str], *hints: str) -> None:
+    def __init__(self, message: str, files: Sequence[str], *hints: str, sync: str | None = None) -> None:
+        """`sync` names the session, if a `sync` with no options would bring the conflict into it."""
         super().__init__("conflict", listing(message, files), *hints, files=list(files))
+        self.sync = sync
 
 
 def listing(heading: str, items: Iterable[str]) -> str:
-    """A heading with what is at stake beneath it, cut to a readable length."""
+    """A heading, with the first few items indented beneath it."""
     lines = list(items)
     if len(lines) > _LISTED:
         lines[_LISTED:] = [f"… and {len(lines) - _LISTED} more"]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.core.outside_messages import FOLDER_IS_GONE, SKIPPED_FOLDER, says
 from harness.git.refs import special_refs
 from harness.git.runner import Git, split_nul
 
@@ -39,8 +40,8 @@ def read_status(git: Git, *options: str) -> Status:
     fixed = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all")
     result = git.run("status", *fixed, "--ignore-submodules=dirty", *options)
     status = parse_status(split_nul(result.stdout))
-    skipped = re.findall(r"could not open directory '((?s:.*?))': ([^'\n]*)\n", os.fsdecode(result.stderr))
-    status.unreadable = [path for path, why in skipped if not why.startswith(("No such file", "Not a dir"))]
+    skipped = re.findall(SKIPPED_FOLDER, os.fsdecode(result.stderr))
+    status.unreadable = [path for path, why in skipped if not says(why, FOLDER_IS_GONE)]
     return status
 
 

@@ -1,19 +1,16 @@
 """Look at the files that a change would replace, and find whatever would be lost."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from harness.core.outside_messages import READ_TREE_REFUSED, says
 from harness.git.conversion import converted_paths, still_holding
 from harness.git.folding import fold, require_distinct_names, same_file
 from harness.git.runner import Git, GitError, join_nul
 from harness.git.trees import GITLINK, Change, Entry, changes, set_entries, temporary_index
-
-# What `read-tree` says when it refuses to start.
-_REFUSED = re.compile(r"not uptodate|would be (overwritten|removed)|would lose untracked")
 
 
 def working_entries(
@@ -138,7 +135,7 @@ def switch_files(git: Git, old: str, new: str) -> None:
     try:
         git.run(*switch, patient=True)
     except GitError as error:
-        if not (_REFUSED.search(error.stderr) and _clear_away(git, changes(git, old, new))):
+        if not (says(error.stderr, READ_TREE_REFUSED) and _clear_away(git, changes(git, old, new))):
             raise
         git.run(*switch, patient=True)
 

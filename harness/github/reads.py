@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from harness.core.outside_messages import ISSUE_DELETED, says
 from harness.github.client import connect
 from harness.github.dates import time_window
 from harness.github.errors import GitHubError, Operation
@@ -90,7 +91,7 @@ async def find_issue(
         status = error.details.get("status")
         # A private origin is a 404 too, and then the upstream's issue would be the wrong one.
         lacks_it = not facts.has_issues or (status == 404 and facts.parent)
-        switched_off = status == 410 and "deleted" not in error.message
+        switched_off = status == 410 and not says(error.details["cause"], ISSUE_DELETED)
         if not (lacks_it or switched_off) or not (other := upstream or facts.parent):
             raise
     return other, *await read_issue(api_url, other, number)

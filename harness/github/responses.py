@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from httpx2 import Response
 
+from harness.core.outside_messages import RATE_LIMITED, says
 from harness.core.text import one_line
 from harness.github.errors import GitHubError, Operation
 from harness.github.tokens import GH_LOGIN
@@ -75,4 +76,4 @@ def _rate_limit(response: Response, said: str) -> int | None:
     with suppress(KeyError, ValueError, OverflowError):
         if exhausted:
             return max(1, math.ceil(int(response.headers["x-ratelimit-reset"][:11]) - time.time()))
-    return 60 if exhausted or response.status_code == 429 or "rate limit" in said.lower() else None
+    return 60 if exhausted or response.status_code == 429 or says(said, RATE_LIMITED) else None

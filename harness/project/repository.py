@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, InputError
+from harness.core.outside_messages import BROKEN_LINK, NOT_A_CHECKOUT, NOT_A_REPOSITORY, says
 from harness.git.runner import Git, GitError, require_version
 
 # The reason on every session's `git worktree lock`, followed by its id. It marks the worktree as ours.
@@ -116,17 +117,17 @@ def _locate(start: Path) -> tuple[Path, Path, Path]:
     try:
         found = git.text(*command, *questions).split("\n")
     except GitError as error:
-        if "must be run in a work tree" in error.stderr:
+        if says(error.stderr, NOT_A_CHECKOUT):
             raise InputError(
                 "no_checkout", f"{start} is a git directory, not a checkout", "run gz-ia from a checkout"
             ) from error
-        if "not a git repository:" in error.stderr or "gitfile does not point" in error.stderr:
+        if says(error.stderr, BROKEN_LINK):
             raise InputError(
                 "no_repository",
                 f"the link from {start} to its repository is broken",
                 "if the repository was moved, repair it from your own checkout: gz-ia session list",
             ) from error
-        if "not a git repository" in error.stderr:
+        if says(error.stderr, NOT_A_REPOSITORY):
             raise InputError(
                 "no_repository",
                 f"{start} is not inside a git repository",

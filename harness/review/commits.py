@@ -16,7 +16,7 @@ def user_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> st
     options = [*(["-S"] if sign else []), *(word for parent in parents for word in ("-p", parent))]
     result = git.run("commit-tree", *options, tree, stdin=os.fsencode(message), check=False, patient=True)
     reason = os.fsdecode(result.stderr).strip()
-    if result.returncode and ("identity unknown" in reason or "empty ident" in reason):
+    if result.returncode and not all(git.maybe("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER")):
         raise HarnessError(
             "no_identity",
             "git does not know who you are, so it cannot commit; nothing was changed",

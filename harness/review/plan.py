@@ -257,4 +257,5 @@ def _conflict(
         files,
         *([f"get {', '.join(others)} first"] if others else []),
         f"bring the conflict into the session, where its agent can resolve it: {sync}",
+        sync=None if onto or again else record.id,
     )

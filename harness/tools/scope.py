@@ -46,3 +46,10 @@ def tool_errors() -> Iterator[None]:
     except HarnessError as error:
         mistake = isinstance(error, InputError) or error.kind in _CALLERS_MISTAKES
         raise ToolError(error.kind, error.message, *error.hints, fault=not mistake) from error
+    except (ToolError, OSError):
+        raise
+    except Exception as error:
+        from harness.core.bugs import as_harness_error
+
+        bug = as_harness_error(error)
+        raise ToolError(bug.kind, bug.message, *bug.hints, fault=True) from error

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from harness.project.repository import Repository
 from harness.tui.actions import ACTIONS, TABS, command_for
@@ -27,6 +28,9 @@ class Dashboard(App[None], inherit_bindings=False):
     TITLE = "gz-ia"
     ALLOW_SELECT = False
     BINDINGS = [Binding("ctrl+z", "suspend_process")]
+
+    crash: BaseException | None = None
+    """What ended the dashboard, for the caller to raise once the terminal is restored."""
 
     def __init__(self, repo: Repository, on_loaded: Callable[[], None] = lambda: None) -> None:
         super().__init__()
@@ -54,6 +58,11 @@ class Dashboard(App[None], inherit_bindings=False):
     def on_unmount(self) -> None:
         if self.main_screen.loaded.is_set():
             self.main_screen.poller.close()
+
+    def _handle_exception(self, error: Exception) -> None:
+        self.crash = self.crash or (error.error if isinstance(error, WorkerFailed) else error)
+        super()._handle_exception(error)
+        self._exit_renderables.clear()  # Textual's own traceback shows local variables, unmasked
 
     def action_switch_theme(self) -> None:
         self.theme = "light" if self.current_theme.dark else "dark"

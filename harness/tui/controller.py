@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from textual.app import SuspendNotSupported
 
+from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.text import printable
 from harness.tui import wording
@@ -19,7 +20,7 @@ from harness.tui.dialogs.base import Dialog
 from harness.tui.diff.notes import Annotations
 from harness.tui.main_screen import MainScreen
 from harness.tui.render.spans import Line, Span
-from harness.tui.threads import explained, in_thread, off_thread
+from harness.tui.threads import in_thread, off_thread
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ class Controller:
         try:
             await getattr(import_module(f"harness.tui.flows.{module}"), name)(self, row)
         except Exception as error:
-            await self.show_error(explained(error))
+            await self.show_error(as_harness_error(error))
 
     def annotations(self, session: str) -> Annotations:
         return self.main_screen.annotations.setdefault(session, Annotations())

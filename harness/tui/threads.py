@@ -6,8 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from harness.core.disks import name_full_disk, system_error
-from harness.core.errors import HarnessError
+from harness.core.bugs import as_harness_error
 
 T = TypeVar("T")
 
@@ -21,7 +20,7 @@ def in_thread(work: Callable[[], T]) -> "Future[T]":
         try:
             future.set_result(work())
         except Exception as error:
-            future.set_exception(explained(error))
+            future.set_exception(as_harness_error(error))
 
     threading.Thread(target=run, daemon=True).start()
     return future
@@ -30,15 +29,3 @@ def in_thread(work: Callable[[], T]) -> "Future[T]":
 async def off_thread(work: Callable[[], T]) -> T:
     """Whatever goes wrong is raised as a HarnessError."""
     return await asyncio.wrap_future(in_thread(work))
-
-
-def explained(error: Exception) -> HarnessError:
-    if isinstance(error, HarnessError):
-        return name_full_disk(error)
-    if isinstance(error, OSError):
-        return system_error(error)
-    return HarnessError(
-        "internal",
-        f"this is a bug in gz-ia: {error!r}",
-        "for a traceback to report, run the command yourself",
-    )

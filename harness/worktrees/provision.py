@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core import platforms
+from harness.core.error_kinds import ErrorKind
 from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.core.text import decode
@@ -143,7 +144,7 @@ def run_until_failure(
     return None
 
 
-def command_failed(kind: str, heading: str, result: CommandResult, *hints: str) -> HarnessError:
+def command_failed(kind: ErrorKind, heading: str, result: CommandResult, *hints: str) -> HarnessError:
     output = "".join(f"\n  {line}" for line in result.output.splitlines())
     message = f"{heading}: `{result.command}` exited with code {result.exit_code}{output}"
     return HarnessError(kind, message, *hints)

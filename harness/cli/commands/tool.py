@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from harness.cli.commands.mcp import ForSession, local_kernel
 from harness.cli.common import Json, Yes, confirm
 from harness.core import output
+from harness.core.error_kinds import ErrorKind
 from harness.core.errors import HarnessError, InputError
 
 if TYPE_CHECKING:
@@ -116,7 +117,8 @@ async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["K
                 yield server
     except ToolError as error:
         family = InputError if error.kind in _BAD_INPUT else HarnessError
-        raise family(error.kind, error.message, *error.hints) from error
+        kind = cast(ErrorKind, error.kind)  # an outside plugin's own kind is passed on as it is
+        raise family(kind, error.message, *error.hints) from error
 
 
 @contextmanager

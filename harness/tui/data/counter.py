@@ -10,11 +10,11 @@ import threading
 from collections.abc import Callable, Iterable
 from time import monotonic, thread_time
 
+from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.git.refs import current_branch
 from harness.project.repository import Repository
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.tui.threads import explained
 from harness.workflows.listing import measure_all
 from harness.workflows.recovery import recover
 from harness.worktrees.counts import Summary
@@ -79,7 +79,7 @@ class ChangeCounter:
             try:
                 busy, problem = self._step(), None
             except Exception as error:
-                busy, problem = False, explained(error).message
+                busy, problem = False, as_harness_error(error).with_hints
             if problem != self.problem:
                 self.problem = problem
                 self._publish()

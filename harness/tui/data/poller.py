@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
 from harness.sessions import approvals
@@ -15,7 +16,6 @@ from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.tui.data.counter import ChangeCounter
 from harness.tui.data.rows import Overview, Row, in_order
-from harness.tui.threads import explained
 from harness.workflows.listing import assemble
 
 _PAUSE = 0.4
@@ -54,7 +54,7 @@ class Poller:
                 self.poll()
             except Exception as error:  # the next poll may well succeed
                 self._seen = None
-                self.overview = replace(before, problems=[explained(error).message])
+                self.overview = replace(before, problems=[as_harness_error(error).with_hints])
             if self.overview != before:
                 on_change()
             time.sleep(_PAUSE / 8)  # gathers a burst of results into one update

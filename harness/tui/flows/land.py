@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from harness.core.errors import HarnessError
+from harness.core.errors import ConflictError, HarnessError
 from harness.core.text import plural
 from harness.review.get import default_message
 from harness.review.plan import GetOptions, Plan
@@ -104,8 +104,7 @@ async def _offer_remedies(
     controller: Controller, row: Row, options: GetOptions, error: HarnessError
 ) -> GetOptions | None:
     remedies = _REMEDIES.get(error.kind)
-    # Where the hint names another branch to sync from, a plain sync would not bring the conflict in.
-    if error.kind == "conflict" and not any(hint.endswith(f"sync {row.id}") for hint in error.hints):
+    if isinstance(error, ConflictError) and error.sync != row.id:  # the remedy is a plain sync
         remedies = None
     match await controller.show_error(error, remedies):
         case "r":
