@@ -1,27 +1,20 @@
-"""What a run shows on the supervisor's terminal: a headless agent's progress, and requests to answer."""
+"""Print a headless agent's progress on the supervisor's terminal."""
 
 import sys
 from typing import Any, TextIO
 
-from harness.cli.requests import request_lines
-from harness.core.errors import HarnessError
 from harness.core.output import Span, colourful, render
 from harness.core.text import printable
-from harness.project.repository import Repository
-from harness.runs.io.pipes import Outlet
+from harness.runs.io.pipes import QueuedWriter
 from harness.runs.supervisor.events import summarize_call, summary
-from harness.sessions.approvals import Approval
-from harness.workflows import approve
 from orchy import EventBus
-
-_PROMPT = "Allow? [y]es, or [n]o and a reason if you like: "
 
 
 class Console:
     """What the agent says goes to `results`. What it does goes to stderr."""
 
-    def __init__(self, outlet: Outlet, results: TextIO) -> None:
-        self._outlet, self._results = outlet, results
+    def __init__(self, writer: QueuedWriter, results: TextIO) -> None:
+        self._writer, self._results = writer, results
         self._mid_line: TextIO | None = None
         self._carriage_return = {"stdout": "", "stderr": ""}
 
@@ -67,27 +60,4 @@ class Console:
             self._mid_line = None
 
     def _write(self, stream: TextIO, text: str) -> None:
-        self._outlet.write(stream.fileno(), text.encode(stream.encoding, "replace"))
-
-
-class Questions:
-    def __init__(self, repo: Repository, *, colour: bool) -> None:
-        self._repo, self._colour = repo, colour
-
-    def question(self, approval: Approval) -> str:
-        lines = [render(line, colour=self._colour) for line in request_lines(self._repo, approval)]
-        return "\n".join([*lines, render([(_PROMPT, "bold")], colour=self._colour)])
-
-    def answer(self, approval: Approval, line: str) -> str:
-        word, _, reason = line.partition(" ")
-        try:
-            if line.lower() in ("y", "yes"):
-                approve.allow(self._repo, approval.id)
-            elif word.lower().rstrip(",:.") in ("n", "no"):
-                approve.deny(self._repo, approval.id, reason.strip())
-            else:
-                return _PROMPT
-        except HarnessError as error:
-            elsewhere = f"you can also answer from another terminal: gz-ia approval allow {approval.id}"
-            return printable("\n".join([f"error: {error.message}", *error.hints, elsewhere, _PROMPT]))
-        return ""
+        self._writer.write(stream.fileno(), text.encode(stream.encoding, "replace"))

@@ -1,1 +1,1 @@
-"""Supervise one agent process."""
+"""Start, supervise and control one run of an agent."""

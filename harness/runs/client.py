@@ -61,7 +61,7 @@ def main() -> int:
         {"hook": hook, "mcp": relay}[kind](connection)
     except BaseException as error:
         reason = str(error) or "it was interrupted"
-        print(f"gz-ia: refused, for want of the supervisor's consent: {reason}", file=sys.stderr)
+        print(f"gz-ia could not check this call, so it was blocked: {reason}", file=sys.stderr)
         return _REFUSED
     return 0
 

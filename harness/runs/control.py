@@ -15,21 +15,21 @@ from harness.sessions.schema import LIVE_STATES, Record
 from harness.sessions.socket_folder import CONTROL_SOCKET
 
 
-def call(record: Record, command: str, *arguments: Any, patience: float) -> Any:
-    """FileNotFoundError and ConnectionRefusedError mean that the supervisor has not heard the command."""
+def call(record: Record, command: str, *arguments: Any, timeout: float) -> Any:
+    """FileNotFoundError and ConnectionRefusedError mean that the supervisor never got the command."""
     if not record.run or not record.run.place:
         raise ConnectionRefusedError("the run has no socket")
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(patience)
+        connection.settimeout(timeout)
         connection.connect(str(Path(record.run.place, CONTROL_SOCKET)))
         send_all(connection, {"command": command, "arguments": arguments})
         return unwrap(receive_all(connection))
 
 
-def is_listening(place: Path) -> bool:
+def is_listening(socket_folder: Path) -> bool:
     with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
         connection.settimeout(1)
-        connection.connect(str(place / CONTROL_SOCKET))
+        connection.connect(str(socket_folder / CONTROL_SOCKET))
         return True
     return False
 
@@ -52,7 +52,7 @@ def unwrap(reply: dict[str, Any]) -> Any:
 
 
 def signal_supervisor(repo: Repository, record: Record, *signals: int) -> bool:
-    """For one that does not answer. False if the pid on record is not provably the supervisor's.
+    """Signal a supervisor that does not answer. False if the recorded pid may be another process's.
 
     That pid may be an earlier run's, or belong to another container. It is believed only while its
     run is open and holds the lock, and only if the process has that lock open.
@@ -63,7 +63,7 @@ def signal_supervisor(repo: Repository, record: Record, *signals: int) -> bool:
     if not run or not run.pid or run.pid <= 1 or run.pid == os.getpid():
         return False
     with suppress(psutil.Error, OSError):
-        process = psutil.Process(run.pid)  # from here on, psutil notices if the pid changes hands
+        process = psutil.Process(run.pid)  # from here on, psutil notices if the pid is reused
         lock = run_lock(repo, record.id).stat()
         has_lock = any(_is_file(file.path, lock) for file in process.open_files())
         if has_lock and is_live(repo, record.id):
@@ -76,7 +76,15 @@ def signal_supervisor(repo: Repository, record: Record, *signals: int) -> bool:
 
 
 def _is_file(path: str, wanted: os.stat_result) -> bool:
-    """By identity, since a disk that ignores case has many spellings of one path."""
+    """Compares inodes, since a disk that ignores case has many spellings of one path."""
     with suppress(OSError):
         return os.path.samestat(os.stat(path), wanted)
     return False
+
+
+def unreachable(session: str) -> HarnessError:
+    return HarnessError(
+        "unreachable",
+        f"the supervisor of session {session} does not answer",
+        "repeat the command as the user, and on the machine or in the container, that started the run",
+    )

@@ -18,48 +18,52 @@ from harness.project.repository import Repository, find_repository
 from harness.runs import tmux
 from harness.runs.control import receive_all, send_all, unwrap
 from harness.runs.spec import RunSpec, without_write_token
-from harness.sessions.socket_folder import new_place, remove_place
+from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder
 
 _SOCKET = "start.sock"
-# What describes the terminal that the caller sits in, and not the one that the agent will have.
-_OF_THE_TERMINAL = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
+# These describe the caller's terminal, so they would be wrong for the agent's.
+_TERMINAL_VARIABLES = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
 
 
 def start_detached(repo: Repository, spec: RunSpec) -> bool:
     """Return once the agent is running, or with False once its run has failed to start."""
-    place, log = new_place(), repo.private(spec.session) / "supervisor.log"
+    socket_folder, log = make_socket_folder(), repo.private(spec.session) / "supervisor.log"
     env = {
-        name: value for name, value in without_write_token(os.environ).items() if name not in _OF_THE_TERMINAL
+        name: value
+        for name, value in without_write_token(os.environ).items()
+        if name not in _TERMINAL_VARIABLES
     }
-    argv = [sys.executable, "-P", "-m", "harness.cli.supervise", str(place)]
+    argv = [sys.executable, "-P", "-m", "harness.cli.supervise", str(socket_folder)]
     with socket.socket(socket.AF_UNIX) as listener:
         try:
-            listener.bind(str(place / _SOCKET))
+            listener.bind(str(socket_folder / _SOCKET))
             listener.listen()
-            alive = _in_tmux(place, spec, argv, env) if spec.interactive else _in_background(argv, env)
+            alive = (
+                _in_tmux(socket_folder, spec, argv, env) if spec.interactive else _in_background(argv, env)
+            )
             connection = _accept(listener, alive)
         except BaseException:
-            remove_place(place)
+            remove_socket_folder(socket_folder)
             raise
     with connection, suppress(ConnectionError):
         send_all(
             connection, {"checkout": str(repo.checkout), "spec": asdict(spec), "env": env, "log": str(log)}
         )
         return bool(unwrap(receive_all(connection)))
-    remove_place(place)
+    remove_socket_folder(socket_folder)
     raise HarnessError("start_failed", "the run's supervisor died as it started", f"its errors are in {log}")
 
 
-class Handover:
-    """The detached supervisor's end."""
+class StartRequest:
+    """The detached supervisor's side: receives the run's options, and replies whether it started."""
 
-    def __init__(self, place: Path) -> None:
+    def __init__(self, socket_folder: Path) -> None:
         self._connection = socket.socket(socket.AF_UNIX)
-        self._connection.connect(str(place / _SOCKET))
+        self._connection.connect(str(socket_folder / _SOCKET))
         self._message = receive_all(self._connection)
         self.spec = RunSpec.from_json(self._message["spec"])
 
-    def settle_in(self) -> Repository:
+    def adopt_environment(self) -> Repository:
         """Take on the caller's environment, which tmux has changed, and keep our errors in a file."""
         log = os.open(self._message["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         os.dup2(log, 2)
@@ -80,14 +84,14 @@ def _in_background(argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
     process = subprocess.Popen(
         argv, cwd="/", env=env, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True
     )
-    reaper = threading.Thread(target=process.wait, daemon=True)  # the dashboard lives long enough for zombies
+    reaper = threading.Thread(target=process.wait, daemon=True)  # or the dashboard would collect zombies
     reaper.start()
     return reaper.is_alive
 
 
-def _in_tmux(place: Path, spec: RunSpec, argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
-    tmux.start(place, spec.session, argv, env)
-    return lambda: tmux.screen(place) is not None
+def _in_tmux(socket_folder: Path, spec: RunSpec, argv: list[str], env: dict[str, str]) -> Callable[[], bool]:
+    tmux.start(socket_folder, spec.session, argv, env)
+    return lambda: tmux.screen(socket_folder) is not None
 
 
 def _accept(listener: socket.socket, alive: Callable[[], bool]) -> socket.socket:

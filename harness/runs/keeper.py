@@ -1,10 +1,10 @@
-"""The agent's parent process, which sees to it that nothing of the agent outlives the run.
+"""The agent's parent process, which makes sure that no process of the agent outlives the run.
 
 It is a process of its own so that it can act when the supervisor is killed, which it learns from
 the end of their channel. On Linux it adopts every orphan, so no descendant can slip away. Elsewhere
 it notes its descendants as they appear.
 
-The supervisor sends the plan as a line of JSON, and later `T` (terminate) or `K` (kill). The
+The supervisor sends the command as a line of JSON, and later `T` (terminate) or `K` (kill). The
 keeper answers with two lines of JSON: `{"pid"}` or `{"error"}`, then `{"code"}` once all is dead.
 """
 
@@ -33,14 +33,14 @@ class Keeper:
     def __init__(self, channel: int) -> None:
         self._channel = channel
         with open(channel, "rb", closefd=False) as file:
-            self._plan = json.loads(file.readline())
+            self._command = json.loads(file.readline())
         self._tracker = None
         if not platforms.adopt_orphans():
             from harness.runs.processes import Tracker
 
-            self._tracker = Tracker(self._plan["marker"])
+            self._tracker = Tracker(self._command["marker"])
         self._code: int | None = None
-        self._order = b""
+        self._stop_request = b""
         self._signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
@@ -55,7 +55,7 @@ class Keeper:
             self._report(error=getattr(error, "strerror", None) or str(error))
             return
         self._report(pid=self._agent.pid)
-        while self._reap() and self._code is None and not self._order:
+        while self._reap() and self._code is None and not self._stop_request:
             if self._tracker:
                 self._tracker.update()
             self._wait(_TRACKING_INTERVAL if self._tracker else None)
@@ -64,27 +64,27 @@ class Keeper:
         self._report(code=self._code)
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        plan = self._plan
-        if plan["terminal"]:
+        command = self._command
+        if command["terminal"]:
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
         def prepare() -> None:
             platforms.die_with_parent()
-            if plan["terminal"]:
+            if command["terminal"]:
                 signal.signal(signal.SIGTTOU, signal.SIG_IGN)
                 os.tcsetpgrp(0, os.getpid())
                 signal.signal(signal.SIGTTOU, signal.SIG_DFL)
 
         with ExitStack() as stack:
             inherited = []
-            if self._tracker and plan.get("place"):  # the supervisor may be of an earlier release
+            if self._tracker and command.get("place"):  # the supervisor may be of an earlier release
                 from harness.runs.processes import marker_descriptor
 
-                inherited.append(stack.enter_context(marker_descriptor(plan["place"])))
+                inherited.append(stack.enter_context(marker_descriptor(command["place"])))
             return subprocess.Popen(
-                plan["argv"],
-                env=plan["env"],
-                cwd=plan["cwd"],
+                command["argv"],
+                env=command["env"],
+                cwd=command["cwd"],
                 pass_fds=inherited,
                 process_group=0,
                 preexec_fn=prepare,
@@ -107,23 +107,23 @@ class Keeper:
     def _wait(self, seconds: float | None) -> None:
         ready = select.select([self._channel, self._signals], [], [], seconds)[0]
         if self._signals in ready and signal.SIGTERM in os.read(self._signals, 512):
-            self._order = self._order or TERMINATE
+            self._stop_request = self._stop_request or TERMINATE
         if self._channel in ready:
             try:
-                self._order = os.read(self._channel, 512)[-1:] or KILL
+                self._stop_request = os.read(self._channel, 512)[-1:] or KILL
             except OSError:
-                self._order = KILL
+                self._stop_request = KILL
 
     def _end_everything(self) -> None:
-        if self._order == KILL:
-            self._signal_agent(signal.SIGSTOP)  # not another step while we look for the others
+        if self._stop_request == KILL:
+            self._signal_agent(signal.SIGSTOP)  # freeze it while we look for its other processes
         from harness.runs import processes  # psutil is slow to import, and most runs leave nothing
 
         find = self._tracker.find if self._tracker else processes.descendants
-        if self._order != KILL:
+        if self._stop_request != KILL:
             processes.terminate(find())
         deadline = time.monotonic() + GRACE
-        while self._order != KILL and time.monotonic() < deadline:
+        while self._stop_request != KILL and time.monotonic() < deadline:
             if not (find() if self._tracker else self._reap()):
                 break
             self._wait(0.05)
@@ -134,9 +134,9 @@ class Keeper:
         if self._code is None:
             signal_group(self._agent.pid, number, reaped=False)
 
-    def _report(self, **facts: object) -> None:
+    def _report(self, **fields: object) -> None:
         with suppress(OSError):
-            os.write(self._channel, json.dumps(facts).encode() + b"\n")
+            os.write(self._channel, json.dumps(fields).encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -20,9 +20,9 @@ from harness.sessions.log import (
 from harness.sessions.paths import keeper_lock, log_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
-from harness.sessions.socket_folder import clear_away
+from harness.sessions.socket_folder import remove_run_files
 
-_KEEPER_PATIENCE = 15
+_KEEPER_TIMEOUT = 15
 
 
 def close_lost_run(
@@ -34,11 +34,11 @@ def close_lost_run(
     with locked(repo.private(record.id) / "lost.lock"):
         # The run may have ended well, and another begun, since the caller read the record.
         current = load(repo, record.id)
-        if current.state not in LIVE_STATES or _number(current) != _number(record):
+        if current.state not in LIVE_STATES or run_number(current) != run_number(record):
             return False
         run = current.run or Run(n=1, started=current.created, interactive=False)
-        _end_what_is_left(repo, current, run)
-        if not (last := _last_bookend(repo, current, run)):
+        _kill_leftovers(repo, current, run)
+        if not (last := _last_start_or_finish(repo, current, run)):
             log_event(repo, current.id, "run.started", **opening_data(current, run))
         if not last or last["type"] != "run.finished":
             last = _close_log(repo, current, run, state, reason)
@@ -58,24 +58,24 @@ def require_no_run(repo: Repository, session: str) -> None:
         )
 
 
-def _number(record: Record) -> int | None:
+def run_number(record: Record) -> int | None:
     return record.run.n if record.run else None
 
 
-def _end_what_is_left(repo: Repository, record: Record, run: Run) -> None:
+def _kill_leftovers(repo: Repository, record: Record, run: Run) -> None:
     """The keeper ends the processes by itself, unless it was killed too."""
     from harness.runs import control, processes
 
-    deadline = time.monotonic() + _KEEPER_PATIENCE
+    deadline = time.monotonic() + _KEEPER_TIMEOUT
     while is_locked(keeper_lock(repo, record.id)) and time.monotonic() < deadline:
         time.sleep(0.02)
     # A copy of a repository has the record but not the lock, and the original's run is not ours to end.
-    if run.place and not control.is_listening(place := Path(run.place)):
-        processes.kill_all(lambda: processes.marked(place.name))
-        clear_away(repo, record.id, place)
+    if run.place and not control.is_listening(folder := Path(run.place)):
+        processes.kill_all(lambda: processes.marked(folder.name))
+        remove_run_files(repo, record.id, folder)
 
 
-def _last_bookend(repo: Repository, record: Record, run: Run) -> Event | None:
+def _last_start_or_finish(repo: Repository, record: Record, run: Run) -> Event | None:
     """This run's `run.finished` if it has one, or else its `run.started`. It may have died before either."""
     events = read_backwards(log_path(repo, record.id))
     last = next((event for event in events if event["type"] in ("run.started", "run.finished")), None)
@@ -92,14 +92,14 @@ def _close_log(repo: Repository, record: Record, run: Run, state: State, reason:
         decided, _ = approvals.decide(repo, approval, "withdrawn", reason)
         log_event(repo, record.id, "approval.decided", **decided.decision())
         approvals.close(repo, approval)
-    _keep_work(repo, record)
+    _save_work(repo, record)
     data = closing_data(run.n, state, reason, None, record.stage, seconds)
     event = make_event(record.id, "FINISH", "run.finished", data)
     append(path, event)
     return event
 
 
-def _keep_work(repo: Repository, record: Record) -> None:
+def _save_work(repo: Repository, record: Record) -> None:
     from harness.isolation.run import finish_isolation
     from harness.worktrees.snapshots import add_checkpoint
 

@@ -64,35 +64,35 @@ def require_tmux() -> None:
         )
 
 
-def start(place: Path, session: str, argv: Sequence[str], env: Mapping[str, str]) -> None:
-    settings = place / "tmux.conf"
+def start(socket_folder: Path, session: str, argv: Sequence[str], env: Mapping[str, str]) -> None:
+    settings = socket_folder / "tmux.conf"
     settings.write_text(_SETTINGS.format(key=DETACH_KEY))
     columns, rows = map(str, shutil.get_terminal_size((120, 40)))
     new = ["new-session", "-d", "-s", session, "-x", columns, "-y", rows]
-    result = _run(place, "-f", str(settings), *new, "--", *argv, env=env)
+    result = _run(socket_folder, "-f", str(settings), *new, "--", *argv, env=env)
     if result.returncode:
         raise HarnessError(
             "tmux", f"tmux could not start: {result.stderr.strip()}", "do without it: add --headless"
         )
 
 
-def attach_argv(place: Path) -> list[str]:
-    return [*_tmux(place), "attach-session"]
+def attach_argv(socket_folder: Path) -> list[str]:
+    return [*_tmux(socket_folder), "attach-session"]
 
 
-def screen(place: Path) -> str | None:
+def screen(socket_folder: Path) -> str | None:
     """Wrapped lines are joined, or else a secret that spans two could not be masked."""
-    result = _run(place, "capture-pane", "-p", "-J", env=os.environ)
+    result = _run(socket_folder, "capture-pane", "-p", "-J", env=os.environ)
     return None if result.returncode else "\n".join(map(str.rstrip, result.stdout.split("\n")))
 
 
-def _tmux(place: Path) -> list[str]:
-    return ["tmux", "-u", "-S", str(place / TMUX_SOCKET)]
+def _tmux(socket_folder: Path) -> list[str]:
+    return ["tmux", "-u", "-S", str(socket_folder / TMUX_SOCKET)]
 
 
-def _run(place: Path, *args: str, env: Mapping[str, str]) -> "subprocess.CompletedProcess[str]":
+def _run(socket_folder: Path, *args: str, env: Mapping[str, str]) -> "subprocess.CompletedProcess[str]":
     return subprocess.run(
-        [*_tmux(place), *args],
+        [*_tmux(socket_folder), *args],
         cwd="/",
         env=env,
         stdin=subprocess.DEVNULL,

@@ -39,19 +39,19 @@ def runtime_dir() -> Path:
     )
 
 
-def new_place() -> Path:
+def make_socket_folder() -> Path:
     """Make the folder for one run's sockets. Its name also marks the run's processes."""
-    place = runtime_dir() / f"run-{os.urandom(6).hex()}"
-    place.mkdir(mode=0o700)
-    return place
+    folder = runtime_dir() / f"run-{os.urandom(6).hex()}"
+    folder.mkdir(mode=0o700)
+    return folder
 
 
-def remove_place(place: Path) -> None:
-    if place.name.startswith("run-") and place.parent.name.startswith("gz-ia-"):  # it came from a record
-        shutil.rmtree(place, ignore_errors=True)
+def remove_socket_folder(folder: Path) -> None:
+    if folder.name.startswith("run-") and folder.parent.name.startswith("gz-ia-"):  # it came from a record
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def clear_away(repo: Repository, session: str, place: Path) -> None:
-    """Called before a run's record is closed, because nobody comes back to a closed one."""
+def remove_run_files(repo: Repository, session: str, folder: Path) -> None:
+    """Call this before the run's record is closed: recovery skips a closed run, so they would stay."""
     shutil.rmtree(run_files(repo, session), ignore_errors=True)
-    remove_place(place)
+    remove_socket_folder(folder)

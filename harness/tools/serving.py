@@ -1,24 +1,22 @@
 """The kernel that agents and humans get: the installed plugins, under a mode."""
 
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from harness import __version__
 from harness.core.model import Mode
 from harness.tools.scope import Scope
 from orchy import Decision, EventBus, Kernel, Tool, serve_streams
+from orchy.dispatch import Approver, Verdict
 
 if TYPE_CHECKING:
     from harness.runs.tool_host import RunHost, Serve
 
 PLUGINS = "gz_ia.plugins"
 SERVER_NAME = "gz-ia"
-
-Verdict = Literal["allow", "ask", "deny"]
-Approver = Callable[[Tool, dict[str, Any]], Awaitable[Decision]]
 
 _WRITES: dict[Mode, Verdict] = {"readonly": "deny", "supervised": "ask", "autonomous": "allow"}
 

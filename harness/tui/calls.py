@@ -10,10 +10,12 @@ from harness.project.repository import Repository
 from harness.review import check, diff, overlap, rewind, sync, undo
 from harness.review import get as landing
 from harness.review.plan import GetOptions, Plan
+from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.workflows import approve, control, remove, restore, start
+from harness.workflows import send as sending
 from harness.workflows.recovery import recover
-from harness.workflows.start import Prepared, RunOptions
+from harness.workflows.start import Prepared
 from harness.worktrees.shell import Progress
 
 T = TypeVar("T")
@@ -50,9 +52,10 @@ def _flags(**values: str | bool | None) -> list[str]:
 
 
 def run_flags(options: RunOptions) -> list[str]:
+    """The flags that give these options. A field is named as its flag is, so a new one needs nothing here."""
+    plain = {name: value for name, value in vars(options).items() if name not in ("detach", "prompt", "args")}
     return [
-        *_flags(driver=options.driver, mode=options.mode, model=options.model),
-        *_flags(interactive=options.interactive, headless=not options.interactive, detach=options.detach),
+        *_flags(**plain, headless=not options.interactive, detach=options.detach),
         *(["-p", options.prompt] if options.prompt else []),
         *(["--", *options.args] if options.args else []),
     ]
@@ -79,7 +82,7 @@ def resume_session(repo: Repository, session: str, options: RunOptions) -> Call[
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:
-    if prepared.order and not start.start_detached(repo, prepared.order):
+    if prepared.spec and not start.start_detached(repo, prepared.spec):
         run = load(repo, prepared.session).run
         raise HarnessError(
             "run_failed",
@@ -93,9 +96,9 @@ def attach(repo: Repository, session: str) -> Call[list[str]]:
     return _on(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
 
 
-def send(repo: Repository, session: str, text: str) -> Call[control.Sent]:
+def send(repo: Repository, session: str, text: str) -> Call[sending.Sent]:
     words = ["--", text] if text.startswith("-") else [text]
-    return _on(repo, "send", session, words, lambda _: control.send(repo, session, text))
+    return _on(repo, "send", session, words, lambda _: sending.send_message(repo, session, text))
 
 
 def stop(repo: Repository, session: str) -> Call[list[str]]:

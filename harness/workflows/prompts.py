@@ -1,4 +1,4 @@
-"""What an agent is told: an issue as its task, or the state of a session that it takes up."""
+"""What an agent is told: an issue as its task, or a handover of the session's work so far."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,10 +41,11 @@ def prompt_for(repo: Repository, record: Record, driver: Driver, options: RunOpt
 
 
 def prompt_after_loss(repo: Repository, session: str, prompt: str | None) -> str:
-    """For an agent that has lost its conversation. With no prompt, the human asked for no work."""
+    """For an agent that has lost its conversation. With no prompt, it is told to wait."""
     if not (prompt and prompt.startswith(_TAKE_OVER)):
         prompt = _handover(repo, load(repo, session), prompt or _WAIT)
-    return f"The earlier conversation was lost. {prompt}"  # an agent that fills the screen hides our note
+    # The prompt says so too, since a full-screen agent hides the supervisor's note.
+    return f"The earlier conversation was lost. {prompt}"
 
 
 def _handover(repo: Repository, record: Record, prompt: str | None) -> str:
@@ -79,10 +80,10 @@ def issue_task(repo: Repository, typed: str) -> IssueTask:
         with suppress(InputError):
             upstream = remote_repository(repo.git, "upstream", api_url)
         name, issue, body = blocking(find_issue(*locate(Query(), repo), upstream, number))
-    return IssueTask(str(name), number, _wording(name, number, issue, body))
+    return IssueTask(str(name), number, _quote_issue(name, number, issue, body))
 
 
-def _wording(name: RepositoryName, number: int, issue: Issue, body: str) -> str:
+def _quote_issue(name: RepositoryName, number: int, issue: Issue, body: str) -> str:
     # Every line is marked, so nothing in the issue can pass for the end of the quotation.
     lines = printable(f"{issue.title}\n\n{body}".strip()).splitlines()
     quoted = "\n".join(f"> {line}".rstrip() for line in lines)

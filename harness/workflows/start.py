@@ -21,8 +21,6 @@ from harness.workflows.create import create_session, finish_setup
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
 
-__all__ = ["RunOptions"]
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -31,10 +29,6 @@ class Prepared:
     """For `supervise` or `start_detached`. None if there is nothing to start."""
     existed: bool = False
     notices: list[str] = field(default_factory=list)
-
-    @property
-    def order(self) -> RunSpec | None:
-        return self.spec
 
 
 def prepare_new(

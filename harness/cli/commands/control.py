@@ -66,12 +66,12 @@ def send(
     """
     from harness.cli.commands.start import report_state
     from harness.cli.run_flags import read_text
-    from harness.workflows import control
     from harness.workflows.listing import describe
+    from harness.workflows.send import send_message
 
     repo, session = open_session(session)
     message = read_text(text) if text == "-" else decode(os.fsencode(text), "the message")
-    sent = control.send(repo, session, message)
+    sent = send_message(repo, session, message)
     for notice in sent.notices:
         output.note(notice)
     if json:

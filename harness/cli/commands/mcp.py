@@ -10,8 +10,8 @@ from harness.core import output
 
 if TYPE_CHECKING:
     from harness.tools.scope import Scope
-    from harness.tools.serving import Approver
     from orchy import Kernel
+    from orchy.dispatch import Approver
 
 ForSession = Annotated[
     str | None,

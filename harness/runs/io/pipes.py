@@ -25,9 +25,9 @@ async def readable(descriptor: int, wake: asyncio.Event | None = None) -> None:
         loop.remove_reader(descriptor)
 
 
-async def first_of(*rivals: Awaitable[T]) -> T:
+async def first_of(*awaitables: Awaitable[T]) -> T:
     """The result of whichever ends first. The others have been cancelled by the time this returns."""
-    tasks = [asyncio.ensure_future(rival) for rival in rivals]
+    tasks = [asyncio.ensure_future(awaitable) for awaitable in awaitables]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return done.pop().result()
@@ -37,7 +37,7 @@ async def first_of(*rivals: Awaitable[T]) -> T:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-class Intake:
+class PipeReader:
     """Reads what the agent writes to a pipe or a pty of ours."""
 
     def __init__(self, descriptor: int) -> None:
@@ -47,7 +47,7 @@ class Intake:
         self.ending = False
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        last_chunks = 64  # more than a pipe holds, in case something that we cannot kill writes on
+        last_chunks = 64  # more than a pipe holds, in case a process that we cannot kill keeps writing
         while last_chunks:
             try:
                 data = os.read(self._descriptor, _CHUNK)
@@ -56,7 +56,7 @@ class Intake:
                     return
                 await readable(self._descriptor, self._wake)
                 continue
-            except OSError:  # how a pty says that its other end has closed
+            except OSError:  # a pty raises EIO once its other end has closed
                 return
             if not data:
                 return
@@ -70,7 +70,7 @@ class Intake:
         self._wake.set()
 
 
-class Outlet:
+class QueuedWriter:
     """Writes in order, from a thread: a pager that has stopped reading must not stop the supervisor."""
 
     def __init__(self) -> None:
@@ -86,12 +86,12 @@ class Outlet:
     def close_descriptor(self, descriptor: int) -> None:
         self._queue.put((descriptor, None))
 
-    async def room(self, intake: Intake) -> None:
+    async def wait_for_room(self, reader: PipeReader) -> None:
         """Wait for a slow reader, which in turn makes the agent wait."""
-        while self._queued - self._written > _BACKLOG and not intake.ending:
+        while self._queued - self._written > _BACKLOG and not reader.ending:
             await asyncio.sleep(0.005)
 
-    async def emptied(self) -> None:
+    async def drain(self) -> None:
         while self._queued > self._written:
             await asyncio.sleep(0.005)
 

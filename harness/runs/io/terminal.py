@@ -10,24 +10,24 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from harness.runs.io.escapes import TerminalModes
-from harness.runs.io.pipes import Intake, Outlet, readable
+from harness.runs.io.pipes import PipeReader, QueuedWriter, readable
 
 KEYBOARD = 0
 _HELD_BACK = 1 << 20
-_LAST_WORDS = 1_000
+_TAIL_LENGTH = 1_000
 
 
 class Terminal:
-    def __init__(self, outlet: Outlet, screen: int, on_closed: Callable[[], None]) -> None:
-        self._outlet, self._screen, self._on_closed = outlet, screen, on_closed
+    def __init__(self, writer: QueuedWriter, screen: int, on_closed: Callable[[], None]) -> None:
+        self._writer, self._screen, self._on_closed = writer, screen, on_closed
         self._settings = termios.tcgetattr(KEYBOARD)
         self._master, slave = os.openpty()
         termios.tcsetattr(slave, termios.TCSANOW, self._settings)
         self.stdio = (slave, slave, slave)
         self.modes = TerminalModes()
         self.last_output = 0.0
-        self.last_words = ""
-        self._intake, self._keys = Intake(self._master), Outlet()
+        self.output_tail = ""
+        self._reader, self._keys = PipeReader(self._master), QueuedWriter()
         self._held: bytearray | None = None
         self._resize()
 
@@ -37,18 +37,17 @@ class Terminal:
         self._take_keyboard()
         self._resize()
         try:
-            async for data in self._intake.chunks():
+            async for data in self._reader.chunks():
                 self.last_output = time.monotonic()
-                self.last_words = (self.last_words + data[-_LAST_WORDS:].decode(errors="replace"))[
-                    -_LAST_WORDS:
-                ]
+                text = data[-_TAIL_LENGTH:].decode(errors="replace")
+                self.output_tail = (self.output_tail + text)[-_TAIL_LENGTH:]
                 while self._held and len(self._held) > _HELD_BACK and not self.closed:
                     await asyncio.sleep(0.1)
                 if self._held is None:
                     self._show(data)
                 else:
                     self._held += data
-                await self._outlet.room(self._intake)
+                await self._writer.wait_for_room(self._reader)
         finally:
             self.end()
             loop.remove_signal_handler(signal.SIGWINCH)
@@ -57,14 +56,14 @@ class Terminal:
             self._keys.finish(wait=False)
 
     def end(self) -> None:
-        self._intake.end()
+        self._reader.end()
 
     def type(self, keys: bytes) -> None:
         self._keys.write(self._master, keys)
 
     @property
     def closed(self) -> bool:
-        return self._intake.ending
+        return self._reader.ending
 
     @property
     def reads_lines(self) -> bool:
@@ -72,25 +71,25 @@ class Terminal:
         return bool(termios.tcgetattr(self._master)[tty.LFLAG] & termios.ICANON)
 
     @asynccontextmanager
-    async def borrowed(self, text: str) -> AsyncIterator[None]:
-        """Have the terminal in its ordinary state to show `text`, then give it back to the agent."""
+    async def interrupted_for(self, text: str) -> AsyncIterator[None]:
+        """Reset the terminal so that `text` can be shown, then restore the agent's screen and modes."""
         rows, columns = self._size()
         fits = sum(len(line) // columns + 1 for line in text.split("\n")) + 4 < rows
         # A second screen leaves the agent's untouched, but what scrolls off it is gone.
         second_screen = fits and not self.modes.alternate_screen
         self._held = bytearray()
         self._release_keyboard()
-        self._outlet.write(self._screen, b"\x1b[?1049h\x1b[H" if second_screen else b"\r\n")
+        self._writer.write(self._screen, b"\x1b[?1049h\x1b[H" if second_screen else b"\r\n")
         try:
             yield
         finally:
             scroll_away = b"\n" * rows + b"\x1b[H"
-            self._outlet.write(self._screen, b"\x1b[?1049l" if second_screen else scroll_away)
+            self._writer.write(self._screen, b"\x1b[?1049l" if second_screen else scroll_away)
             if not self.closed:
-                await self._outlet.emptied()  # raw mode would print its line endings wrongly
+                await self._writer.drain()  # raw mode would print its line endings wrongly
             held, self._held = self._held, None
             if not self.closed:
-                self._outlet.write(self._screen, self.modes.redo())
+                self._writer.write(self._screen, self.modes.redo())
                 self._take_keyboard()
                 self._show(bytes(held))
                 if not second_screen:  # every full-screen program redraws when its size changes
@@ -99,7 +98,7 @@ class Terminal:
 
     def _show(self, data: bytes) -> None:
         self.modes.watch(data)
-        self._outlet.write(self._screen, data)
+        self._writer.write(self._screen, data)
 
     def _take_keyboard(self) -> None:
         with suppress(termios.error):
@@ -108,7 +107,7 @@ class Terminal:
 
     def _release_keyboard(self) -> None:
         asyncio.get_running_loop().remove_reader(KEYBOARD)
-        self._outlet.write(self._screen, self.modes.undo())
+        self._writer.write(self._screen, self.modes.undo())
         with suppress(termios.error):
             termios.tcsetattr(KEYBOARD, termios.TCSANOW, self._settings)
 

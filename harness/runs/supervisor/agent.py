@@ -1,4 +1,4 @@
-"""The supervisor's handle on the agent's process tree, by way of the keeper."""
+"""Start, stop and wait for the agent's processes, through the keeper."""
 
 import asyncio
 import json
@@ -19,18 +19,19 @@ from harness.runs.spec import without_write_token
 
 
 @dataclass(frozen=True)
-class Command:
+class AgentCommand:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
     marker: str
     """The value of GZ_IA_RUN in `env`."""
     place: Path
+    """The socket folder. The keeper of every release reads it under this name."""
     terminal: bool
 
 
-class Agent:
-    def __init__(self, command: Command) -> None:
+class AgentProcess:
+    def __init__(self, command: AgentCommand) -> None:
         self._command = command
 
     async def start(self, stdio: Sequence[int], lock: Path) -> None:

@@ -1,4 +1,4 @@
-"""The slow work beside a run: containment's checks, and checkpoints. It is done off the event loop."""
+"""Slow work that a run does in threads: leak checks, importing the sandbox's commits, and checkpoints."""
 
 import asyncio
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.isolation.leaks.report import Leak
 from harness.isolation.run import Containment
-from harness.runs.supervisor.recorder import Journal
+from harness.runs.supervisor.recorder import Recorder
 from harness.worktrees.snapshots import add_checkpoint
 
 _MOST_LEAKS = 50
@@ -16,12 +16,12 @@ _MOST_LEAKS = 50
 T = TypeVar("T")
 
 
-class Chores:
-    def __init__(self, journal: Journal, containment: Containment) -> None:
-        self._journal, self._containment = journal, containment
+class BackgroundWork:
+    def __init__(self, recorder: Recorder, containment: Containment) -> None:
+        self._recorder, self._containment = recorder, containment
         self.failure: str | None = None
         """A leak that fails the run."""
-        self._said: set[str] = set()
+        self._logged_failures: set[str] = set()
 
     async def check(self, writes: set[str]) -> None:
         if paths := sorted(writes):
@@ -32,29 +32,29 @@ class Chores:
         await self._attempt("import the sandbox's commits", self._containment.refresh)
 
     async def checkpoint(self, reason: str) -> None:
-        journal = self._journal
-        await self._attempt("take a checkpoint", add_checkpoint, journal.repo, journal.record.id, reason)
+        recorder = self._recorder
+        await self._attempt("take a checkpoint", add_checkpoint, recorder.repo, recorder.record.id, reason)
 
     async def finish(self) -> None:
         self._report(await self._attempt("look for leaks", self._containment.finish))
         await self.checkpoint("run")
 
     async def _attempt(self, purpose: str, work: Callable[..., T], *arguments: object) -> T | None:
-        """The agent may have broken its worktree, and may yet mend it: that ends no run."""
-        if not self._journal.is_in_place():
+        """A failure is only logged, once: the agent may have broken its worktree, and may yet repair it."""
+        if not self._recorder.repository_exists():
             return None
         try:
             return await asyncio.to_thread(work, *arguments)
         except (HarnessError, OSError) as error:
-            if (message := f"could not {purpose}: {error}") not in self._said:
-                self._said.add(message)
-                self._journal.note(message)
+            if (message := f"could not {purpose}: {error}") not in self._logged_failures:
+                self._logged_failures.add(message)
+                self._recorder.note(message)
             return None
 
     def _report(self, leaks: Iterable[Leak] | None) -> None:
-        known = self._journal.record.leaks
+        known = self._recorder.record.leaks
         for leak in leaks or ():
-            self._journal.publish("leak", kind=leak.kind, message=leak.message, paths=list(leak.paths))
+            self._recorder.publish("leak", kind=leak.kind, message=leak.message, paths=list(leak.paths))
             if mask(leak.message) not in known:
                 known[:] = [*known[1 - _MOST_LEAKS :], mask(leak.message)]
             if leak.fails_run:

@@ -1,4 +1,4 @@
-"""Why a run ends. The first reason stands."""
+"""Why a run ends. If there are several reasons, the first is reported."""
 
 import traceback
 from collections.abc import Callable
@@ -13,7 +13,7 @@ INTERRUPTED = "it was interrupted with Ctrl-C"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     state: State
     reason: str | None = None
     exit_code: int | None = None
@@ -21,19 +21,19 @@ class Outcome:
 
 class Ending:
     def __init__(self) -> None:
-        self.verdict: tuple[State, str] | None = None
-        self._at_once = self._too_late = False
+        self.cause: tuple[State, str] | None = None
+        self._at_once = self._agent_exited = False
         self._end_agent: Callable[[bool], None] | None = None
 
-    def act_with(self, end_agent: Callable[[bool], None]) -> None:
+    def on_end(self, end_agent: Callable[[bool], None]) -> None:
         """Call `end_agent(at_once)` whenever the run is to end, which may be already."""
         self._end_agent = end_agent
-        if self.verdict:
+        if self.cause:
             end_agent(self._at_once)
 
     def agent_exited(self) -> None:
-        """From here on, there is nothing left to stop."""
-        self._too_late = True
+        """After this, a stop or a timeout no longer changes the outcome."""
+        self._agent_exited = True
 
     def stop(self, reason: str) -> None:
         self._end("stopped", reason)
@@ -43,17 +43,17 @@ class Ending:
 
     def interrupt(self) -> None:
         """A second Ctrl-C does not wait for the agent to tidy up."""
-        self._end("stopped", INTERRUPTED, at_once=self.verdict is not None)
+        self._end("stopped", INTERRUPTED, at_once=self.cause is not None)
 
     def fail(self, reason: str) -> None:
         self._end("failed", reason)
 
     def time_out(self, seconds: float) -> None:
-        if not self._too_late:
+        if not self._agent_exited:
             self.fail(f"it timed out after {seconds:g} s")
 
     def abort(self, reason: str) -> None:
-        """The agent must not take another step."""
+        """Fail the run, and kill the agent before it can act again."""
         self._end("failed", reason, at_once=True)
 
     def crash(self, error: BaseException) -> None:
@@ -67,8 +67,8 @@ class Ending:
             self.fail(f"gz-ia or its driver has a bug: {error!r}")
 
     def _end(self, state: State, reason: str, *, at_once: bool = False) -> None:
-        if (self.verdict and (self._at_once or not at_once)) or (self._too_late and state == "stopped"):
+        if (self.cause and (self._at_once or not at_once)) or (self._agent_exited and state == "stopped"):
             return
-        self.verdict, self._at_once = self.verdict or (state, reason), at_once
+        self.cause, self._at_once = self.cause or (state, reason), at_once
         if self._end_agent:
             self._end_agent(at_once)

@@ -1,4 +1,4 @@
-"""Follow what the agent does: a driver's events become log entries, totals and state."""
+"""Turn a driver's events into log entries, totals and the session's state."""
 
 import asyncio
 import json
@@ -11,18 +11,18 @@ from drivers import Decision, Translator, events
 from harness.core.secrets import mask
 from harness.core.text import one_line
 from harness.runs.supervisor.approvals import Inbox
-from harness.runs.supervisor.recorder import LONGEST_MESSAGE, Journal, shorten
+from harness.runs.supervisor.recorder import LONGEST_MESSAGE, Recorder, shorten
 
 UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
-_MOST_COMPLAINTS = 3
+_MOST_READ_ERRORS = 3
 _MOST_OPEN_TOOLS = 1000
-_TELLING_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query")
+_SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query")
 
 
-class Tracker:
+class EventHandler:
     def __init__(
         self,
-        journal: Journal,
+        recorder: Recorder,
         inbox: Inbox,
         translator: Translator,
         *,
@@ -31,18 +31,19 @@ class Tracker:
     ) -> None:
         self.translator = translator
         self.confirmed = not handshake
-        self.heard = False
+        self.has_reported = False
         """Whether the agent has reported anything. Until then it may sit at a dialog of its own."""
         self.working = True
-        self.signs_of_work = 0
+        self.work_events = 0
+        """Counts turn and tool events, so that `send` can tell that its message began a turn."""
         self.has_acted = False
         """Whether the model has said anything or called a tool."""
         self.turn_ended = asyncio.Event()
         self.writes: set[str] = set()
         """What file tools have written since containment last looked."""
-        self._journal, self._inbox, self._abort = journal, inbox, abort
+        self._recorder, self._inbox, self._abort = recorder, inbox, abort
         self._about_to_write: dict[str, tuple[str, ...]] = {}
-        self._complaints = 0
+        self._read_errors = 0
         self._aborted = False
 
     def line(self, line: str) -> None:
@@ -50,22 +51,22 @@ class Tracker:
 
     def poll(self) -> None:
         self._translate(self.translator.poll)
-        with self._forgiving():
-            self._remember()
+        with self._skipping_errors():
+            self._store_driver_memory()
 
     async def hook(self, payload: dict[str, Any]) -> str:
         """The reply to a hook. Whatever is raised here makes the hook command refuse."""
-        meaning = self.translator.hook(payload)
-        for event in meaning.events:
+        hook = self.translator.hook(payload)
+        for event in hook.events:
             self._handle(event)
-        if request := meaning.request:
+        if request := hook.request:
             self._require_handshake()
         if self._aborted:
             raise PermissionError(UNCONFIRMED)
         if not request:
             return self.translator.reply(payload, None)
-        if self._journal.record.mode == "readonly":
-            self._journal.note(f"denied in readonly mode: {summarize_call(request.tool, request.input)}")
+        if self._recorder.record.mode == "readonly":
+            self._recorder.note(f"denied in readonly mode: {summarize_call(request.tool, request.input)}")
             decision = Decision(False, "this session is readonly")
         else:
             answer = await self._inbox.ask(request.tool, request.input)
@@ -75,48 +76,48 @@ class Tracker:
         return self.translator.reply(payload, decision)
 
     def _translate(self, source: Callable[[], Iterable[events.Event]]) -> None:
-        with self._forgiving():
+        with self._skipping_errors():
             for event in source():
-                with self._forgiving():
+                with self._skipping_errors():
                     self._handle(event)
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
-        """Agents change their output without notice, and that is no reason to end their work."""
+    def _skipping_errors(self) -> Iterator[None]:
+        """Agents change their output without notice, so what the driver cannot read does not end the run."""
         try:
             yield
         except Exception as error:
-            self._complaints += 1
-            if self._complaints <= _MOST_COMPLAINTS:
-                self._journal.note(f"skipped output that the driver could not read: {summary(repr(error))}")
+            self._read_errors += 1
+            if self._read_errors <= _MOST_READ_ERRORS:
+                self._recorder.note(f"skipped output that the driver could not read: {summary(repr(error))}")
 
-    def _remember(self) -> None:
-        record = self._journal.record
+    def _store_driver_memory(self) -> None:
+        record = self._recorder.record
         if self.translator.memory or record.driver in record.driver_memory:
             record.driver_memory[record.driver] = mask(json.loads(json.dumps(self.translator.memory)))
 
     def _handle(self, event: events.Event) -> None:
-        journal, record = self._journal, self._journal.record
-        if not self.heard:
-            self.heard, record.activity = True, None
+        recorder, record = self._recorder, self._recorder.record
+        if not self.has_reported:
+            self.has_reported, record.activity = True, None
         match event:
             case events.Ready():
                 self._ready()
             case events.Conversation(id) if record.conversations.get(record.driver) != id:
                 record.conversations[record.driver] = str(id)
-                journal.save()
+                recorder.save()
             case events.Message(text, role):
-                journal.publish("message", role=role, text=text)
+                recorder.publish("message", role=role, text=text)
                 if role == "assistant" and text.strip():
                     record.last_message = shorten(mask(text), LONGEST_MESSAGE)
                     self.has_acted = True
                     self._require_handshake()
             case events.TurnStarted():
-                self._at_work()
+                self._mark_working()
             case events.ToolStarted():
                 self._tool_started(event)
             case events.ToolFinished(id, tool, ok, output):
-                journal.publish("tool.finished", id=id, tool=tool, ok=ok, output=output)
+                recorder.publish("tool.finished", id=id, tool=tool, ok=ok, output=output)
                 written = self._about_to_write.pop(id, ())
                 self.writes.update(written if ok else ())
             case events.Asking(tool, input):
@@ -126,27 +127,27 @@ class Tracker:
             case events.TurnFinished():
                 self._turn_finished()
             case events.Usage():
-                self._journal.publish("usage", **vars(event))
+                self._recorder.publish("usage", **vars(event))
                 for name, amount in vars(event).items():
                     self._add(name, amount)
             case events.Note(text):
-                journal.note(text)
+                recorder.note(text)
                 record.activity = summary(text)
 
     def _ready(self) -> None:
         self.confirmed = True
         intent = self.translator.intent
-        if intent.interactive and not intent.prompt and not self.signs_of_work:
+        if intent.interactive and not intent.prompt and not self.work_events:
             self.working = False
-            self._journal.set_state(idle=True)
+            self._recorder.set_state(idle=True)
 
     def _tool_started(self, event: events.ToolStarted) -> None:
         self.has_acted = True
-        self._at_work()
+        self._mark_working()
         if event.mutates:
-            self._journal.advance()
-        self._journal.publish("tool.started", id=event.id, tool=event.tool, input=event.input)
-        self._journal.record.activity = summarize_call(event.tool, event.input)
+            self._recorder.enter_pending_stage()
+        self._recorder.publish("tool.started", id=event.id, tool=event.tool, input=event.input)
+        self._recorder.record.activity = summarize_call(event.tool, event.input)
         self._add("tool_calls", 1)
         if event.writes and len(self._about_to_write) < _MOST_OPEN_TOOLS:
             self._about_to_write[event.id] = event.writes
@@ -155,16 +156,16 @@ class Tracker:
         self._inbox.dialog_closed(None)
         self._add("turns", 1)
         self._add("tool_calls", 0)  # an agent that reports turns reports tools too, so this is now known
-        self._journal.publish("turn.finished", turn=self._journal.record.totals.turns)
-        self._journal.record.activity = None
-        self.signs_of_work += 1
+        self._recorder.publish("turn.finished", turn=self._recorder.record.totals.turns)
+        self._recorder.record.activity = None
+        self.work_events += 1
         self.working = False
         self.turn_ended.set()
 
-    def _at_work(self) -> None:
-        self.signs_of_work += 1
+    def _mark_working(self) -> None:
+        self.work_events += 1
         self.working = True
-        self._journal.set_state(idle=False)
+        self._recorder.set_state(idle=False)
         self._require_handshake()
 
     def _require_handshake(self) -> None:
@@ -173,7 +174,7 @@ class Tracker:
             self._abort(UNCONFIRMED)
 
     def _add(self, name: str, amount: float | None) -> None:
-        totals = self._journal.record.totals
+        totals = self._recorder.record.totals
         if amount is not None and math.isfinite(amount):
             total = (getattr(totals, name) or 0) + amount
             setattr(totals, name, round(total, 9) if name == "cost_usd" else int(total))
@@ -185,5 +186,5 @@ def summary(text: str) -> str:
 
 def summarize_call(tool: str, input: dict[str, Any]) -> str:
     """A tool call in one line, such as `Bash: npm test`."""
-    subject = next((input[key] for key in _TELLING_KEYS if isinstance(input.get(key), str)), None)
+    subject = next((input[key] for key in _SUBJECT_KEYS if isinstance(input.get(key), str)), None)
     return summary(f"{tool}: {subject}" if subject else tool)

@@ -1,4 +1,4 @@
-"""From a run's options to a command: ask the driver for its plan, write its files, and contain it."""
+"""From a run's options to a command: ask the driver for its plan, write its files, and isolate it."""
 
 import shutil
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from harness.project.repository import Repository
 from harness.runs import client
 from harness.runs.catalog import driver_refusals
 from harness.runs.spec import RunSpec, without_write_token
-from harness.runs.supervisor.agent import Command
+from harness.runs.supervisor.agent import AgentCommand
 from harness.sessions.paths import run_files
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
@@ -20,10 +20,10 @@ from harness.worktrees.locate import session_environment
 
 
 @dataclass(frozen=True)
-class Plan:
+class LaunchPlan:
     launch: Launch
     translator: Translator
-    command: Command
+    command: AgentCommand
 
 
 def plan_run(
@@ -34,11 +34,11 @@ def plan_run(
     containment: Containment,
     *,
     worktree: Path,
-    place: Path,
-) -> Plan:
-    files, socket = run_files(repo, record.id), str(place / AGENT_SOCKET)
+    socket_folder: Path,
+) -> LaunchPlan:
+    files, socket = run_files(repo, record.id), str(socket_folder / AGENT_SOCKET)
     shutil.rmtree(files, ignore_errors=True)
-    env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": place.name}
+    env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": socket_folder.name}
     intent = spec.intent(
         worktree=worktree,
         checkout=repo.checkout,
@@ -60,5 +60,7 @@ def plan_run(
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
     argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
-    command = Command(argv, without_write_token(env), worktree, place.name, place, terminal=spec.interactive)
-    return Plan(launch, driver.translator(intent), command)
+    command = AgentCommand(
+        argv, without_write_token(env), worktree, socket_folder.name, socket_folder, terminal=spec.interactive
+    )
+    return LaunchPlan(launch, driver.translator(intent), command)

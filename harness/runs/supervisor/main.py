@@ -1,4 +1,4 @@
-"""One run from start to finish: the locks, the reasons to end it, and the closing event."""
+"""One run from start to finish: the locks, signals, the timeout, and the closing event."""
 
 import asyncio
 import signal
@@ -13,14 +13,14 @@ from harness.project.repository import Repository
 from harness.runs.catalog import find_driver
 from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunSpec
-from harness.runs.supervisor.approvals import Audience
-from harness.runs.supervisor.ending import Ending, Outcome
-from harness.runs.supervisor.loop import Watch
-from harness.runs.supervisor.recorder import Journal
+from harness.runs.supervisor.ending import Ending, RunOutcome
+from harness.runs.supervisor.frontend import Frontend
+from harness.runs.supervisor.loop import RunLoop
+from harness.runs.supervisor.recorder import Recorder
 from harness.runs.tool_host import ServeRun
 from harness.sessions.paths import run_lock, work_lock
 from harness.sessions.records import load_present
-from harness.sessions.socket_folder import clear_away, new_place, remove_place
+from harness.sessions.socket_folder import make_socket_folder, remove_run_files, remove_socket_folder
 from harness.worktrees.locate import open_worktree
 
 
@@ -28,20 +28,20 @@ def supervise(
     repo: Repository,
     spec: RunSpec,
     serve_run: ServeRun,
-    audience: Audience,
+    frontend: Frontend,
     *,
-    handover: Callable[[], str],
-    place: Path | None = None,
-) -> Outcome:
-    """Run the agent to its end, in the main thread. A detached run brings the `place` made for it.
+    handover_prompt: Callable[[], str],
+    socket_folder: Path | None = None,
+) -> RunOutcome:
+    """Run the agent to its end, in the main thread. Only a detached run passes a `socket_folder`.
 
-    `handover` gives the prompt to start again with, should the agent have lost its conversation.
-    An error is raised only if no run began, or if it could not be put on record.
+    `handover_prompt` gives the prompt to start again with, if the agent has lost its conversation.
+    An error is raised only if no run began, or if its end could not be logged.
     """
     session = spec.session
     with ExitStack() as running, ExitStack() as starting:
-        detached, place = place is not None, place or new_place()
-        running.callback(remove_place, place)
+        detached, socket_folder = socket_folder is not None, socket_folder or make_socket_folder()
+        running.callback(remove_socket_folder, socket_folder)
         starting.enter_context(locked(work_lock(repo, session)))
         close_lost_run(repo, load_present(repo, session))
         require_no_run(repo, session)
@@ -50,36 +50,40 @@ def supervise(
         driver = find_driver(load_config(repo), spec.driver)
         running.enter_context(locked(run_lock(repo, session)))
 
-        async def run() -> Outcome:
+        async def run() -> RunOutcome:
             ending = Ending()
             _end_on_signals(ending)
-            journal = Journal(repo, record, partial(_on_fault, asyncio.get_running_loop(), ending))
-            audience.subscribe(journal.bus)
-            journal.begin(spec, place, detached=detached)
+            recorder = Recorder(repo, record, partial(_on_write_error, asyncio.get_running_loop(), ending))
+            frontend.subscribe(recorder.bus)
+            recorder.begin(spec, socket_folder, detached=detached)
             starting.close()
-            watch = Watch(spec, driver, worktree, place, journal, ending, audience, handover)
-            outcome = await _see_through(watch, serve_run, ending, spec.timeout)
-            clear_away(repo, session, place)
-            journal.close(outcome.state, outcome.reason, outcome.exit_code)
-            running.close()  # here, since a thread that is still busy would delay the loop's end
+            run_loop = RunLoop(
+                spec, driver, worktree, socket_folder, recorder, ending, frontend, handover_prompt
+            )
+            outcome = await _run_to_end(run_loop, serve_run, ending, spec.timeout)
+            remove_run_files(repo, session, socket_folder)
+            recorder.close(outcome.state, outcome.reason, outcome.exit_code)
+            running.close()  # release the lock now: `asyncio.run` would first wait for busy threads
             return outcome
 
         return asyncio.run(run())
 
 
-async def _see_through(watch: Watch, serve_run: ServeRun, ending: Ending, timeout: float | None) -> Outcome:
+async def _run_to_end(
+    run_loop: RunLoop, serve_run: ServeRun, ending: Ending, timeout: float | None
+) -> RunOutcome:
     if timeout:
         asyncio.get_running_loop().call_later(timeout, ending.time_out, timeout)
     try:
-        return await watch.run(serve_run)
+        return await run_loop.run(serve_run)
     except Exception as error:
         ending.crash(error)
-        assert ending.verdict
-        return Outcome(*ending.verdict)
+        assert ending.cause
+        return RunOutcome(*ending.cause)
 
 
-def _on_fault(loop: asyncio.AbstractEventLoop, ending: Ending, error: Exception) -> None:
-    """No agent works off the record. A tool may publish from a thread of its own."""
+def _on_write_error(loop: asyncio.AbstractEventLoop, ending: Ending, error: Exception) -> None:
+    """End a run that cannot be logged. This may be called from a tool's thread."""
     loop.call_soon_threadsafe(ending.fail, f"it could not be recorded: {error}")
 
 

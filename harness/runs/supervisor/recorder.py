@@ -1,4 +1,4 @@
-"""A run's account of itself: events on the bus, the log that subscribes to them, and the record."""
+"""Publish a run's events, write them to the log, and keep the session's record up to date."""
 
 import json
 import math
@@ -28,23 +28,32 @@ _LOGGED = (
     *("approval.requested", "approval.decided", "turn.finished", "usage", "note", "leak"),
 )
 # What a run changes in the record as it goes. Other commands change the rest meanwhile.
-_OURS = ("state", "stage", "activity", "last_message", "totals", "conversations", "driver_memory", "leaks")
+_RUN_FIELDS = (
+    "state",
+    "stage",
+    "activity",
+    "last_message",
+    "totals",
+    "conversations",
+    "driver_memory",
+    "leaks",
+)
 
 
-class Journal:
+class Recorder:
     """Change `record` freely. `save` stores it: at once for a new state, otherwise about once a second."""
 
-    def __init__(self, repo: Repository, record: Record, on_fault: Callable[[Exception], None]) -> None:
+    def __init__(self, repo: Repository, record: Record, on_write_error: Callable[[Exception], None]) -> None:
         self.repo, self.record, self.bus = repo, record, EventBus()
         self.stage: Stage = "READ"
-        self._on_fault = on_fault
+        self._on_write_error = on_write_error
         self._idle = self._asking = self._closed = False
         self._saved = ""
         self._began = time.monotonic()
         for topic in _LOGGED:
             self.bus.subscribe(topic, self._log)
 
-    def begin(self, spec: RunSpec, place: Path, *, detached: bool) -> None:
+    def begin(self, spec: RunSpec, socket_folder: Path, *, detached: bool) -> None:
         with editing(self.repo, spec.session) as record:
             run = Run(
                 n=record.run.n + 1 if record.run else 1,
@@ -53,7 +62,7 @@ class Journal:
                 detached=detached,
                 sandbox=spec.effective_sandbox,
                 pid=os.getpid(),
-                place=str(place),
+                place=str(socket_folder),
             )
             record.task = record.task if record.run else record.task or mask(spec.prompt)
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
@@ -71,8 +80,8 @@ class Journal:
     def note(self, message: str) -> None:
         self.publish("note", message=message)
 
-    def advance(self) -> None:
-        """The agent is about to do what can change something, or needs approval."""
+    def enter_pending_stage(self) -> None:
+        """Call this before the agent's first action that can change something or needs approval."""
         if self.stage == "READ":
             self.stage = self.record.stage = "PENDING"
             self.save()  # other commands log at the stage that the record shows
@@ -86,24 +95,24 @@ class Journal:
             self.save()
 
     def save(self) -> None:
-        content = json.dumps(self.record.model_dump(include=set(_OURS)))
-        if self._closed or not self.is_in_place() or content == self._saved:
+        content = json.dumps(self.record.model_dump(include=set(_RUN_FIELDS)))
+        if self._closed or not self.repository_exists() or content == self._saved:
             return
         try:
             with editing(self.repo, self.record.id) as stored:
                 self._copy_to(stored)
             self._saved = content
         except (OSError, HarnessError) as error:
-            self._on_fault(error)
+            self._on_write_error(error)
 
-    def is_in_place(self) -> bool:
+    def repository_exists(self) -> bool:
         """False once the repository has been moved or deleted. Writing would then make its folders anew."""
         if not (found := run_lock(self.repo, self.record.id).exists()):
-            self._on_fault(FileNotFoundError(f"{self.repo.state} is gone"))
+            self._on_write_error(FileNotFoundError(f"{self.repo.state} is gone"))
         return found
 
     def close(self, state: State, reason: str | None, exit_code: int | None) -> None:
-        """The log first: if we die in between, `close_lost_run` finishes the record from it."""
+        """The log is closed first: if we die in between, `close_lost_run` finishes the record from it."""
         self.save()
         seconds = time.monotonic() - self._began
         reason = shorten(mask(reason), _LONGEST_TEXT)
@@ -121,15 +130,14 @@ class Journal:
             apply_closing(stored, now(), data)
 
     def _copy_to(self, stored: Record) -> None:
-        for field in _OURS:
+        for field in _RUN_FIELDS:
             setattr(stored, field, getattr(self.record, field))
 
     def _log(self, topic: str, data: dict[str, Any]) -> None:
-        if self._closed or not self.is_in_place():
+        if self._closed or not self.repository_exists():
             return
-        event = make_event(
-            self.record.id, self.stage, topic, data
-        )  # masks: cutting first could halve a secret
+        # `make_event` masks secrets. Shortening first could leave half of one unmasked.
+        event = make_event(self.record.id, self.stage, topic, data)
         limit = LONGEST_MESSAGE if topic in ("message", "note") else _LONGEST_TEXT
         if (short := shorten(event["data"], limit)) != event["data"]:
             event["data"] = {**short, "cut": True}
@@ -137,7 +145,7 @@ class Journal:
             append(log_path(self.repo, self.record.id), event)
             self._closed = topic == "run.finished"
         except OSError as error:
-            self._on_fault(error)
+            self._on_write_error(error)
 
 
 def shorten(value: Any, limit: int, depth: int = 0) -> Any:

@@ -11,8 +11,8 @@ from harness.core.errors import HarnessError
 from harness.core.text import printable
 from harness.runs.io.terminal import Terminal
 from harness.runs.supervisor.approvals import Inbox
-from harness.runs.supervisor.events import Tracker
-from harness.runs.supervisor.recorder import Journal
+from harness.runs.supervisor.events import EventHandler
+from harness.runs.supervisor.recorder import Recorder
 
 # Seconds that an agent is given for each step.
 _STARTUP, _REDRAW, _NEW_TURN = 20.0, 5.0, 15.0
@@ -20,59 +20,67 @@ _QUIET = 0.2
 _LONGEST_TYPED_LINE = platforms.longest_typed_line()
 
 
-class Typist:
+class MessageSender:
     def __init__(
-        self, journal: Journal, inbox: Inbox, tracker: Tracker, terminal: Terminal, *, reports_turns: bool
+        self,
+        recorder: Recorder,
+        inbox: Inbox,
+        events: EventHandler,
+        terminal: Terminal,
+        *,
+        reports_turns: bool,
     ) -> None:
-        self._journal, self._inbox, self._tracker, self._terminal = journal, inbox, tracker, terminal
+        self._recorder, self._inbox, self._events, self._terminal = recorder, inbox, events, terminal
         self._reports_turns = reports_turns
         self.queue: deque[str] = deque()
         self._typing = asyncio.Lock()
 
     async def send(self, text: str) -> Literal["typed", "queued"]:
-        tracker = self._tracker
-        if self._reports_turns and not await _until(lambda: tracker.heard and tracker.confirmed, _STARTUP):
+        events = self._events
+        if self._reports_turns and not await _until(
+            lambda: events.has_reported and events.confirmed, _STARTUP
+        ):
             raise self._refusal("the agent has reported nothing yet, and may be showing a dialog")
         async with self._typing:
             self._require_no_dialog()
             if not self._reports_turns:
                 self._paste(text)
-                await asyncio.sleep(_QUIET)  # Enter in the same breath would count as part of the paste
+                await asyncio.sleep(_QUIET)  # an immediate Enter would count as part of the paste
                 self._terminal.type(b"\r")
-                self._journal.publish("message", role="user", text=text)
-            elif self._journal.record.state == "idle":
+                self._recorder.publish("message", role="user", text=text)
+            elif self._recorder.record.state == "idle":
                 await self._start_turn(text)
             else:
                 self.queue.append(text)  # in mid-turn, a dialog can open between any two keystrokes
                 return "queued"
         return "typed"
 
-    async def rest(self) -> None:
+    async def after_turn(self) -> None:
         """The turn is over: start the next with a queued message, or else go idle."""
         async with self._typing:
-            while self.queue and not self._tracker.working:
+            while self.queue and not self._events.working:
                 text = self.queue.popleft()
                 try:
                     await self._start_turn(text)
                     return
                 except HarnessError as error:
-                    self._journal.note(f"{error.message}: {text}")
-            self._journal.set_state(idle=not self._tracker.working)
+                    self._recorder.note(f"{error.message}: {text}")
+            self._recorder.set_state(idle=not self._events.working)
 
     async def _start_turn(self, text: str) -> None:
-        terminal, tracker = self._terminal, self._tracker
+        terminal, events = self._terminal, self._events
         self._require_no_dialog()
-        pasted, signs = time.monotonic(), tracker.signs_of_work
-        self._paste(tracker.translator.typed(text))
-        # Some dialogs fire no event. They ignore a paste, though, where an input line draws it.
+        pasted, events_before = time.monotonic(), events.work_events
+        self._paste(events.translator.typed(text))
+        # Some dialogs fire no event. But a dialog ignores a paste, while an input line draws it.
         if not await _until(lambda: terminal.last_output > pasted, _REDRAW):
             raise self._refusal("the agent did not take the text, so Enter was not pressed")
         await _until(lambda: time.monotonic() - terminal.last_output > _QUIET, 5 * _QUIET)
         self._require_no_dialog()
         terminal.type(b"\r")
-        if not await _until(lambda: tracker.signs_of_work > signs, _NEW_TURN):
+        if not await _until(lambda: events.work_events > events_before, _NEW_TURN):
             raise self._refusal("it was typed, but the agent began no turn")
-        self._journal.set_state(idle=False)
+        self._recorder.set_state(idle=False)
 
     def _paste(self, text: str) -> None:
         keys = printable(text).encode()  # so that the text cannot end the paste and go on as keystrokes
@@ -91,7 +99,7 @@ class Typist:
             )
 
     def _refusal(self, reason: str) -> HarnessError:
-        look = f"look at its screen: gz-ia session attach {self._journal.record.id}"
+        look = f"look at its screen: gz-ia session attach {self._recorder.record.id}"
         return HarnessError("not_delivered", f"the message was not delivered: {reason}", look)
 
 

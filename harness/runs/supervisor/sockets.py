@@ -19,12 +19,12 @@ from harness.runs.tool_host import Serve
 
 @asynccontextmanager
 async def listening(path: Path, serve: Serve) -> AsyncIterator[None]:
-    """Leaving ends every connection."""
+    """Serve a socket. On exit, every connection is closed."""
     connections: set[asyncio.Task[None]] = set()
 
     async def handle(reader: StreamReader, writer: StreamWriter) -> None:
         try:
-            with suppress(OSError, EOFError, ValueError):  # it hung up, or speaks something else
+            with suppress(OSError, EOFError, ValueError):  # it hung up, or sent something malformed
                 await serve(reader, writer)
                 await writer.drain()
         finally:
@@ -44,7 +44,7 @@ async def listening(path: Path, serve: Serve) -> AsyncIterator[None]:
         await asyncio.gather(*connections, return_exceptions=True)
 
 
-def for_agent(hook: Callable[[dict[str, Any]], Awaitable[str]], mcp: Serve) -> Serve:
+def agent_server(hook: Callable[[dict[str, Any]], Awaitable[str]], mcp: Serve) -> Serve:
     """The other end of `client.py`."""
 
     async def serve(reader: StreamReader, writer: StreamWriter) -> None:
@@ -60,16 +60,16 @@ def for_agent(hook: Callable[[dict[str, Any]], Awaitable[str]], mcp: Serve) -> S
         try:
             if not isinstance(parsed := json.loads(payload.decode(errors="replace")), dict):
                 raise ValueError("it is not a JSON object")
-            verdict, reply = b"ok", (await hook(parsed)).encode(errors="replace")
+            status, reply = b"ok", (await hook(parsed)).encode(errors="replace")
         except Exception as error:
-            verdict, reply = b"no", f"it could not use the request: {error!r:.300}".encode(errors="replace")
-        writer.write(b"%b %d\n%b" % (verdict, len(reply), reply))
+            status, reply = b"no", f"it could not use the request: {error!r:.300}".encode(errors="replace")
+        writer.write(b"%b %d\n%b" % (status, len(reply), reply))
 
     return serve
 
 
-def for_human(commands: dict[str, Callable[..., Awaitable[object]]]) -> Serve:
-    """The other end of `remote.py`."""
+def control_server(commands: dict[str, Callable[..., Awaitable[object]]]) -> Serve:
+    """The other end of `runs/control.py`."""
 
     async def serve(reader: StreamReader, writer: StreamWriter) -> None:
         request = json.loads(await reader.read())

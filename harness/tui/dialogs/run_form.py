@@ -14,12 +14,12 @@ from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.project.config import load_config
 from harness.project.repository import Repository
+from harness.runs.spec import RunOptions
 from harness.sessions.ids import validate_id
 from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labelled
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
-from harness.workflows.start import RunOptions
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from harness.core.errors import HarnessError, InputError
+from harness.runs.spec import RunOptions
 from harness.tui import calls
 from harness.tui.calls import Call
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import Filled, RunForm
-from harness.workflows.start import Prepared, RunOptions, foreground_argv
+from harness.workflows.start import Prepared, foreground_argv
 
 
 async def new(controller: Controller, row: Row | None) -> None:

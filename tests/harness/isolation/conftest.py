@@ -12,7 +12,7 @@ from harness.isolation.run import Containment
 from harness.project.repository import find_repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.records import load
-from harness.sessions.socket_folder import new_place, remove_place
+from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder
 from harness.workflows.create import create_session
 from harness.worktrees.locate import session_environment
 from tests.support import Checkout
@@ -68,7 +68,7 @@ def sandbox(request):
 
 @pytest.fixture
 def begin(repo, request):
-    place = new_place()
+    place = make_socket_folder()
     (place / "run.sock").touch()
 
     def begin(sandbox="repo", mode="autonomous", name="one", checkout=repo):
@@ -77,7 +77,7 @@ def begin(repo, request):
         return Run(checkout, place, sandbox, mode, name)
 
     yield begin
-    remove_place(place)
+    remove_socket_folder(place)
 
 
 @pytest.fixture

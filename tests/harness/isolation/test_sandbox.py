@@ -10,7 +10,7 @@ import pytest
 
 from harness.core.errors import HarnessError
 from harness.isolation.bubblewrap import choose_sandbox
-from harness.sessions.socket_folder import new_place, remove_place, runtime_dir
+from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder, runtime_dir
 from tests.support import eventually
 
 READ_ONLY = "Read-only file system"
@@ -177,13 +177,13 @@ def test_the_humans_terminals_are_hidden_and_new_ones_can_be_made(begin):
 
 @pytest.mark.linux
 def test_the_sockets_of_other_runs_are_hidden(begin):
-    other = new_place()
+    other = make_socket_folder()
     try:
         [own] = begin().sh(f"find {other.parent} -type f").split("\n")
         assert Path(own).name == "run.sock"
         begin().sh(f"test ! -e {other}")
     finally:
-        remove_place(other)
+        remove_socket_folder(other)
 
 
 def test_no_tmux_pane_can_be_typed_into(begin, sandbox, terminal, tmp_path, monkeypatch):

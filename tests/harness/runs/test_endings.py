@@ -118,7 +118,7 @@ def test_stop_gives_a_sandboxed_agent_time_to_save(runs, sandbox):
 
 
 def test_stop_reaches_a_suspended_supervisor(runs, monkeypatch):
-    monkeypatch.setattr(control, "_ANSWER_PATIENCE", 0.1)
+    monkeypatch.setattr(control, "_ANSWER_TIMEOUT", 0.1)
     runs.shell("sleep 600")
     tree = runs.sleepers(1)
     runs.supervisor().suspend()

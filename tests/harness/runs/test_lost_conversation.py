@@ -5,6 +5,7 @@ import pytest
 from harness.runs.spec import RunOptions
 from harness.workflows import control
 from harness.workflows.prompts import prompt_after_loss
+from harness.workflows.send import send_message
 from harness.workflows.start import prepare_resume, start_detached
 from tests.support import eventually
 
@@ -59,7 +60,7 @@ def test_an_agent_that_was_started_again_can_be_sent_to_and_stopped(runs, termin
     start_detached(runs.repo, prepare_resume(runs.repo, "s", options).spec)
 
     eventually(lambda: "chat ready" in (control.read_screen(runs.repo, "s") or ""), "the second start")
-    control.send(runs.repo, "s", "say('heard')")
+    send_message(runs.repo, "s", "say('heard')")
     eventually(lambda: runs.record().last_message == "heard", "the answer")
     control.stop(runs.repo, ["s"])
     assert (runs.closing()["state"], losses(runs)) == ("stopped", 1)

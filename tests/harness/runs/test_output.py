@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from harness.runs.spec import RunOptions
 from harness.runs.supervisor import headless
-from harness.runs.supervisor.headless import Lines, Transcript
+from harness.runs.supervisor.headless import LineSplitter, StreamLog
 from harness.runs.supervisor.recorder import shorten
 from harness.workflows import control
 from harness.workflows.metrics import all_metrics, session_metrics
@@ -138,7 +138,7 @@ def test_a_reader_that_has_stalled_holds_up_the_agent_but_not_stop(runs, repo):
 
 @given(st.lists(st.binary(max_size=12).map(lambda data: data.replace(b"\x00", b"\n"))))
 def test_lines_do_not_depend_on_how_the_stream_arrives(chunks):
-    lines = Lines(longest=10)
+    lines = LineSplitter(longest=10)
     found = [line for chunk in [*chunks, b"\n"] for line in lines.feed(chunk)]
     whole = [line for line in b"".join(chunks).split(b"\n") if len(line) > 10 or line.strip()]
     assert found == [
@@ -147,20 +147,20 @@ def test_lines_do_not_depend_on_how_the_stream_arrives(chunks):
 
 
 @given(st.lists(st.sampled_from([SECRET, "\n", "é", "x" * 37]), max_size=60), st.integers(1, 90))
-def test_a_transcript_never_holds_part_of_a_secret(pieces, size):
+def test_a_logged_stream_never_holds_part_of_a_secret(pieces, size):
     logged = []
-    journal = SimpleNamespace(
+    recorder = SimpleNamespace(
         bus=EventBus(), note=lambda _: None, publish=lambda _, role, text: logged.append(text)
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SOME_API_KEY", SECRET)
         for name, value in {"_PIECE": 50, "_MARGIN": 30, "LOGGED_OUTPUT": 200}.items():
             patch.setattr(headless, name, value)
-        transcript, data = Transcript(journal, "stdout"), "".join(pieces).encode()
+        log, data = StreamLog(recorder, "stdout"), "".join(pieces).encode()
         for at in range(0, len(data), size):
-            transcript.feed(data[at : at + size])
-            transcript.flush_lines()
-        transcript.finish()
+            log.feed(data[at : at + size])
+            log.flush_lines()
+        log.finish()
     assert not set("".join(logged)) & set("0123456789")
 
 

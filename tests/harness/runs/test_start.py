@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 from harness.runs.spec import RunOptions
 from harness.workflows import control
 from harness.workflows.agents import list_drivers
+from harness.workflows.send import send_message
 from harness.workflows.start import prepare_new, prepare_resume, start_detached
 
 AIDER = """\
@@ -136,7 +137,7 @@ def test_a_long_prompt_arrives_whole(runs, repo):
 def test_resume_and_send_continue_the_conversation_as_recorded(runs):
     script = "print(json.dumps({'remember': {'cost': 3}})); repeat()"
     runs.run(script, mode="autonomous", model="small", sandbox="off")
-    assert control.send(runs.repo, "s", "more").delivery == "resumed"
+    assert send_message(runs.repo, "s", "more").delivery == "resumed"
     assert runs.wait().run.sandbox == "off"
     told = runs.said()
     assert (told["prompt"], told["conversation"], told["memory"]) == ("more", "talk+", {"cost": 3})
@@ -196,7 +197,7 @@ def test_a_session_has_one_run_at_a_time(runs):
 
     with ThreadPoolExecutor() as pool:
         assert sorted(map(str, pool.map(attempt, range(3)))) == ["True", "running", "running"]
-    for act in (lambda: runs.resume(args=("true",)), lambda: control.send(runs.repo, "s", "hi")):
+    for act in (lambda: runs.resume(args=("true",)), lambda: send_message(runs.repo, "s", "hi")):
         with pytest.raises(HarnessError, match="running"):
             act()
     assert len(runs.data("run.started")) == 1
@@ -220,7 +221,7 @@ def test_an_agent_cannot_start_stop_or_message_runs(runs, monkeypatch):
     for act in (
         lambda: runs.start(name="t"),
         lambda: runs.resume(prompt="go"),
-        lambda: control.send(runs.repo, "s", "hi"),
+        lambda: send_message(runs.repo, "s", "hi"),
         lambda: control.stop(runs.repo, ["s"]),
         lambda: control.attach_argv(runs.repo, "s"),
     ):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from harness.core.errors import HarnessError
 from harness.runs.io.escapes import TerminalModes
 from harness.workflows import approve, control
+from harness.workflows.send import send_message
 from tests.harness.runs.driving import alive
 from tests.support import GZ_IA, eventually
 
@@ -143,7 +144,7 @@ def test_an_interactive_run_borrows_the_screen_to_ask(runs, repo, terminal):
     terminal.start(repo.path, *NEW, "--driver", "scripted")
     terminal.expect("chat ready")
     runs.wait()
-    control.send(runs.repo, "s", "say(json.dumps([ask('Bash', command='make'), keys_waiting()]))")
+    send_message(runs.repo, "s", "say(json.dumps([ask('Bash', command='make'), keys_waiting()]))")
     terminal.expect("command: make\nAllow?")
     assert pane(terminal, "mouse_any_flag") == ["0"]
     terminal.press("y", "Enter")
@@ -185,9 +186,9 @@ def test_a_detached_run_outlives_the_tmux_that_started_it_and_can_be_attached(
 def test_send_types_only_between_turns(runs, home):
     assert runs.run(interactive=True).state == "idle"
     first = "Path('one').touch()\nuntil('go')\nsay(json.dumps(keys_waiting()))"
-    assert control.send(runs.repo, "s", first).delivery == "typed"
+    assert send_message(runs.repo, "s", first).delivery == "typed"
     assert runs.record().state == "running"
-    assert control.send(runs.repo, "s", "Path('two').write_text(r'\x1b[201~\x03')").delivery == "queued"
+    assert send_message(runs.repo, "s", "Path('two').write_text(r'\x1b[201~\x03')").delivery == "queued"
     (home / "go").touch()
     record = runs.wait()
     assert (record.state, record.totals.turns, runs.said()) == ("idle", 2, False)
@@ -199,7 +200,7 @@ def test_send_types_only_between_turns(runs, home):
 def test_an_agents_own_dialog_is_listed_and_never_typed_into(runs, home):
     runs.run(interactive=True)
     script = "emit('Asking', tool='Edit', input={'a': 1}); until('go'); emit('Answered', allowed=True)"
-    control.send(runs.repo, "s", script + "; say(json.dumps(keys_waiting()))")
+    send_message(runs.repo, "s", script + "; say(json.dumps(keys_waiting()))")
     assert runs.wait().state == "needs_approval"
     request = runs.request()
     assert not request.answerable
@@ -207,7 +208,7 @@ def test_an_agents_own_dialog_is_listed_and_never_typed_into(runs, home):
         approve.allow(runs.repo, request.id)
     assert refusal.value.hints == ["answer it there: gz-ia session attach s"]
     with pytest.raises(HarnessError, match="not sent"):
-        control.send(runs.repo, "s", "y")
+        send_message(runs.repo, "s", "y")
     (home / "go").touch()
     eventually(lambda: runs.record().state == "idle")
     assert (runs.said(), runs.data("approval.decided")[0]["decision"]) == (False, "allowed")
@@ -216,7 +217,7 @@ def test_an_agents_own_dialog_is_listed_and_never_typed_into(runs, home):
 def test_enter_is_not_pressed_when_the_agent_ignores_the_text(runs):
     runs.run("tty.setraw(0); emit('Ready')\nwhile os.read(0, 1) != b'\\r': pass", interactive=True)
     with pytest.raises(HarnessError, match="Enter was not pressed"):
-        control.send(runs.repo, "s", "hello")
+        send_message(runs.repo, "s", "hello")
     assert runs.record().state == "idle"
 
 
@@ -230,7 +231,7 @@ def test_the_last_screen_of_a_failed_detached_agent_is_kept(runs, monkeypatch):
 def test_a_killed_supervisor_takes_its_tmux_server_and_agent_along(runs):
     runs.shell("nohup sleep 600", interactive=True)
     with pytest.raises(HarnessError, match="bytes at most"):
-        control.send(runs.repo, "s", "x" * 5000)
+        send_message(runs.repo, "s", "x" * 5000)
     tree = [*runs.sleepers(1), runs.supervisor().parent()]
     runs.supervisor().kill()
     eventually(lambda: not alive(tree))

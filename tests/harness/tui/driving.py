@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from harness.runs.spec import RunOptions
 from harness.tui.app import Dashboard
 from harness.tui.dialogs.base import Dialog
-from harness.workflows.start import RunOptions, prepare_new
+from harness.workflows.start import prepare_new
 from tests.support import Checkout
 
 

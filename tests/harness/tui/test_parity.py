@@ -11,7 +11,7 @@ from harness.review import check, diff, get, overlap, rewind, sync, undo
 from harness.review.plan import GetOptions, Plan
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
-from harness.workflows import approve, control, remove, restore, start
+from harness.workflows import approve, control, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
 # The action's key: the use case, and what the user does after pressing it.
@@ -23,10 +23,10 @@ STORIES = {
     "t": (control, "attach_argv", []),
     "d": (diff, "diff_session", []),
     "D": (diff, "diff_session", []),
-    "S": (control, "send", ["enter"]),
+    "S": (send, "send_message", ["enter"]),
     "g": (get, "get", ["h", "h", "y"]),
     "u": (undo, "undo", ["y"]),
-    "m": (control, "send", ["--force it", "enter"]),
+    "m": (send, "send_message", ["--force it", "enter"]),
     "s": (control, "stop", ["y"]),
     "r": (start, "prepare_resume", ["go on", "enter"]),
     "x": (remove, "remove_sessions", ["y"]),

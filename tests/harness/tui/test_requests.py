@@ -1,7 +1,8 @@
 """A request is decided only by someone who has seen all of it."""
 
 from harness.tui.dialogs import base
-from harness.workflows import approve, control
+from harness.workflows import approve
+from harness.workflows.send import send_message
 
 ASK = 'say(json.dumps([ask("Bash", command=c) for c in {!r}]))'
 
@@ -90,7 +91,7 @@ async def test_an_edit_is_shown_as_a_change_from_any_row(sessions):
 async def test_a_question_in_the_agents_own_dialog_offers_to_attach(sessions, terminal):
     sessions.runs.start(interactive=True)
     sessions.runs.wait()
-    control.send(sessions.repo, "s", 'emit("Asking", tool="Bash", input={"command": "ls"}); until("never")')
+    send_message(sessions.repo, "s", 'emit("Asking", tool="Bash", input={"command": "ls"}); until("never")')
     sessions.runs.request()
     async with sessions.dashboard() as user:
         await user.press("a")
