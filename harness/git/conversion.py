@@ -1,4 +1,4 @@
-"""Files that git's line-ending conversion or a filter does not bring back to what is stored.
+"""Find files that line-ending conversion or a filter turns into a blob other than the stored one.
 
 git calls such a file modified as soon as it doubts its timestamp, although nobody has touched it.
 """

@@ -21,7 +21,7 @@ def with_trusted_filters(git: Git, checkout: Path, common_dir: Path) -> Git:
     return _override(git, moved).with_env(GZ_IA_CHECKOUT=str(checkout)) if moved else git
 
 
-def foreign(path: Path) -> Git:
+def untrusted_git(path: Path) -> Git:
     """For looking into a repository whose configuration an agent controls, such as a submodule."""
     git = Git(path, path / ".git").with_env(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
     keys = dict(git.config(f"^{_FILTER}$"))

@@ -1,4 +1,4 @@
-"""Disks that take names for the same which differ only in case or in Unicode form, as a Mac's does."""
+"""Support disks that ignore case or Unicode form in file names, as a Mac's does."""
 
 import os
 import tempfile

@@ -21,7 +21,7 @@ def follow_spelling(git: Git, status: Status) -> Status:
         return status
     tracked, spell = set(git.fields("ls-files", "-z")) - set(status.deleted), _speller(git)
     moved = {path: name for path in tracked if (name := spell(path)) != path and path not in status.unmerged}
-    # Of two tracked names for one file the disk holds one. The other is neither renamed nor changed.
+    # If git tracks two spellings of a name, the disk has only one. Treat the other as unchanged.
     shadowed = {path for path, name in moved.items() if name in tracked}
     if renamed := {path: moved[path] for path in moved.keys() - shadowed if os.path.lexists(root / path)}:
         entries = index_entries(git)

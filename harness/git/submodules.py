@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.git.filters import foreign
+from harness.git.filters import untrusted_git
 from harness.git.runner import Git, GitError
 from harness.git.status import read_status
 from harness.git.trees import GITLINK, Change
@@ -65,11 +65,11 @@ def follow_submodules(worktree: Path, source: Path, moved: Sequence[Change]) -> 
     for path, old, new in moved:
         if not (old and new and old.mode == new.mode == GITLINK and is_repository(worktree / path)):
             continue
-        inner = foreign(worktree / path)
+        inner = untrusted_git(worktree / path)
         # A pack, because a fetch would obey whatever the agent put in the submodule's configuration.
         with suppress(GitError):
             if is_repository(source / path) and inner.maybe("cat-file", "-e", new.oid) is None:
-                theirs = foreign(source / path)
+                theirs = untrusted_git(source / path)
                 have = f"^{old.oid}\n" if theirs.maybe("cat-file", "-e", old.oid) is not None else ""
                 pack = theirs.run("pack-objects", "--revs", "--stdout", stdin=f"{new.oid}\n{have}".encode())
                 inner.run("index-pack", "--stdin", stdin=pack.stdout)
@@ -77,13 +77,13 @@ def follow_submodules(worktree: Path, source: Path, moved: Sequence[Change]) -> 
 
 
 def is_stale(git: Git, path: str) -> bool:
-    """A submodule that has not gone on from where the index points was left behind by a merge."""
+    """True if the submodule is not at or after the commit in the index, as happens after a merge."""
     if not is_repository(git.cwd / path) or path not in submodules(git):
         return False
     recorded = git.maybe("rev-parse", f":0:{path}")
     return (
         bool(recorded)
-        and foreign(git.cwd / path).maybe("merge-base", "--is-ancestor", str(recorded), "HEAD") is None
+        and untrusted_git(git.cwd / path).maybe("merge-base", "--is-ancestor", str(recorded), "HEAD") is None
     )
 
 
@@ -97,7 +97,7 @@ def submodule_work(git: Git, source: Path) -> dict[str, str]:
         if not is_repository(folder):
             found[path] = "files inside a submodule that is not initialised"
             continue
-        inner = foreign(folder)
+        inner = untrusted_git(folder)
         try:
             if _has_own_commits(inner, source / path):
                 found[path] = OWN_COMMITS
@@ -114,13 +114,13 @@ def _has_own_commits(git: Git, copy: Path) -> bool:
     unpublished = git.run("rev-list", "--all", "--not", "--remotes").stdout
     if not unpublished or not is_repository(copy):
         return bool(unpublished)
-    return b" missing\n" in foreign(copy).run("cat-file", "--batch-check", stdin=unpublished).stdout
+    return b" missing\n" in untrusted_git(copy).run("cat-file", "--batch-check", stdin=unpublished).stdout
 
 
 def ignored_in_submodules(git: Git) -> Iterator[str]:
     for path in submodules(git):
         if is_repository(git.cwd / path):
-            inner = foreign(git.cwd / path)
+            inner = untrusted_git(git.cwd / path)
             with suppress(GitError):  # `submodule_work` reports that
                 ignored = read_status(inner, "--ignored=matching").ignored
                 yield from (f"{path}/{name}" for name in (*ignored, *ignored_in_submodules(inner)))

@@ -27,7 +27,7 @@ _MAX_REDIRECTS = 3
 T = TypeVar("T")
 
 
-class Client:
+class GitHubClient:
     def __init__(self, http: httpx2.AsyncClient, operation: Operation, token: Token | None) -> None:
         self.operation = operation
         self.has_written = False
@@ -61,7 +61,7 @@ class Client:
             link = response.links.get("next", {}).get("url")
             if len(found) > limit or not link:
                 return found[:limit], len(found) > limit
-            if not (following := self._ours(url, link)):
+            if not (following := self._same_server_link(url, link)):
                 break
             url = following
         return found, True
@@ -101,7 +101,7 @@ class Client:
         for _ in range(1 + _MAX_REDIRECTS):
             response, body = await self._send(method, url, content)
             again = response.has_redirect_location and (method == "GET" or response.status_code in (307, 308))
-            if not (moved := again and self._ours(url, response.headers["location"])):
+            if not (moved := again and self._same_server_link(url, response.headers["location"])):
                 break
             url = moved
         return response, body
@@ -125,8 +125,8 @@ class Client:
     def _url(self, path: str, params: dict[str, Any]) -> httpx2.URL:
         return httpx2.URL(f"{str(self._http.base_url).rstrip('/')}/{path}", params=params or None)
 
-    def _ours(self, current: httpx2.URL, link: str) -> httpx2.URL | None:
-        """Where a link leads, unless that is another origin, which must not see the token."""
+    def _same_server_link(self, current: httpx2.URL, link: str) -> httpx2.URL | None:
+        """Where a link leads, unless that is another server, which must not see the token."""
         try:
             url = current.join(link)
         except (httpx2.InvalidURL, ValueError):
@@ -139,7 +139,7 @@ class Client:
 @asynccontextmanager
 async def connect(
     api_url: str, operation: Operation, *, write: bool = False, human: bool = False
-) -> AsyncIterator[Client]:
+) -> AsyncIterator[GitHubClient]:
     """A client for one operation, under one deadline. `human` is for a read that no agent asked for."""
     token = write_token() if write else read_token(api_url, human=human)
     if write and not token:
@@ -166,7 +166,7 @@ async def connect(
         raise InputError(
             "config", f"cannot reach GitHub: {error}", "check GITHUB_API_URL, and any proxy"
         ) from error
-    client = Client(http, operation, token)
+    client = GitHubClient(http, operation, token)
     try:
         async with asyncio.timeout(OPERATION_SECONDS), http:
             yield client

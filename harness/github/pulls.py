@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.core.model import Model
 from harness.core.text import one_line
-from harness.github.client import Client, connect
+from harness.github.client import GitHubClient, connect
 from harness.github.errors import GitHubError, Operation
 from harness.github.models import MAX_LIMIT, RepositoryName
 from harness.github.repositories import describe
@@ -52,7 +52,7 @@ class PullRequest(Model):
         return Journal({"action": action, **facts, **more}, session)
 
 
-class Earlier(Model):
+class ExistingPullRequest(Model):
     """A pull request that GitHub has for a branch."""
 
     number: int
@@ -65,9 +65,9 @@ class Earlier(Model):
     merge_commit: str | None
 
 
-class Found(Model):
+class LookupResult(Model):
     request: PullRequest
-    closed: list[Earlier]
+    closed: list[ExistingPullRequest]
     """Merged or not, newest first."""
     parent: RepositoryName | None
     """What the repository is a fork of."""
@@ -75,7 +75,7 @@ class Found(Model):
 
 async def look_up(
     request: PullRequest, *, issue: tuple[RepositoryName, int] | None, pushed_as: Iterable[str]
-) -> Found:
+) -> LookupResult:
     """Fill in the account, present names, the default base, the issue's title and an open pull request."""
     async with connect(request.api_url, request.operation, write=True) as client:
         found = request.model_copy(update={"account": await acting_account(client)})
@@ -93,7 +93,7 @@ async def look_up(
                     "repos/{}/issues/{}".format(*issue), lambda item: one_line(item["title"], 256)
                 )
     closed = sorted((pull for pull in earlier if not pull.open), key=lambda pull: -pull.number)
-    return Found(request=found, closed=closed, parent=target.parent)
+    return LookupResult(request=found, closed=closed, parent=target.parent)
 
 
 async def create(request: PullRequest, session: tuple[Repository, str]) -> PullRequest:
@@ -106,12 +106,12 @@ async def create(request: PullRequest, session: tuple[Repository, str]) -> PullR
     return request.model_copy(update={"number": created.get("number"), "url": created.get("html_url")})
 
 
-async def _made_from(client: Client, request: PullRequest, branch: str) -> list[Earlier]:
-    def read(item: dict[str, Any]) -> Earlier | None:
+async def _made_from(client: GitHubClient, request: PullRequest, branch: str) -> list[ExistingPullRequest]:
+    def read(item: dict[str, Any]) -> ExistingPullRequest | None:
         head = item.get("head") or {}
         if not request.source.same_as((head.get("repo") or {}).get("full_name", request.source)):
             return None  # from another repository of the same owner
-        return Earlier(
+        return ExistingPullRequest(
             number=item["number"],
             url=item["html_url"],
             branch=branch,

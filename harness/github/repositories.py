@@ -3,13 +3,13 @@
 from typing import Any
 
 from harness.core.model import Model
-from harness.github.client import Client
+from harness.github.client import GitHubClient
 from harness.github.errors import GitHubError
 from harness.github.models import RepositoryName
 from harness.github.names import parse_repository
 
 
-class Facts(Model):
+class RepositoryInfo(Model):
     name: RepositoryName
     """Its present name, after any rename or transfer."""
     parent: RepositoryName | None = None
@@ -17,14 +17,14 @@ class Facts(Model):
     has_issues: bool = True
 
 
-async def describe(client: Client, name: RepositoryName) -> Facts:
+async def describe(client: GitHubClient, name: RepositoryName) -> RepositoryInfo:
     """A token may be unable to see a fork that git can push to. The name is then all that we know."""
 
-    def read(body: Any) -> Facts:
+    def read(body: Any) -> RepositoryInfo:
         if "full_name" not in body and "parent" not in body:
-            return Facts(name=name)
+            return RepositoryInfo(name=name)
         parent = body.get("parent")
-        return Facts(
+        return RepositoryInfo(
             name=parse_repository(body.get("full_name", str(name)), ""),
             parent=parse_repository(parent["full_name"], "") if parent else None,
             has_issues=body.get("has_issues", True),
@@ -35,4 +35,4 @@ async def describe(client: Client, name: RepositoryName) -> Facts:
     except GitHubError as error:
         if error.kind not in ("not_found", "auth"):
             raise
-        return Facts(name=name)
+        return RepositoryInfo(name=name)

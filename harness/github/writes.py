@@ -7,14 +7,14 @@ from typing import Any
 import httpx2
 
 from harness.core.files import user_state_dir
-from harness.github.client import UNSURE, Client
+from harness.github.client import UNSURE, GitHubClient
 from harness.github.errors import GitHubError
 from harness.github.tokens import WRITE_TOKEN
 from harness.project.repository import Repository
 from harness.sessions.log import append, log_event, make_event
 
 
-async def acting_account(client: Client) -> str | None:
+async def acting_account(client: GitHubClient) -> str | None:
     """Whose write token it is. None for an app's token, which belongs to no user."""
     try:
         return await client.get("user", lambda user: str(user["login"]))
@@ -48,7 +48,9 @@ class Journal:
             log_event(*self._session, "github.write", **data)
 
 
-async def send_once(client: Client, path: str, content: dict[str, Any], journal: Journal) -> dict[str, Any]:
+async def send_once(
+    client: GitHubClient, path: str, content: dict[str, Any], journal: Journal
+) -> dict[str, Any]:
     journal.record("sending")  # first: what cannot be put on record is not sent
     try:
         created = await client.post(path, content)

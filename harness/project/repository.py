@@ -63,9 +63,9 @@ def find_repository(start: Path | None = None) -> Repository:
     checkout, git_dir, common_dir = _locate(start)
     session, common_dir = _session_of(git_dir, common_dir)
     if session and (paths := stored_paths(common_dir, session)):
-        origin = paths[0] if paths[0].is_dir() else common_dir.parent
-        checkout, git_dir, origin_common = _locate(origin)
-        if origin_common != common_dir:
+        made_from = paths[0] if paths[0].is_dir() else common_dir.parent
+        checkout, git_dir, its_common_dir = _locate(made_from)
+        if its_common_dir != common_dir:
             raise HarnessError(
                 "checkout_missing",
                 f"the checkout that session {session} was made from is gone: {paths[0]}",
@@ -101,8 +101,8 @@ def _peek(common_dir: Path, session: str) -> dict[str, Any]:
 
 def _paths(common_dir: Path, record: dict[str, Any]) -> tuple[Path, Path] | None:
     try:
-        origin = Path(os.path.normpath(common_dir / record["origin"]))
-        return origin, origin / record["worktree"]
+        made_from = Path(os.path.normpath(common_dir / record["origin"]))
+        return made_from, made_from / record["worktree"]
     except (KeyError, TypeError):
         return None
 

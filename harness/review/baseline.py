@@ -40,7 +40,7 @@ def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: 
         if in_head.covers_earlier and in_head.landing.fork == fork:
             tree = in_head.landing.taken  # the same rule, as that get worked it out
             break
-        # Take out: the get's lines, or all of it if it arrived in the fork's history alone.
+        # Take the get out: its lines, or its whole files if only the fork's history has it.
         landing, both = in_fork.landing, in_fork.arrived & in_head.arrived
         tree = _apply(git, tree, in_fork.tree, in_fork.rest)
         tree = _apply(
@@ -51,7 +51,7 @@ def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: 
         )
         differing.append((in_fork, in_head, both))
     for in_fork, in_head, both in reversed(differing):
-        # Put in, likewise. Where both sides have it, it goes back as the fork had it.
+        # Put the get in, the same way. If both sides have it, restore the fork's version.
         landing = in_head.landing
         for old, new, paths in (
             (landing.before, landing.commit, in_head.arrived - both),
@@ -65,7 +65,7 @@ def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: 
 def _receipts_since_parting(
     repo: Repository, record: Record, fork: str, head: str, *, use_history: bool = True
 ) -> Iterator[tuple[Receipt, Receipt]]:
-    """What each side has of each get, from the newest back to one that both were built on."""
+    """For each get, newest first, what the fork and the checkout have. Stops at one that both built on."""
     if fork == head or not record.landings:
         return
     sides = (receipts(repo, record.landings, side, use_history=use_history) for side in (fork, head))
@@ -83,7 +83,7 @@ def _part(git: Git, old: str, new: str, paths: set[str], landing: Landing) -> st
 
 
 def _apply(git: Git, tree: str, old: str, new: str) -> str:
-    """Where this conflicts, the baseline matches neither side, so that a get conflicts too."""
+    """On a conflict, make the baseline differ from both sides, so that the get reports it."""
     if old == new:
         return tree
     merge = merge_trees(git, old, tree, new)
@@ -113,7 +113,7 @@ def review_start(repo: Repository, record: Record, snapshot: Snapshot) -> str:
 
 
 def as_reviewed(repo: Repository, record: Record, reviewed: Snapshot, current: Snapshot) -> Merge:
-    """What the session would hold had it done nothing since the review but take in its base."""
+    """The reviewed snapshot plus later syncs: what the session holds if the agent did no more."""
     if reviewed.fork == current.fork:
         return Merge(reviewed.tree)
     baseline = _baseline(repo, record, reviewed.fork, current.fork)

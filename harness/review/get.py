@@ -22,7 +22,7 @@ from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now
 from harness.worktrees.shell import Progress, silent
-from harness.worktrees.snapshots import holder
+from harness.worktrees.snapshots import snapshot_commit
 
 
 class Got(Model):
@@ -136,8 +136,8 @@ def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
     refs: dict[str, str] = {}
     for step in (step for step in plan.steps if step.files):
         session = step.record.id
-        # A fresh message makes the holder's id unique, even for the same snapshot within one second.
-        parts = holder(git, step.snapshot, step.baseline.tree, step.taken)
+        # A fresh message makes this commit's id unique, even for the same snapshot within one second.
+        parts = snapshot_commit(git, step.snapshot, step.baseline.tree, step.taken)
         held = internal_commit(git, step.taken, parts, step.baseline.fork, message=os.urandom(8).hex())
         if kind == "staged":
             commit = internal_commit(git, step.tree, before)

@@ -30,10 +30,10 @@ class Overlap(Model):
 class _Work(NamedTuple):
     session: str
     head: str
-    base: str
+    baseline: str
     tree: str
     paths: set[str]
-    reach: set[str]
+    paths_and_folders: set[str]
     """The paths, and the folders above them."""
 
 
@@ -55,12 +55,12 @@ def find_overlap(repo: Repository) -> Overlap:
 
 def _pending(repo: Repository, record: Record, head: str) -> _Work:
     snapshot = capture(repo, record).snapshot
-    base = landing_baseline(repo, record, snapshot, head).tree
-    paths = changed_paths(repo.git, base, snapshot.tree)
+    baseline = landing_baseline(repo, record, snapshot, head).tree
+    paths = changed_paths(repo.git, baseline, snapshot.tree)
     return _Work(
         record.id,
         head,
-        base,
+        baseline,
         snapshot.tree,
         paths,
         paths | {str(up) for path in paths for up in PurePosixPath(path).parents},
@@ -69,12 +69,12 @@ def _pending(repo: Repository, record: Record, head: str) -> _Work:
 
 def _compare(repo: Repository, a: _Work, b: _Work) -> Pair | None:
     # The same file, or a file where the other has a folder.
-    shared = {path for x, y in ((a, b), (b, a)) for path in x.paths & y.reach}
+    shared = {path for x, y in ((a, b), (b, a)) for path in x.paths & y.paths_and_folders}
     if not shared:
         return None
-    if a.base == b.base:
-        conflicts = set(merge_trees(repo.git, a.base, a.tree, b.tree).conflicts)
+    if a.baseline == b.baseline:
+        conflicts = set(merge_trees(repo.git, a.baseline, a.tree, b.tree).conflicts)
     else:  # they began at different commits, so land one and then the other
-        first = merge_trees(repo.git, a.base, a.head, a.tree).tree
-        conflicts = set(merge_trees(repo.git, b.base, first, b.tree).conflicts) & shared
+        first = merge_trees(repo.git, a.baseline, a.head, a.tree).tree
+        conflicts = set(merge_trees(repo.git, b.baseline, first, b.tree).conflicts) & shared
     return Pair(sessions=[a.session, b.session], files=sorted(shared), conflicts=sorted(conflicts))

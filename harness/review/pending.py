@@ -1,4 +1,4 @@
-"""What of a session's work the checkout has not received yet."""
+"""Find the part of a session's work that has not landed yet."""
 
 import json
 from collections.abc import Sequence

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.core.errors import ConflictError, HarnessError, InputError, listing
-from harness.git.filters import foreign
 from harness.git.merging import merge_trees
-from harness.git.refs import is_ancestor, resolve
-from harness.git.submodules import OWN_COMMITS, is_repository, submodule_work
 from harness.git.trees import (
-    GITLINK,
-    Change,
     FileChange,
     changed_files,
     changes,
@@ -19,17 +14,19 @@ from harness.git.trees import (
     only_paths,
     tree_of,
 )
-from harness.project.config import TEAM_FILE
 from harness.project.repository import Repository
 from harness.review.baseline import Baseline, as_reviewed, landing_baseline, review_start
 from harness.review.pending import with_staged
 from harness.review.preconditions import checked_out, require_resolved, unresolved_files
 from harness.review.read import runs_later
-from harness.sessions.paths import worktree_path
+from harness.review.refusals import (
+    changed_since_review_error,
+    conflict_error,
+    require_mergeable,
+    require_safe,
+)
 from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot
-from harness.worktrees.folders import HOME
-from harness.worktrees.locate import open_worktree
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture
 
@@ -118,14 +115,15 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         )
         merge = merge_trees(repo.git, baseline.tree, tree, taken)
         if source.unreviewed and (merge.conflicts or merge.tree != tree):
-            raise _changed_since_review(record.id)
+            raise changed_since_review_error(record.id)
         if merge.conflicts:
-            raise _conflict(record, branch, merge.conflicts, steps, again=options.again)
+            others = [s.record.id for s in steps if any(is_under(f.path, merge.conflicts) for f in s.files)]
+            raise conflict_error(record, branch, merge.conflicts, others, again=options.again)
         step = Step(record, snapshot, baseline, taken, merge.tree, readable_files(repo, tree, merge.tree))
         if step.files:
-            _require_safe(repo, record, changes(repo.git, tree, merge.tree))
+            require_safe(repo, record, changes(repo.git, tree, merge.tree))
             if options.kind == "merge":
-                _require_mergeable(repo, step, head)
+                require_mergeable(repo, record, snapshot, baseline.fork, head)
         notes = [*source.warnings, *runs_later(step.files)]
         if step.files and record.base.ref and branch not in (record.base.ref, _local_name(record)):
             notes.append(f"its base is {record.base.ref}, but your checkout is on {branch}")
@@ -192,70 +190,3 @@ def _wanted_paths(
             )
         wanted |= {p for file in matching for p in file.paths}
     return wanted
-
-
-def _require_safe(repo: Repository, record: Record, moving: list[Change]) -> None:
-    ours = [
-        path for path, _, new in moving if new and is_under(path.casefold(), {HOME}) and path != TEAM_FILE
-    ]
-    if ours:
-        raise HarnessError(
-            "reserved_path",
-            listing(f"session {record.id} adds files where gz-ia keeps its own:", ours),
-            f"take them out: gz-ia session exec {record.id} -- git rm -r --cached {ours[0]}",
-            files=ours,
-        )
-    links = {path: new.oid for path, _, new in moving if new and new.mode == GITLINK}
-    private = submodule_work(open_worktree(repo, record), repo.checkout) if links else {}
-    for path, commit in links.items():
-        if private.get(path) == OWN_COMMITS and not _has_commit(repo, path, commit):
-            raise HarnessError(
-                "submodule_commit",
-                f"session {record.id} points submodule {path} at a commit that only its worktree has",
-                f"fetch it first: git -C {path} fetch {worktree_path(repo, record) / path} HEAD",
-            )
-
-
-def _has_commit(repo: Repository, submodule: str, commit: str) -> bool:
-    folder = repo.checkout / submodule
-    return is_repository(folder) and resolve(foreign(folder), commit) is not None
-
-
-def _require_mergeable(repo: Repository, step: Step, head: str) -> None:
-    """History that comes along must hold nothing that the preview does not show."""
-    session, copied = step.record.id, step.record.provisioned.copied
-    hint = f"leave out --merge, to land only its own work: gz-ia session get {session}"
-    if not is_ancestor(repo.git, step.baseline.fork, head):
-        raise HarnessError(
-            "foreign_history", f"session {session} builds on commits that your branch lacks", hint
-        )
-    search = ("rev-list", "-1", "--full-history", *step.snapshot.parents, f"^{head}", "--", *copied)
-    if copied and repo.git.text("--literal-pathspecs", *search):
-        raise HarnessError(
-            "provisioned_history", f"a commit of session {session} holds a file from .worktreeinclude", hint
-        )
-
-
-def _changed_since_review(session: str) -> HarnessError:
-    return HarnessError(
-        "changed_since_review",
-        f"session {session} has changed since you reviewed it; nothing was landed",
-        f"see what is new: gz-ia session diff {session} --since-review",
-        f"land what you reviewed: gz-ia session get {session} --reviewed",
-        f"land it as it is now: gz-ia session get {session} --latest",
-    )
-
-
-def _conflict(
-    record: Record, branch: str, files: Sequence[str], earlier: list[Step], *, again: bool
-) -> ConflictError:
-    others = [step.record.id for step in earlier if any(is_under(file.path, files) for file in step.files)]
-    onto = "" if branch == record.base.ref else f" --onto {branch}"
-    sync = f"gz-ia session sync {record.id}{onto}{' --again' if again else ''}"
-    return ConflictError(
-        f"session {record.id} conflicts with {', '.join(others) or branch}; nothing was changed:",
-        files,
-        *([f"get {', '.join(others)} first"] if others else []),
-        f"bring the conflict into the session, where its agent can resolve it: {sync}",
-        sync=None if onto or again else record.id,
-    )

@@ -49,7 +49,7 @@ def receipts(
         rest = without_lines(git, landing, tree)
         arrived, files = set[str](), set(landing.files)
         if use_history and not landing.undone and (arrived := arrived_files(repo, upto, commit)):
-            # If a later get was made without this one, then equal lines may well be that get's.
+            # If a later get was made without this one, matching lines may have come from that later get.
             seen = {other: arrived_files(repo, upto, other) for other in later}
             arrived = arrived.intersection(*seen.values())
             later = [other for other in later if seen[other] != files]
@@ -102,7 +102,7 @@ def arrived_files(repo: Repository, landings: Sequence[Landing], commit: str) ->
 
 
 def _comes_from_an_earlier_get(git: Git, landings: Sequence[Landing], commit: str) -> bool:
-    """A commit made from the last get cannot have an earlier get's lines which that one's result lacked."""
+    """True if the commit has lines of an earlier get that the last get's result lacked."""
     *earlier, last = landings
     differing = changed_paths(git, last.commit, commit) if earlier else set()
     return any(gained_files(git, x, last.commit, commit) for x in earlier if differing.intersection(x.files))

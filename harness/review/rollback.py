@@ -18,9 +18,9 @@ from harness.review.transaction import is_edited
 from harness.sessions.paths import ref_name, rewrite_journal, work_lock
 from harness.sessions.schema import Base, Record, Snapshot
 from harness.worktrees.base import set_base
-from harness.worktrees.index import survey
+from harness.worktrees.index import status_on_index_copy
 from harness.worktrees.locate import open_worktree
-from harness.worktrees.snapshots import holder
+from harness.worktrees.snapshots import snapshot_commit
 from harness.worktrees.switch import replace_files, set_merge_state
 
 
@@ -40,10 +40,12 @@ def rolled_back_on_failure(
     repo: Repository, record: Record, git: Git, action: str, before: Snapshot, *, files: str, head: str
 ) -> Iterator[None]:
     """The caller holds the session's work lock. After a crash, the next command does the rolling back."""
-    with survey(git, repo.private(record.id)) as (copy, _):
+    with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
         unmerged = copy.fields("ls-files", "--unmerged", "-z")
         staged = before.tree if unmerged else copy.text("write-tree")
-    kept = internal_commit(repo.git, files, holder(repo.git, before, staged), head, record.base.commit)
+    kept = internal_commit(
+        repo.git, files, snapshot_commit(repo.git, before, staged), head, record.base.commit
+    )
     set_refs(repo.git, {ref_name(record.id, "rewrite"): kept})
     rewrite = Rewrite(
         action=action,
@@ -65,7 +67,7 @@ def rolled_back_on_failure(
 
 
 def recover_rewrite(repo: Repository, record: Record) -> list[str]:
-    """Returns what was done. Nothing is, while the sync or rewind is still running."""
+    """Roll back an interrupted sync or rewind, and say what was done. One that still runs is left alone."""
     with suppress(BlockingIOError, FileNotFoundError), locked(work_lock(repo, record.id), wait=False) as lock:
         rewrite = Rewrite(**json.loads(rewrite_journal(repo, record.id).read_bytes()))
         what = f"the interrupted {rewrite.action} of session {record.id}"
@@ -75,7 +77,7 @@ def recover_rewrite(repo: Repository, record: Record) -> list[str]:
         if current_branch(git) != record.branch or resolve(git, "HEAD") not in heads:
             rewrite_journal(repo, record.id).unlink()
             return [f"gave up {what}, which has moved on; to go back: gz-ia session checkpoints {record.id}"]
-        # Our git inherits the work lock, so any that left these has ended.
+        # Our git processes inherit the work lock, so the one that left these lock files has ended.
         for stale in (
             git.git_dir / "index",
             git.git_dir / "HEAD",
@@ -93,7 +95,7 @@ def recover_rewrite(repo: Repository, record: Record) -> list[str]:
 
 
 def _roll_back(repo: Repository, record: Record, git: Git, rewrite: Rewrite) -> list[str]:
-    """Returns the files that hold something which is neither old nor ours."""
+    """Returns the files that were edited since, which are left alone."""
     before = rewrite.before
     moving = changes(git, before.raw, rewrite.files)
     found = working_entries(git, {path: old or new for path, old, new in moving}, store=True)

@@ -1,4 +1,4 @@
-"""Merge the base's new commits into a session, so that its agent can resolve a conflict at home."""
+"""Merge the base's new commits into a session, so that its agent can resolve conflicts in its worktree."""
 
 from harness.core.model import Model
 from harness.git.merging import merge_trees

@@ -26,9 +26,9 @@ from harness.sessions.log import log_event
 from harness.sessions.records import editing
 from harness.sessions.schema import Landing
 from harness.worktrees.index import copy_index
-from harness.worktrees.snapshots import explained
+from harness.worktrees.snapshots import with_reasons
 
-# We hold git's own index lock throughout. With this in it, a stale one is known to be ours.
+# We hold git's own index lock throughout. We write this in it, to recognise it after a crash.
 _LOCK_MARK = b"held by gz-ia; if it is not running, any `gz-ia session` command releases this\n"
 _PHASES = ("prepared", "writing", "applied")
 
@@ -48,15 +48,15 @@ class Move(Model):
 
 @contextmanager
 def landing_lock(repo: Repository) -> Iterator[int]:
-    """One get or undo at a time, each starting from a settled checkout."""
+    """One get or undo at a time, each after finishing or rolling back an interrupted one."""
     with locked(repo.state / ".landing.lock") as lock:
-        _settle(repo)
+        _finish_or_roll_back(repo)
         yield lock
 
 
 def recover_landing(repo: Repository) -> list[str]:
     with suppress(BlockingIOError), locked(repo.state / ".landing.lock", wait=False):
-        return _settle(repo)
+        return _finish_or_roll_back(repo)
     return []
 
 
@@ -64,7 +64,9 @@ def require_clear(git: Git, old: str, moving: list[Change]) -> None:
     if found := obstacles(git, old, moving):
         raise HarnessError(
             "would_overwrite",
-            listing("this would overwrite work in your checkout, so nothing was changed:", explained(found)),
+            listing(
+                "this would overwrite work in your checkout, so nothing was changed:", with_reasons(found)
+            ),
             "commit, stash or move those files, then repeat the command",
             files=list(found),
         )
@@ -92,7 +94,7 @@ def move_checkout(repo: Repository, move: Move, lock: int) -> None:
             git.run("update-ref", "-m", reason, f"refs/heads/{move.branch}", move.target, move.head)
         (folder / "writing").rename(folder / "applied")
     finally:
-        _settle(repo)
+        _finish_or_roll_back(repo)
 
 
 def _folder(repo: Repository) -> Path:
@@ -134,7 +136,7 @@ def _back_up(root: Path, moving: list[Change], folder: Path) -> None:
                 shutil.copy2(root / path, folder / str(number), follow_symlinks=False)
 
 
-def _settle(repo: Repository) -> list[str]:
+def _finish_or_roll_back(repo: Repository) -> list[str]:
     """Finish or roll back the move in the journal, if there is one. The landing lock is held."""
     folder = _folder(repo)
     phase = next((name for name in _PHASES if (folder / name).exists()), None)
@@ -203,7 +205,7 @@ def _update_index(git: Git, move: Move) -> None:
 
 
 def _roll_back(git: Git, moving: list[Change], backups: Path) -> list[str]:
-    """Put the old files back. Returns those that hold something which is neither old nor ours."""
+    """Put the old files back. Returns those that were edited since, which are left alone."""
     root = git.cwd
     working = working_entries(git, {path: old or new for path, old, new in moving})
     restore, edited = [], []

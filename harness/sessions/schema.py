@@ -58,7 +58,7 @@ class Snapshot(Stored):
     parents: list[str]
     """The session's HEAD, then the other side of a merge in progress."""
     fork: str
-    """The newest commit of the base that the session contains."""
+    """The newest commit of the base in the session's history."""
     conflicts: list[str] = []
     """Files whose conflict was unresolved."""
 
@@ -85,9 +85,9 @@ class Landing(Stored):
     fork: str
     """The newest commit that the session and the checkout shared."""
     base: str
-    """The tree that the session's changes were measured from."""
+    """The baseline: the tree that this get measured from. It is not the session's base branch."""
     taken: str
-    """`base` with the changes that landed. The next get measures from it."""
+    """The baseline with the changes that landed. The next get measures from it."""
     holder: str
     """The commit that keeps these objects alive, and that the `Harness-Snapshot` trailer names."""
     snapshot: Snapshot
@@ -181,11 +181,11 @@ class Record(Stored):
     state: State
     stage: Stage | None = None
     origin: str
-    """The checkout that it was made from: absolute, or relative to the common git directory."""
+    """The checkout it was made from, not the remote. Absolute, or relative to the common git directory."""
     origin_link: str | None = None
     """git's name for that checkout, if it is a linked worktree. It survives `git worktree move`."""
     worktree: str
-    """Absolute, or relative to `origin`."""
+    """Absolute, or relative to that checkout."""
     branch: str
     base: Base
     port: int

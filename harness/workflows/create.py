@@ -31,7 +31,7 @@ from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.locate import worktrees_lock
 from harness.worktrees.provision import included_paths, make_ready
 from harness.worktrees.provisioned_files import note_provisioned
-from harness.worktrees.setup import set_up
+from harness.worktrees.setup import run_setup
 from harness.worktrees.shell import Progress, silent
 
 _FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
@@ -69,7 +69,7 @@ def create_session(
         id=session,
         created=now(),
         state="creating",
-        origin=stored_origin(repo),
+        origin=stored_checkout(repo),
         origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
         worktree=stored_worktree(repo, folder / session),
         branch=config.branch_prefix + session,
@@ -83,11 +83,11 @@ def create_session(
     )
     record.provisioned.setup_pending = bool(config.setup)
 
-    # The lock is not the session's own, whose folder a refused or rolled-back session must not leave behind.
+    # Not the session's work lock: taking that makes its folder, which a refused `new` must not leave behind.
     with locked(repo.state / ".names.lock") as naming:
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
-        require_room(repo, record)
+        require_free_branch_and_folder(repo, record)
         notices = _free_name(repo, session)
         if record.origin_link and folder.is_relative_to(repo.checkout):
             notices.append(
@@ -100,9 +100,9 @@ def create_session(
             save(repo, record)
             release(naming)
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
-                behind = pool.submit(_left_behind, repo, base)
-                notices += _build(repo, record, included, lock, progress) + behind.result()
-            set_up(repo, load(repo, session), progress)
+                behind = pool.submit(_uncommitted_notice, repo, base)
+                notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
+            run_setup(repo, load(repo, session), progress)
     return Created(load(repo, session), notices=notices)
 
 
@@ -110,7 +110,7 @@ def finish_setup(repo: Repository, session: str, progress: Progress = silent) ->
     """Run `setup` again if it failed or was interrupted."""
     if load(repo, session).provisioned.setup_pending:
         with locked(work_lock(repo, session)):
-            set_up(repo, load(repo, session), progress)
+            run_setup(repo, load(repo, session), progress)
 
 
 def _existing(repo: Repository, session: str) -> Created | None:
@@ -135,7 +135,7 @@ def _free_name(repo: Repository, session: str) -> list[str]:
     return [f"the removed session {session} is now called {rename_removed(repo, session)}"]
 
 
-def stored_origin(repo: Repository) -> str:
+def stored_checkout(repo: Repository) -> str:
     """Relative where the two move together, so that moving the repository breaks nothing."""
     together = repo.git_dir == repo.common_dir
     return os.path.relpath(repo.checkout, repo.common_dir) if together else str(repo.checkout)
@@ -145,7 +145,7 @@ def stored_worktree(repo: Repository, path: Path) -> str:
     return str(path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path)
 
 
-def require_room(repo: Repository, record: Record) -> None:
+def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
     """Refuse unless the session's branch and folder are both free."""
     ref = f"refs/heads/{record.branch}"
     prefix_hint = 'or set another prefix in .harness/config.toml: branch_prefix = "agents/"'
@@ -182,12 +182,14 @@ def free_port(repo: Repository) -> int:
     raise HarnessError("no_port", "every range of ports belongs to a session", "gz-ia session prune")
 
 
-def _left_behind(repo: Repository, base: str | None) -> list[str]:
+def _uncommitted_notice(repo: Repository, base: str | None) -> list[str]:
     paths = read_status(repo.git).paths if base is None else []
     return [f"left behind in your checkout: {plural(len(paths), 'uncommitted change')}"] if paths else []
 
 
-def _build(repo: Repository, record: Record, included: list[str], lock: int, progress: Progress) -> list[str]:
+def _make_worktree(
+    repo: Repository, record: Record, included: list[str], lock: int, progress: Progress
+) -> list[str]:
     commit, reason = record.base.commit, LOCK_REASON + record.id
     progress(f"making {record.branch} from {record.base.ref or 'HEAD'} at {commit[:8]}")
     try:

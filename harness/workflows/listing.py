@@ -93,7 +93,7 @@ def list_sessions(repo: Repository, include_removed: bool = False) -> SessionLis
 
 
 def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
-    return assemble(repo, records, measure_all(repo, records))
+    return build_views(repo, records, measure_all(repo, records))
 
 
 def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
@@ -125,7 +125,7 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
         return list(pool.map(look, records))
 
 
-def assemble(repo: Repository, records: Sequence[Record], found: Sequence[Measured]) -> list[Session]:
+def build_views(repo: Repository, records: Sequence[Record], found: Sequence[Measured]) -> list[Session]:
     sessions = [view(repo, record, summary) for record, summary in zip(records, found, strict=True)]
 
     touching: dict[str, set[str]] = defaultdict(set)

@@ -7,13 +7,13 @@ from harness.git.merging import merge_commits
 from harness.git.refs import is_ancestor, resolve
 from harness.git.runner import Git
 from harness.git.trees import tree_of
-from harness.github.pulls import Earlier, Found
+from harness.github.pulls import ExistingPullRequest, LookupResult
 from harness.sessions.schema import Record, Snapshot
 
 
 def merged_with_all(
-    git: Git, record: Record, snapshot: Snapshot, found: Found, pushed: str | None
-) -> Earlier | None:
+    git: Git, record: Record, snapshot: Snapshot, found: LookupResult, pushed: str | None
+) -> ExistingPullRequest | None:
     """The merged pull request that held exactly this work. Refuses if another would repeat a part of it.
 
     `pushed` is the last commit that `session pr` made.
@@ -36,7 +36,7 @@ def merged_with_all(
     )
 
 
-def _merged_ours(record: Record, pull: Earlier) -> bool:
+def _merged_ours(record: Record, pull: ExistingPullRequest) -> bool:
     """An older session of the same name had the same branch. And we may not have seen ours being opened."""
     if not pull.merged_at:
         return False
@@ -44,7 +44,7 @@ def _merged_ours(record: Record, pull: Earlier) -> bool:
     return recent or pull.number in record.pull_requests.get(pull.branch, ())
 
 
-def _has_merge(git: Git, fork: str, pull: Earlier, head: str | None) -> bool:
+def _has_merge(git: Git, fork: str, pull: ExistingPullRequest, head: str | None) -> bool:
     if pull.merge_commit:
         return bool(resolve(git, pull.merge_commit)) and is_ancestor(git, pull.merge_commit, fork)
     # GitHub may name no commit, and then the content has to tell.

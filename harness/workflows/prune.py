@@ -17,11 +17,11 @@ from harness.review.check import remove_abandoned_checks
 from harness.sessions.paths import all_ids, is_valid_id, work_lock
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since
-from harness.workflows.create import free_port, stored_origin, stored_worktree
+from harness.workflows.create import free_port, stored_checkout, stored_worktree
 from harness.workflows.lookup import every_session
 from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
 from harness.worktrees.folders import HOME, worktrees_folder
-from harness.worktrees.lifecycle import forget
+from harness.worktrees.lifecycle import delete_stored_session
 from harness.worktrees.locate import linked_admin_dir
 from harness.worktrees.repair import (
     is_unregistered,
@@ -33,69 +33,69 @@ from harness.worktrees.repair import (
 from harness.worktrees.shell import Progress, silent
 
 
-class Action(Model):
+class PruneAction(Model):
     action: Literal["remove", "repair", "expire"]
     session: str
     detail: str
 
 
 class Pruned(Model):
-    actions: list[Action]
+    actions: list[PruneAction]
     dry_run: bool
     warnings: list[str] = []
 
 
 @dataclass(frozen=True)
-class Chore:
-    action: Action
+class PruneStep:
+    action: PruneAction
     do: Callable[[], object]
 
 
 @dataclass(frozen=True)
-class Plan:
-    chores: list[Chore]
+class PrunePlan:
+    steps: list[PruneStep]
     warnings: list[str]
     """The sessions that would be removed, but are in use."""
 
 
-def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = silent) -> Plan:
+def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = silent) -> PrunePlan:
     repo.require_human("prune sessions")
     every_session(repo)
     records, problems = load_all(repo)
-    chores, warnings = list(_repairs(repo, records, problems)), []
+    steps, warnings = list(_repairs(repo, records, problems)), []
     limit = load_config(repo).keep_removed_seconds
     for record in records:
         if record.state == "removed" and record.removal and record.removal.done:
             if (age := seconds_since(record.removal.ts)) > limit:
                 detail = f"removed {age // 86400:.0f} days ago; it can no longer be restored"
-                chores.append(_chore("expire", record.id, detail, partial(_expire, repo, record)))
+                steps.append(_step("expire", record.id, detail, partial(_expire, repo, record)))
         elif _has_landed(repo, record):
             if not force and (in_use := in_use_error(repo, record)):
                 warnings.append(f"{in_use.message}\nend them and prune again, or add --force")
                 continue
             remove = partial(remove_sessions, repo, [record.id], even_in_use=force, progress=progress)
-            chores.append(_chore("remove", record.id, "all of its work has landed", remove))
-    return Plan(chores, warnings)
+            steps.append(_step("remove", record.id, "all of its work has landed", remove))
+    return PrunePlan(steps, warnings)
 
 
-def prune(repo: Repository, plan: Plan) -> Pruned:
+def prune(repo: Repository, plan: PrunePlan) -> Pruned:
     """Each step looks again before it acts, and one that fails does not stop the others."""
     result = Pruned(actions=[], dry_run=False, warnings=list(plan.warnings))
-    for chore in plan.chores:
+    for step in plan.steps:
         try:
-            chore.do()
-            result.actions.append(chore.action)
+            step.do()
+            result.actions.append(step.action)
         except HarnessError as error:
             result.warnings.append(error.message)
     if repo.state.is_dir():
-        _sweep(repo)
+        _delete_leftovers(repo)
     return result
 
 
-def _chore(
+def _step(
     action: Literal["remove", "repair", "expire"], session: str, detail: str, do: Callable[[], object]
-) -> Chore:
-    return Chore(Action(action=action, session=session, detail=detail), do)
+) -> PruneStep:
+    return PruneStep(PruneAction(action=action, session=session, detail=detail), do)
 
 
 def _has_landed(repo: Repository, record: Record) -> bool:
@@ -119,20 +119,22 @@ def _has_commits(repo: Repository, record: Record) -> bool:
 def _expire(repo: Repository, seen: Record) -> None:
     with locked(work_lock(repo, seen.id)):
         if load(repo, seen.id).removal == seen.removal:
-            forget(repo, seen.id)
+            delete_stored_session(repo, seen.id)
 
 
-def _repairs(repo: Repository, records: list[Record], problems: dict[str, HarnessError]) -> Iterator[Chore]:
+def _repairs(
+    repo: Repository, records: list[Record], problems: dict[str, HarnessError]
+) -> Iterator[PruneStep]:
     registered, ids = registered_worktrees(repo), set(all_ids(repo))
     folder = worktrees_folder(repo)
     damaged = {session for session, error in problems.items() if error.kind == "damaged_record"}
     for session in sorted(damaged | (set(registered) - ids)):
         rebuild = partial(_rebuild, repo, session, registered.get(session, folder / session))
-        yield _chore("repair", session, "rebuild its record from its worktree, branch and log", rebuild)
+        yield _step("repair", session, "rebuild its record from its worktree, branch and log", rebuild)
     for record in records:
         if record.state not in ("creating", "removed") and is_unregistered(repo, record):
             again = partial(register_again, repo, record)
-            yield _chore("repair", record.id, "register its worktree with git again", again)
+            yield _step("repair", record.id, "register its worktree with git again", again)
     owned = {*registered, *problems, *(record.id for record in records if record.state != "removed")}
     # Only in our own folder: one that the user chose may hold other things.
     for path in (
@@ -141,14 +143,14 @@ def _repairs(repo: Repository, records: list[Record], problems: dict[str, Harnes
         admin = linked_admin_dir(path)
         if is_valid_id(path.name) and path.name not in owned and not (admin and admin.exists()):
             detail = f"free the name by moving a folder that is no worktree to {path.name}.orphan"
-            yield _chore("repair", path.name, detail, partial(_free, repo, path))
+            yield _step("repair", path.name, detail, partial(_free, repo, path))
 
 
 def _rebuild(repo: Repository, session: str, path: Path) -> None:
     branch = load_config(repo).branch_prefix + session
     where = stored_worktree(repo, path)
     rebuild_record(
-        repo, session, origin=stored_origin(repo), worktree=where, branch=branch, port=free_port(repo)
+        repo, session, checkout=stored_checkout(repo), worktree=where, branch=branch, port=free_port(repo)
     )
 
 
@@ -157,7 +159,7 @@ def _free(repo: Repository, path: Path) -> None:
         move_aside(path, "orphan")
 
 
-def _sweep(repo: Repository) -> None:
+def _delete_leftovers(repo: Repository) -> None:
     """Delete scratch files that a crash left, and old check results."""
     remove_abandoned_checks(repo)
     for path in (*repo.state.glob(".*.tmp"), *repo.state.glob(".checks/*")):

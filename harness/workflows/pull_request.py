@@ -4,21 +4,17 @@ The commit is made from the snapshot that was shown. The agent's own commits sta
 history may hold what the snapshot does not, such as a provisioned `.env`.
 """
 
-from contextlib import suppress
-
 from harness.core.errors import HarnessError, InputError
 from harness.core.model import Model
 from harness.core.secrets import mask, without_credentials
 from harness.core.text import one_line
 from harness.git.refs import is_ancestor, resolve, set_refs
-from harness.git.runner import Git, GitError
+from harness.git.runner import Git
 from harness.git.trees import FileChange, changed_files, tree_of
 from harness.github import pulls
 from harness.github.client import blocking
-from harness.github.models import RepositoryName
 from harness.github.names import parse_repository, remote_repository
-from harness.github.pulls import Found, PullRequest
-from harness.github.tokens import WRITE_TOKEN
+from harness.github.pulls import LookupResult, PullRequest
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.commits import user_commit
@@ -28,12 +24,18 @@ from harness.sessions.paths import ref_name
 from harness.sessions.records import editing, is_live, load_present
 from harness.sessions.schema import Record, Snapshot
 from harness.workflows.merged_work import merged_with_all
+from harness.workflows.pull_request_text import default_body, default_title, linked_issue
+from harness.workflows.remote_branch import (
+    git_for_remote,
+    known_tip,
+    push_commit,
+    remote_heads,
+    unpublished_commits,
+)
 from harness.worktrees.snapshots import capture
 
-_PUSHED = "pushed"
 
-
-class Plan(Model):
+class PullRequestPlan(Model):
     """All that will leave this machine."""
 
     session: str
@@ -56,7 +58,7 @@ class Plan(Model):
         return bool(self.request.url) and not self.pushes
 
 
-class Opened(Model):
+class PullRequestResult(Model):
     session: str
     repository: str
     number: int | None
@@ -79,10 +81,10 @@ def plan_pull_request(
     title: str | None = None,
     body: str | None = None,
     draft: bool = False,
-) -> Plan:
+) -> PullRequestPlan:
     """Only reads, here and on GitHub."""
     repo.require_human("open a pull request")
-    record, git = load_present(repo, session), _outward(repo)
+    record, git = load_present(repo, session), git_for_remote(repo)
     snapshot, warnings = _work(repo, record)
     if not (files := changed_files(git, snapshot.fork, snapshot.tree)):
         raise HarnessError(
@@ -91,17 +93,17 @@ def plan_pull_request(
     urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote)
     if not urls:
         raise InputError("invalid_input", f"there is no remote named {remote}", "name one with --remote")
-    asked = _address(git, record, remote, repository, branch or record.branch, base)
-    heads = _remote_heads(git, urls.split("\n")[0])
-    issue = _issue(git, record, asked.api_url)
+    asked = _request_as_typed(git, record, remote, repository, branch or record.branch, base)
+    heads = remote_heads(git, urls.split("\n")[0])
+    issue = linked_issue(git, record, asked.api_url)
     found = blocking(pulls.look_up(asked, issue=issue, pushed_as={*record.pull_requests, asked.branch}))
     request = found.request
-    pushed = resolve(git, ref_name(session, _PUSHED))
+    pushed = resolve(git, ref_name(session, "pushed"))
     if merged := None if request.url else merged_with_all(git, record, snapshot, found, pushed):
         request.number, request.url, request.branch = merged.number, merged.url, merged.branch
         tip = merged.commit
     else:
-        tip = _known_tip(git, session, snapshot, remote, request.branch, heads)
+        tip = known_tip(git, session, snapshot, remote, request.branch, heads)
     if issue and issue[0].same_as(asked.repository):
         issue = request.repository, issue[1]
     if not request.from_fork and request.base not in heads:
@@ -112,10 +114,10 @@ def plan_pull_request(
         )
     if request.branch == request.base and not request.from_fork:
         raise InputError("invalid_input", f"{request.base} is the base", "give --branch another name")
-    request.title = mask(one_line(title or "", 256) or request.title or _title(record))
-    request.body = mask(_body(record, issue, request.repository) if body is None else body)
+    request.title = mask(one_line(title or "", 256) or request.title or default_title(record))
+    request.body = mask(default_body(record, issue, request.repository) if body is None else body)
     request.draft = draft
-    return Plan(
+    return PullRequestPlan(
         session=session,
         request=request,
         remote=remote,
@@ -125,12 +127,12 @@ def plan_pull_request(
         tip=tip,
         merged=bool(merged),
         pushes=not tip or tree_of(git, tip) != snapshot.tree,
-        also_sent=_unpublished(git, snapshot.fork, remote, heads),
-        warnings=[*warnings, *runs_later(files), *_remarks(asked, found, remote, named=bool(repository))],
+        also_sent=unpublished_commits(git, snapshot.fork, remote, heads),
+        warnings=[*warnings, *runs_later(files), *_warnings(asked, found, remote, named=bool(repository))],
     )
 
 
-def open_pull_request(repo: Repository, plan: Plan) -> Opened:
+def open_pull_request(repo: Repository, plan: PullRequestPlan) -> PullRequestResult:
     """Call this only once a human has agreed to the plan. Repeating it finishes what a failure left."""
     repo.require_human("open a pull request")
     request, commit = plan.request, plan.tip or ""
@@ -143,7 +145,7 @@ def open_pull_request(repo: Repository, plan: Plan) -> Opened:
             error.hints.append(f"{request.branch} is pushed; to finish, repeat the command")
             raise
         _remember(repo, plan.session, request)
-    return Opened(
+    return PullRequestResult(
         session=plan.session,
         repository=str(request.repository),
         number=request.number,
@@ -154,11 +156,6 @@ def open_pull_request(repo: Repository, plan: Plan) -> Opened:
         created=not plan.request.url,
         merged=plan.merged,
     )
-
-
-def _outward(repo: Repository) -> Git:
-    """In the human's checkout and with their own git credentials. Like all of ours, it runs no hook."""
-    return repo.git.with_env(**{WRITE_TOKEN: ""})
 
 
 def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
@@ -172,7 +169,7 @@ def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
     return snapshot, warnings
 
 
-def _address(
+def _request_as_typed(
     git: Git, record: Record, remote: str, repository: str | None, branch: str, base: str | None
 ) -> PullRequest:
     if git.maybe("check-ref-format", f"refs/heads/{branch}") is None:
@@ -192,24 +189,18 @@ def _address(
     return PullRequest(api_url=api_url, repository=named or source, source=source, branch=branch, base=base)
 
 
-def _remote_heads(git: Git, url: str) -> dict[str, str]:
-    listed = _over_network(git, "ls-remote", "--heads", "--", url)
-    lines = (line.partition("\t") for line in listed.split("\n") if line)  # a name may hold wide spaces
-    return {ref.removeprefix("refs/heads/"): oid for oid, _, ref in lines}
-
-
-def _remarks(asked: PullRequest, found: Found, remote: str, *, named: bool) -> list[str]:
-    request, remarks = found.request, []
+def _warnings(asked: PullRequest, found: LookupResult, remote: str, *, named: bool) -> list[str]:
+    request, warnings = found.request, []
     if not asked.source.same_as(request.source):
-        remarks.append(f"{asked.source} is now {request.source}; tell git: git remote set-url {remote} URL")
+        warnings.append(f"{asked.source} is now {request.source}; tell git: git remote set-url {remote} URL")
     if not request.url:
-        remarks += [
+        warnings += [
             f"{pull.url}, from {pull.branch}, was {'merged' if pull.merged_at else 'closed'} earlier"
             for pull in found.closed[:1]
         ]
         if found.parent and not named:
-            remarks.append(f"{request.repository} is a fork; to propose upstream, add --repo {found.parent}")
-    return remarks
+            warnings.append(f"{request.repository} is a fork; to propose upstream, add --repo {found.parent}")
+    return warnings
 
 
 def _remember(repo: Repository, session: str, request: PullRequest) -> None:
@@ -219,76 +210,20 @@ def _remember(repo: Repository, session: str, request: PullRequest) -> None:
             numbers.append(request.number)
 
 
-def _known_tip(
-    git: Git, session: str, snapshot: Snapshot, remote: str, branch: str, heads: dict[str, str]
-) -> str | None:
-    """Our commit replaces the whole tree, so it may only follow what the session has taken into account."""
-    if not (tip := heads.get(branch)):
-        return None
-    ours = filter(None, (resolve(git, ref_name(session, _PUSHED)), snapshot.parents[0]))
-    if resolve(git, tip) and any(is_ancestor(git, tip, commit) for commit in ours):
-        return tip
-    raise HarnessError(
-        "diverged",
-        f"{branch} on {remote} holds commits that session {session} does not; nothing was sent",
-        f"commit its work, then: gz-ia session exec {session} -- git pull --no-rebase {remote} {branch}",
-        f"or push under another name: gz-ia session pr {session} --branch NAME",
-    )
-
-
-def _unpublished(git: Git, commit: str, remote: str, heads: dict[str, str]) -> list[str]:
-    published = "".join(f"^{oid}\n" for oid in heads.values()).encode()
-    options = ("--ignore-missing", "--stdin", "--no-commit-header", "--format=%h %s")
-    listed = git.text("rev-list", *options, commit, "--not", f"--remotes={remote}", stdin=published)
-    return listed.split("\n") if listed else []
-
-
-def _push(repo: Repository, plan: Plan) -> str:
-    git, request, fork = _outward(repo), plan.request, plan.snapshot.fork
+def _push(repo: Repository, plan: PullRequestPlan) -> str:
+    git, request, fork = git_for_remote(repo), plan.request, plan.snapshot.fork
     parents = [plan.tip] if plan.tip else []
     if not plan.tip or not is_ancestor(git, fork, plan.tip):
         parents.append(fork)
     commit = user_commit(git, plan.snapshot.tree, parents, f"{request.title}\n")
-    set_refs(git, {ref_name(plan.session, _PUSHED): commit})  # first, so that a crash leaves us knowing it
+    set_refs(git, {ref_name(plan.session, "pushed"): commit})  # first, so that a crash leaves us knowing it
     _remember(repo, plan.session, request)
     journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
     journal.record("sending")
     try:
-        options = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        _over_network(git, "push", *options, "--", plan.remote, f"{commit}:refs/heads/{request.branch}")
+        push_commit(git, plan.remote, commit, request.branch)
     except HarnessError as error:
         journal.record("failed", error={"kind": error.kind, "message": error.message})
         raise
     journal.record("sent")
     return commit
-
-
-def _over_network(git: Git, *args: str) -> str:
-    try:
-        return git.run(*args, patient=True).stdout.decode(errors="replace")
-    except GitError as error:
-        raise HarnessError(
-            "remote",
-            mask(without_credentials(error.message)),
-            "check that git itself can push there: it uses your git credentials, not the write token",
-        ) from error
-
-
-def _title(record: Record) -> str:
-    first_line = (record.task or "").strip().partition("\n")[0]
-    return one_line(first_line) or record.id
-
-
-def _issue(git: Git, record: Record, api_url: str) -> tuple[RepositoryName, int] | None:
-    """In any other repository, the same number is another issue. A record that names none means origin."""
-    with suppress(InputError):
-        if record.issue and record.issue_repository:
-            return parse_repository(record.issue_repository, api_url), record.issue
-        if record.issue:
-            return remote_repository(git, "origin", api_url), record.issue
-    return None
-
-
-def _body(record: Record, issue: tuple[RepositoryName, int] | None, target: RepositoryName) -> str:
-    closes = issue and f"Closes {'' if issue[0].same_as(target) else issue[0]}#{issue[1]}"
-    return "\n\n".join(part.strip() for part in (record.last_message, closes) if part)

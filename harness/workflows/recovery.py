@@ -18,9 +18,9 @@ from harness.sessions.schema import Record
 from harness.worktrees.folders import prepare_checkout
 from harness.worktrees.lfs import return_lfs_objects
 from harness.worktrees.lifecycle import roll_back_creation
-from harness.worktrees.locate import find_admin_dir, linked_worktree, mend_links
+from harness.worktrees.locate import find_admin_dir, linked_worktree, repair_links
 from harness.worktrees.repair import move_aside
-from harness.worktrees.setup import conclude_setup
+from harness.worktrees.setup import record_setup_changes
 
 
 def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
@@ -34,7 +34,7 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         notes += recover_landing(repo)
     for session in sessions:
         with suppress(HarnessError, BlockingIOError):
-            notes += _recover_session(repo, _follow_origin(repo, load(repo, session)))
+            notes += _recover_session(repo, _follow_moved_checkout(repo, load(repo, session)))
     if sessions:
         with suppress(HarnessError):
             prepare_checkout(repo)
@@ -45,12 +45,12 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
     if _unfinished(record):
         with locked(work_lock(repo, record.id), wait=False):
             record = load(repo, record.id)
-            return [_settle(repo, record)] if _unfinished(record) else []
+            return [_finish_or_roll_back(repo, record)] if _unfinished(record) else []
     if record.state == "removed":
         return []
     notes = []
     with suppress(HarnessError, FileNotFoundError):  # another command may be removing it right now
-        if mend_links(repo, record):
+        if repair_links(repo, record):
             notes.append(f"repaired the link between session {record.id} and the repository")
     if rewrite_journal(repo, record.id).exists():
         from harness.review.rollback import recover_rewrite
@@ -66,16 +66,16 @@ def _unfinished(record: Record) -> bool:
     return record.state == "creating" or bool(record.removal and not record.removal.done)
 
 
-def _settle(repo: Repository, record: Record) -> str:
+def _finish_or_roll_back(repo: Repository, record: Record) -> str:
     """The process that was making or removing this session has died."""
     if record.state != "creating":
-        from harness.worktrees.removal import settle_removal
+        from harness.worktrees.removal import finish_removal
 
-        return settle_removal(repo, record)
+        return finish_removal(repo, record)
     path = worktree_path(repo, record)
     has_files = path.is_dir() and find_admin_dir(repo, record) is not None
     if has_files and record.provisioned.finished_at and not record.removal:
-        conclude_setup(repo, record, tree_of(repo.git, record.base.commit), finished=False)
+        record_setup_changes(repo, record, tree_of(repo.git, record.base.commit), finished=False)
         return f"the setup of session {record.id} was interrupted; what it left is not counted as work"
     note = f"took back the half-made worktree of session {record.id}"
     if has_files and record.removal:
@@ -87,7 +87,7 @@ def _settle(repo: Repository, record: Record) -> str:
     return note
 
 
-def _follow_origin(repo: Repository, record: Record) -> Record:
+def _follow_moved_checkout(repo: Repository, record: Record) -> Record:
     """Find the session's checkout again after `git worktree move`."""
     if record.origin_link and not os.path.isdir(record.origin):
         moved = linked_worktree(repo.common_dir / "worktrees" / record.origin_link)

@@ -16,12 +16,12 @@ from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Snapshot, now
 from harness.worktrees.folders import trash_path
 from harness.worktrees.ignored import save_ignored
-from harness.worktrees.in_use import User, processes_using
+from harness.worktrees.in_use import UsingProcess, processes_using
 from harness.worktrees.lfs import keep_lfs_objects
 from harness.worktrees.refill import has_lost_files, refill
-from harness.worktrees.removal import Stock, settle_removal, take_stock
+from harness.worktrees.removal import RemovalPlan, finish_removal, plan_removal
 from harness.worktrees.shell import Progress, silent
-from harness.worktrees.snapshots import explained, holder
+from harness.worktrees.snapshots import snapshot_commit, with_reasons
 
 
 class Removed(Model):
@@ -65,29 +65,29 @@ def _remove(repo: Repository, session: str, force: bool, even_in_use: bool, prog
         if force and has_lost_files(repo, record):
             refill(repo, record)
             record = load(repo, session)
-        stock = (
-            take_stock(repo, record) if force else require_removable(repo, record, even_in_use=even_in_use)
+        plan = (
+            plan_removal(repo, record) if force else require_removable(repo, record, even_in_use=even_in_use)
         )
-        stock.removal.all_got = not force
-        if stock.removal.not_kept:
-            progress(listing(f"session {session}: these cannot be kept:", stock.removal.not_kept))
-        _put_away(repo, record, stock)
-    return Removed(session=session, removed=True, not_kept=stock.removal.not_kept)
+        plan.removal.all_got = not force
+        if plan.removal.not_kept:
+            progress(listing(f"session {session}: these cannot be kept:", plan.removal.not_kept))
+        _save_and_delete(repo, record, plan)
+    return Removed(session=session, removed=True, not_kept=plan.removal.not_kept)
 
 
-def require_removable(repo: Repository, record: Record, *, even_in_use: bool = False) -> Stock:
+def require_removable(repo: Repository, record: Record, *, even_in_use: bool = False) -> RemovalPlan:
     _require_idle(repo, record)
-    # Processes first: one that ended after we took stock could have written something that we missed.
+    # Processes first: one that ended after we listed the files could have written one that we missed.
     in_use = None if even_in_use else in_use_error(repo, record)
     try:
-        stock = require_nothing_to_lose(repo, record)
+        plan = require_nothing_to_lose(repo, record)
     except HarnessError as error:
         if in_use:  # --force overrides both, so name both
             error.message += f"\n{in_use.message}"
         raise
     if in_use:
         raise in_use
-    return stock
+    return plan
 
 
 def in_use_error(repo: Repository, record: Record) -> HarnessError | None:
@@ -102,34 +102,34 @@ def in_use_error(repo: Repository, record: Record) -> HarnessError | None:
     )
 
 
-def _users(repo: Repository, record: Record) -> list[User]:
+def _users(repo: Repository, record: Record) -> list[UsingProcess]:
     return processes_using(worktree_path(repo, record))
 
 
-def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: bool = True) -> Stock:
-    session, stock = record.id, take_stock(repo, record)
-    snapshot, tip = stock.removal.snapshot, stock.removal.branch
+def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: bool = True) -> RemovalPlan:
+    session, plan = record.id, plan_removal(repo, record)
+    snapshot, tip = plan.removal.snapshot, plan.removal.branch
     unlanded = unlanded_paths(repo, record, snapshot, staged_counts=staged_counts)
     if not any(is_ancestor(repo.git, tip, commit) for commit in (snapshot.parents[0], snapshot.fork)):
         tree = tree_of(repo.git, tip)  # the agent has left its branch, and may have left work on it
         left = Snapshot(ts=now(), tree=tree, raw=tree, parents=[tip], fork=record.base.commit)
         unlanded = sorted({*unlanded, *unlanded_paths(repo, record, left, staged_counts=staged_counts)})
     force = f"gz-ia session rm --force {session}"
-    lost = listing(f"session {session} holds what a removal cannot keep:", explained(stock.not_kept))
+    lost = listing(f"session {session} holds what a removal cannot keep:", with_reasons(plan.not_kept))
     if unlanded:
         heading = f"session {session} holds {plural(len(unlanded), 'changed file')} that you have not got:"
         raise HarnessError(
             "unlanded_work",
-            listing(heading, unlanded) + (f"\n{lost}" if stock.not_kept else ""),
+            listing(heading, unlanded) + (f"\n{lost}" if plan.not_kept else ""),
             f"land the work: gz-ia session get {session}",
             f"or remove it anyway (restore brings the work back): {force}",
             files=unlanded,
         )
-    if stock.not_kept:
+    if plan.not_kept:
         raise HarnessError(
-            "cannot_keep", lost, f"move them elsewhere, or lose them: {force}", files=list(stock.not_kept)
+            "cannot_keep", lost, f"move them elsewhere, or lose them: {force}", files=list(plan.not_kept)
         )
-    return stock
+    return plan
 
 
 def _require_idle(repo: Repository, record: Record) -> None:
@@ -142,14 +142,14 @@ def _require_idle(repo: Repository, record: Record) -> None:
         )
 
 
-def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
-    removal, path = stock.removal, worktree_path(repo, record)
+def _save_and_delete(repo: Repository, record: Record, plan: RemovalPlan) -> None:
+    removal, path = plan.removal, worktree_path(repo, record)
     delete_folder(trash_path(path))
-    held = holder(repo.git, removal.snapshot, removal.staged)
-    kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *stock.stashes)
+    held = snapshot_commit(repo.git, removal.snapshot, removal.staged)
+    kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *plan.stashes)
     set_refs(repo.git, {ref_name(record.id, "removed"): kept})
     keep_lfs_objects(repo, record.id, removal.snapshot, kept)
-    save_ignored(path, stock.ignored.keep, repo.private(record.id) / "ignored")
+    save_ignored(path, plan.ignored.keep, repo.private(record.id) / "ignored")
     with editing(repo, record.id) as record:
         record.removal, record.state = removal, "removed"
     try:
@@ -157,7 +157,7 @@ def _put_away(repo: Repository, record: Record, stock: Stock) -> None:
         if path.exists():
             path.rename(trash_path(path))
     finally:
-        settle_removal(repo, record)
+        finish_removal(repo, record)
 
 
 def not_yet_removed(repo: Repository, sessions: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from harness.sessions.log import log_event
 from harness.sessions.paths import work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Removal
-from harness.workflows.create import require_room, stored_origin
+from harness.workflows.create import require_free_branch_and_folder, stored_checkout
 from harness.workflows.remove import remove_sessions
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree
 from harness.worktrees.ignored import restore_ignored, save_ignored
@@ -25,7 +25,7 @@ from harness.worktrees.locate import find_admin_dir, open_worktree
 from harness.worktrees.provision import included_paths, make_ready
 from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
 from harness.worktrees.refill import absent_copies, has_lost_files, refill
-from harness.worktrees.removal import take_stock
+from harness.worktrees.removal import plan_removal
 from harness.worktrees.repair import move_aside
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import add_checkpoint, capture
@@ -56,9 +56,9 @@ def restore_session(repo: Repository, session: str, progress: Progress = silent)
     with locked(work_lock(repo, session)) as lock:
         record = load(repo, session)
         if record.state == "removed" and record.removal:
-            warnings += _bring_back(repo, record, record.removal, lock, progress)
+            warnings += _restore_removed(repo, record, record.removal, lock, progress)
         elif has_lost_files(repo, record):
-            warnings += _complete(repo, record, progress)
+            warnings += _restore_in_place(repo, record, progress)
         else:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
     log_event(repo, session, "session.restored")
@@ -77,12 +77,12 @@ def _move_stray_folder(repo: Repository, record: Record) -> list[str]:
     return [f"a folder had taken its worktree's place, and is now {move_aside(path, 'orphan')}"]
 
 
-def _bring_back(
+def _restore_removed(
     repo: Repository, record: Record, removal: Removal, lock: int, progress: Progress
 ) -> list[str]:
     if not (repo.common_dir / record.origin).is_dir():
-        record.origin, record.origin_link = stored_origin(repo), None
-    require_room(repo, record)
+        record.origin, record.origin_link = stored_checkout(repo), None
+    require_free_branch_and_folder(repo, record)
     with editing(repo, record.id) as stored:
         stored.origin, stored.origin_link, stored.state = record.origin, record.origin_link, "creating"
     try:
@@ -115,18 +115,18 @@ def _check_out(repo: Repository, record: Record, removal: Removal, lock: int) ->
     return git
 
 
-def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]:
+def _restore_in_place(repo: Repository, record: Record, progress: Progress) -> list[str]:
     """Restore in place, so that what is in the folder stays, whether a snapshot could hold it or not."""
     known, written = refill(repo, record)
     git = tolerating_missing_objects(open_worktree(repo, record))
-    stock = take_stock(repo, record)
-    add_checkpoint(repo, record.id, "restored", stock.removal.snapshot)
+    plan = plan_removal(repo, record)
+    add_checkpoint(repo, record.id, "restored", plan.removal.snapshot)
     store, has_setup = repo.private(record.id) / "ignored", bool(load_config(repo).setup)
-    save_ignored(git.cwd, stock.ignored.keep, store)  # the hook or `setup` may write over them
+    save_ignored(git.cwd, plan.ignored.keep, store)  # the hook or `setup` may write over them
     with editing(repo, record.id) as stored:
         stored.provisioned.setup_pending = has_setup
     try:
-        warnings = _provision(repo, record, git, stock.removal, own_paths(repo, record, git), progress)
+        warnings = _provision(repo, record, git, plan.removal, own_paths(repo, record, git), progress)
     except BaseException:
         restore_ignored(store, git.cwd)
         raise
@@ -136,7 +136,7 @@ def _complete(repo: Repository, record: Record, progress: Progress) -> list[str]
             f"put back {plural(len(written), 'file')}, without any edit after the last snapshot:", written
         )
     )
-    if found := git.fields("diff-tree", "-r", "-z", "--name-only", known.raw, stock.removal.snapshot.raw):
+    if found := git.fields("diff-tree", "-r", "-z", "--name-only", known.raw, plan.removal.snapshot.raw):
         warnings.append(listing("these were found in the folder, and count as the session's work:", found))
     return warnings
 

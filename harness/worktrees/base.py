@@ -77,7 +77,7 @@ def fork_point(repo: Repository, record: Record, parents: Sequence[str], *also: 
 
 
 def _below_own_commits(git: Git, commits: Iterable[str], histories: Sequence[tuple[str, str]]) -> list[str]:
-    """Replace each of the session's own commits by the fork beneath it. A history is a HEAD and its fork."""
+    """Replace each of the session's own commits by its fork. Each history is a (HEAD, fork) pair."""
     found = list(commits)
     for head, fork in dict.fromkeys(reversed(histories)):
         found = [

@@ -16,7 +16,7 @@ from harness.git.status import Status
 from harness.project.repository import Repository
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.readable import readable_files
-from harness.worktrees.snapshots import capture_surveyed, merge_heads, scratch_objects, surveyed
+from harness.worktrees.snapshots import capture_from_status, merge_heads, scratch_objects, with_status
 
 # File systems round timestamps, so a file this new could change again without its time changing.
 _SETTLED_NS = 2_000_000_000
@@ -40,7 +40,7 @@ Compare = Callable[[Repository, Record, Snapshot, str], tuple[list[str], list[st
 
 def summarise(repo: Repository, record: Record, tip: str | None, compare: Compare) -> Summary:
     """`tip` is where the base branch is now. git is always asked; only the counting is remembered."""
-    return surveyed(repo, record, partial(_summarise, repo, record, tip, compare))
+    return with_status(repo, record, partial(_summarise, repo, record, tip, compare))
 
 
 def _summarise(
@@ -81,7 +81,7 @@ def _stamp(path: Path) -> tuple[int, ...]:
 def _count(
     repo: Repository, record: Record, git: Git, status: Status, tip: str | None, compare: Compare
 ) -> Summary:
-    captured = capture_surveyed(repo, record, git, status)
+    captured = capture_from_status(repo, record, git, status)
     snapshot = captured.snapshot
     files = readable_files(repo, snapshot.fork, snapshot.tree)
     head, tip = snapshot.parents[0], tip or record.base.commit

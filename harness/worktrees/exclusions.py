@@ -1,4 +1,4 @@
-"""Take out of a worktree's files what is not the session's work."""
+"""Leave out of a snapshot what is not the session's work: copied files, `setup`'s edits and conversions."""
 
 import os
 import posixpath
@@ -137,7 +137,7 @@ def _is_attributes(path: str) -> bool:
 
 
 def _committed_alone(git: Git, fork: str, head: str, paths: set[str]) -> set[str]:
-    """`git commit -a` sweeps such files in with the work. A commit of nothing else was made for them."""
+    """`git commit -a` includes converted files by accident. A commit of only such files is deliberate."""
     meant: set[str] = set()
     for commit in git.text("rev-list", "--no-merges", "--min-parents=1", f"{fork}..{head}").split():
         if (files := {change.path for change in changes(git, f"{commit}^", commit)}) <= paths:

@@ -58,7 +58,7 @@ def register_worktree(
 ) -> Git:
     """Add a worktree with no files yet. `target` is what `git worktree add` takes after the path."""
     with worktrees_lock(repo):
-        mend_admin_dirs(repo)
+        repair_admin_dirs(repo)
         # The lock keeps `git worktree prune` from forgetting it while the repository is being moved.
         options = ("--quiet", "--no-checkout", "--lock", "--reason", reason)
         replace(repo.git, lock=lock).run("worktree", "add", *options, str(path), *target, patient=True)
@@ -73,7 +73,7 @@ def fill_worktree(git: Git, *, lock: int | None = None) -> None:
     replace(parallel, lock=lock).run("reset", "--hard", "--quiet", "--no-recurse-submodules", patient=True)
 
 
-def mend_admin_dirs(repo: Repository) -> None:
+def repair_admin_dirs(repo: Repository) -> None:
     """An empty `commondir`, left by a crash, breaks every git command that lists worktrees."""
     for admin in admin_dirs(repo):
         link = admin / "commondir"

@@ -20,7 +20,7 @@ _COMMAND_WIDTH = 80
 T = TypeVar("T")
 
 
-class User(NamedTuple):
+class UsingProcess(NamedTuple):
     pid: int
     command: str
 
@@ -28,7 +28,7 @@ class User(NamedTuple):
         return f"process {self.pid}: {self.command}"
 
 
-def processes_using(worktree: Path) -> list[User]:
+def processes_using(worktree: Path) -> list[UsingProcess]:
     """Those that work in it, run from it, hold one of its files open, or were started for it."""
     if not worktree.is_dir():
         return []
@@ -39,7 +39,7 @@ def processes_using(worktree: Path) -> list[User]:
         others = filter(None, map(_process, set(psutil.pids()) - callers))
         found = [other for other in others if _uses(other, worktree) and not _is_in_our_pipeline(other.pid)]
         if not found or time.monotonic() > deadline:
-            return sorted(User(process.pid, _command(process)) for process in found)
+            return sorted(UsingProcess(process.pid, _command(process)) for process in found)
         time.sleep(0.1)
 
 

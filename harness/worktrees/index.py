@@ -23,7 +23,7 @@ _THOROUGH = (
 
 
 @contextmanager
-def survey(git: Git, cache: Path) -> Iterator[tuple[Git, Status]]:
+def status_on_index_copy(git: Git, cache: Path) -> Iterator[tuple[Git, Status]]:
     """The worktree's status, and git on a throwaway index that the caller may change.
 
     After a checkout git distrusts the index's timestamps and reads every file, until something writes the

@@ -1,4 +1,4 @@
-"""Piece together a session whose worktree was deleted behind our back."""
+"""Reconstruct what a session held, after something other than gz-ia deleted its worktree."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from harness.worktrees.exclusions import own_work
 from harness.worktrees.index import copy_index
 
 
-def salvage(repo: Repository, record: Record, admin: Path | None) -> tuple[Snapshot, str]:
+def last_known_state(repo: Repository, record: Record, admin: Path | None) -> tuple[Snapshot, str]:
     """A snapshot from the session's commits, its index and our latest snapshot; and the index as a tree."""
     git = repo.git
     known = [
@@ -57,8 +57,8 @@ def _staged(git: Git, admin: Path) -> str | None:
         return scratch.maybe("write-tree")
 
 
-def _combine(git: Git, base: str, *, older: str, newer: str) -> str:
-    merge = merge_trees(git, base, older, newer)
+def _combine(git: Git, ancestor: str, *, older: str, newer: str) -> str:
+    merge = merge_trees(git, ancestor, older, newer)
     if not merge.conflicts:
         return merge.tree
-    return edit_tree(git, older, {path: new for path, _, new in changes(git, base, newer)})
+    return edit_tree(git, older, {path: new for path, _, new in changes(git, ancestor, newer)})

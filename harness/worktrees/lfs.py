@@ -19,12 +19,12 @@ _POINTER = rb"version \S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n"
 _POINTER_BYTES = 1024
 
 
-def keep_lfs_objects(repo: Repository, session: str, snapshot: Snapshot, holder: str) -> None:
+def keep_lfs_objects(repo: Repository, session: str, snapshot: Snapshot, commit: str) -> None:
     """Keep the objects that the commit `holder` and its history add to the session's base."""
     store = _store(repo)
     if not store.parent.is_dir():
         return
-    for oid in _pointers(repo.git, holder, f"^{snapshot.fork}").values():
+    for oid in _pointers(repo.git, commit, f"^{snapshot.fork}").values():
         if (source := _place(store, oid)).exists() and not (_kept(repo, session) / oid).exists():
             _link(source, private_dir(_kept(repo, session)) / oid)
 

@@ -1,4 +1,4 @@
-"""Rename a removed session, take back a half-made one, and forget one for good."""
+"""Rename a removed session, roll back a half-made one, and delete all that is stored of one."""
 
 import itertools
 from pathlib import Path
@@ -9,7 +9,7 @@ from harness.project.repository import Repository
 from harness.sessions.paths import all_ids, log_path, record_path, ref_name, worktree_path
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record
-from harness.worktrees.folders import delete_worktree, mend_admin_dirs
+from harness.worktrees.folders import delete_worktree, repair_admin_dirs
 from harness.worktrees.locate import find_admin_dir, worktrees_lock
 
 
@@ -32,7 +32,7 @@ def rename_removed(repo: Repository, session: str) -> str:
     ):
         if source.exists():
             source.replace(target)
-    forget(repo, session)
+    delete_stored_session(repo, session)
     return new
 
 
@@ -48,7 +48,7 @@ def roll_back_creation(repo: Repository, record: Record) -> None:
         with editing(repo, record.id) as stored:
             stored.state = "removed"
     else:
-        forget(repo, record.id)
+        delete_stored_session(repo, record.id)
 
 
 def _remove_if_empty(path: Path) -> None:
@@ -60,13 +60,13 @@ def delete_branch(repo: Repository, branch: str, expected: str | None) -> None:
     """Delete the branch, unless it has moved from `expected` or someone has it checked out."""
     ref = f"refs/heads/{branch}"
     with worktrees_lock(repo):
-        mend_admin_dirs(repo)
+        repair_admin_dirs(repo)
         in_use = f"branch {ref}" in repo.git.fields("worktree", "list", "--porcelain", "-z")
         if expected and not in_use and list_refs(repo.git, ref).get(ref) == expected:
             repo.git.with_settings("core.packedRefsTimeout=10000").run("update-ref", "-d", ref, expected)
 
 
-def forget(repo: Repository, session: str) -> None:
+def delete_stored_session(repo: Repository, session: str) -> None:
     """Delete all that is stored. The record goes last, so that a crash leaves nothing unowned."""
     if refs := list_refs(repo.git, ref_name(session)):
         set_refs(repo.git, dict.fromkeys(refs))

@@ -1,4 +1,4 @@
-"""Find a session's worktree, prove that it is ours, and mend its links to the repository."""
+"""Find a session's worktree, prove that it is ours, and repair its links to the repository."""
 
 import os
 from contextlib import AbstractContextManager
@@ -103,7 +103,7 @@ def _is_ours(repo: Repository, record: Record, path: Path, admin: Path) -> bool:
     return back == path or (moved_with_checkout and back is not None and back.name == record.id)
 
 
-def mend_links(repo: Repository, record: Record) -> bool:
+def repair_links(repo: Repository, record: Record) -> bool:
     """Rewrite the pointers after a move, a copy or a deleted `.git`. Returns whether any was wrong.
 
     `git worktree repair` will not do: in a copied repository it corrupts the original.

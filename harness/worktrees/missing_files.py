@@ -14,7 +14,7 @@ from harness.git.runner import Git
 from harness.git.status import Status
 from harness.project.repository import Repository
 from harness.sessions.schema import Record
-from harness.worktrees.last_known import salvage
+from harness.worktrees.last_known import last_known_state
 from harness.worktrees.switch import left_off_disk
 
 _MANY = 10
@@ -71,7 +71,7 @@ def _is_visible(path: str) -> bool:
 
 
 def _unexplained(repo: Repository, record: Record, git: Git) -> list[str]:
-    return missing_files(git, salvage(repo, record, git.git_dir)[0].raw)
+    return missing_files(git, last_known_state(repo, record, git.git_dir)[0].raw)
 
 
 def _lost(record: Record, what: str, missing: list[str], *hints: str) -> HarnessError:

@@ -22,14 +22,14 @@ from harness.project.repository import Repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record
 from harness.worktrees.exclusions import is_hidden
-from harness.worktrees.index import survey
+from harness.worktrees.index import status_on_index_copy
 
 Sizes = dict[str, int]
 
 
 def ignored_entries(repo: Repository, record: Record, git: Git) -> list[str]:
     """The files and whole folders that no snapshot holds."""
-    with survey(git, repo.private(record.id)) as (copy, _):
+    with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
         status = read_status(copy, "--ignored=matching")
     hidden = (path for path in status.untracked if is_hidden(repo, record, path))
     return [entry.rstrip("/") for entry in (*status.ignored, *hidden, *ignored_in_submodules(git))]

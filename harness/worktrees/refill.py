@@ -11,9 +11,9 @@ from harness.project.repository import Repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.folders import trash_path
-from harness.worktrees.last_known import salvage
+from harness.worktrees.last_known import last_known_state
 from harness.worktrees.lfs import tolerating_missing_objects
-from harness.worktrees.locate import mend_links, verified_worktree
+from harness.worktrees.locate import repair_links, verified_worktree
 from harness.worktrees.missing_files import missing_files
 from harness.worktrees.snapshots import add_checkpoint, require_files
 
@@ -30,11 +30,12 @@ def has_lost_files(repo: Repository, record: Record) -> bool:
 def refill(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
     """Returns what the session was known to hold, and the files written. The caller holds the work lock."""
     git = tolerating_missing_objects(verified_worktree(repo, record))
-    known, _ = salvage(repo, record, git.git_dir)
-    # A file that is in the folder wins over the one that we knew, which must stay within reach.
+    known, _ = last_known_state(repo, record, git.git_dir)
+    # Files that are still in the folder are not replaced, so keep our version of them in a checkpoint.
     add_checkpoint(repo, record.id, "before restore", known)
     missing, scratch = missing_files(git, known.raw), trash_path(git.cwd)
-    # After a crash, no file is half written, and the absent `.git` says that the rest are still lost.
+    # Files are renamed into place, so a crash leaves none half written. `.git` comes back last: while it
+    # is missing, other commands know that the absent files are lost, and not deleted by the agent.
     (git.cwd / ".git").unlink(missing_ok=True)
     delete_folder(scratch)
     try:
@@ -48,7 +49,7 @@ def refill(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
                 (scratch / path).rename(git.cwd / path)
     finally:
         delete_folder(scratch)
-    mend_links(repo, record)
+    repair_links(repo, record)
     return known, missing
 
 

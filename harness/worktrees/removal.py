@@ -1,4 +1,4 @@
-"""What a removal can keep of a worktree, and finishing one that has begun."""
+"""Work out what a removal can keep of a worktree, and finish a removal that has begun."""
 
 import os
 from dataclasses import dataclass
@@ -16,19 +16,19 @@ from harness.sessions.records import editing
 from harness.sessions.schema import Record, Removal, now
 from harness.worktrees.folders import delete_worktree, trash_path
 from harness.worktrees.ignored import Ignored, sort_ignored
-from harness.worktrees.index import survey
-from harness.worktrees.last_known import salvage
+from harness.worktrees.index import status_on_index_copy
+from harness.worktrees.last_known import last_known_state
 from harness.worktrees.lifecycle import delete_branch
 from harness.worktrees.locate import find_admin_dir, open_worktree
 from harness.worktrees.provisioned_files import ignored_entries, own_files
-from harness.worktrees.snapshots import capture, explained
+from harness.worktrees.snapshots import capture, with_reasons
 from harness.worktrees.switch import read_patterns
 
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash")
 
 
 @dataclass(frozen=True)
-class Stock:
+class RemovalPlan:
     removal: Removal
     ignored: Ignored
     not_kept: dict[str, str]
@@ -36,13 +36,13 @@ class Stock:
     stashes: list[str]
 
 
-def take_stock(repo: Repository, record: Record) -> Stock:
+def plan_removal(repo: Repository, record: Record) -> RemovalPlan:
     unmerged: list[str] = []
     stashes: list[str] = []
     if os.path.lexists(worktree_path(repo, record)):
         git, captured = open_worktree(repo, record), capture(repo, record)
         snapshot = captured.snapshot
-        with survey(git, repo.private(record.id)) as (copy, _):
+        with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
             unmerged = copy.fields("ls-files", "--unmerged", "-z")
             staged = snapshot.raw if unmerged else copy.text("write-tree")
         own = own_files(repo, record, ignored_entries(repo, record, git))
@@ -52,7 +52,7 @@ def take_stock(repo: Repository, record: Record) -> Stock:
         nested = _repositories_in_tracked_folders(git, snapshot.raw)
         not_kept = captured.refused | captured.left_out | ignored.not_kept | nested | unfinished
     else:
-        snapshot, staged = salvage(repo, record, find_admin_dir(repo, record))
+        snapshot, staged = last_known_state(repo, record, find_admin_dir(repo, record))
         ignored, not_kept, sparse = Ignored(), {}, None
     removal = Removal(
         ts=now(),
@@ -61,10 +61,12 @@ def take_stock(repo: Repository, record: Record) -> Stock:
         staged=staged,
         unmerged=unmerged,
         sparse=sparse,
-        not_kept=explained(not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")),
+        not_kept=with_reasons(
+            not_kept | dict.fromkeys(ignored.caches, "a large cache, which can be rebuilt")
+        ),
         previous_state="ready" if record.state == "creating" else record.state,
     )
-    return Stock(removal, ignored, not_kept, stashes)
+    return RemovalPlan(removal, ignored, not_kept, stashes)
 
 
 def _unfinished(git: Git) -> tuple[dict[str, str], list[str]]:
@@ -88,7 +90,7 @@ def _repositories_in_tracked_folders(git: Git, tree: str) -> dict[str, str]:
     return {f"{f}/.git": "a nested git repository" for f in folders if os.path.lexists(git.cwd / f / ".git")}
 
 
-def settle_removal(repo: Repository, record: Record) -> str:
+def finish_removal(repo: Repository, record: Record) -> str:
     """Finish a removal, or call it off if the worktree is still in place and may hold newer work."""
     assert record.removal
     path = worktree_path(repo, record)

@@ -1,4 +1,4 @@
-"""Mend a session of which only some parts are left: a worktree without a record, or the reverse."""
+"""Repair a session of which only some parts are left: a worktree without a record, or the reverse."""
 
 import itertools
 import os
@@ -18,7 +18,7 @@ from harness.worktrees.locate import (
     linked_admin_dir,
     linked_worktree,
     lock_reason,
-    mend_links,
+    repair_links,
     worktree_git,
     worktrees_lock,
 )
@@ -41,7 +41,7 @@ def move_aside(path: Path, label: str) -> Path:
 
 
 def rebuild_record(
-    repo: Repository, session: str, *, origin: str, worktree: str, branch: str, port: int
+    repo: Repository, session: str, *, checkout: str, worktree: str, branch: str, port: int
 ) -> None:
     """Write a record from what git and the log still know. The damaged one stays beside it."""
     refs = list_refs(repo.git, ref_name(session))
@@ -54,7 +54,7 @@ def rebuild_record(
         id=session,
         created=now(),
         state="ready",
-        origin=origin,
+        origin=checkout,
         worktree=worktree,
         branch=branch,
         base=Base(**base),
@@ -99,7 +99,7 @@ def register_again(repo: Repository, record: Record) -> None:
             (admin / "reftable").mkdir()
         for name, line in files.items():
             (admin / name).write_bytes(os.fsencode(f"{line}\n"))
-    mend_links(repo, record)
+    repair_links(repo, record)
     git = worktree_git(repo, path, admin)
     if has_branch:
         git.run("symbolic-ref", "HEAD", f"refs/heads/{record.branch}")

@@ -13,7 +13,7 @@ from harness.worktrees.shell import Progress
 from harness.worktrees.snapshots import capture, keep
 
 
-def set_up(repo: Repository, record: Record, progress: Progress) -> None:
+def run_setup(repo: Repository, record: Record, progress: Progress) -> None:
     """The caller holds the session's work lock."""
     if not record.provisioned.setup_pending:
         return
@@ -26,7 +26,7 @@ def set_up(repo: Repository, record: Record, progress: Progress) -> None:
         failed = run_until_failure("setup", commands, git.cwd, session_environment(repo, record), progress)
         finished = failed is None
     finally:
-        conclude_setup(repo, record, before, finished=finished)
+        record_setup_changes(repo, record, before, finished=finished)
     note_provisioned(repo, record, ignored_entries(repo, load(repo, record.id), git), but=own)
     if failed:
         raise command_failed(
@@ -38,7 +38,7 @@ def set_up(repo: Repository, record: Record, progress: Progress) -> None:
         )
 
 
-def conclude_setup(repo: Repository, record: Record, before: str, *, finished: bool) -> None:
+def record_setup_changes(repo: Repository, record: Record, before: str, *, finished: bool) -> None:
     """`before` is the tree of the session's work when `setup` began."""
     after = capture(repo, record)
     if changed := after.snapshot.raw != before:

@@ -24,7 +24,7 @@ from harness.sessions.records import editing, load
 from harness.sessions.schema import Checkpoint, Record, Snapshot, now
 from harness.worktrees.base import fork_point
 from harness.worktrees.exclusions import is_hidden, own_work, without_conversion
-from harness.worktrees.index import survey
+from harness.worktrees.index import status_on_index_copy
 from harness.worktrees.lfs import keep_lfs_objects, store_staged_objects
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.missing_files import require_not_emptied
@@ -43,7 +43,7 @@ class Capture:
     left_out: dict[str, str]
     """Work that a tree cannot hold, such as a nested repository."""
     passed_over: dict[str, str]
-    """What git shows as changed, but is not the session's work."""
+    """Files that git shows as changed, but that are not the session's work."""
 
     @property
     def warnings(self) -> list[str]:
@@ -55,7 +55,7 @@ class Capture:
         if self.refused:
             raise HarnessError(
                 "cannot_snapshot",
-                listing(f"session {session} holds files that cannot be taken:", explained(self.refused)),
+                listing(f"session {session} holds files that cannot be taken:", with_reasons(self.refused)),
                 f"delete them, or add them to its .gitignore: cd $(gz-ia session path {session})",
                 "for a larger limit on size, set max_file_mb in .harness/config.toml",
                 files=list(self.refused),
@@ -63,7 +63,7 @@ class Capture:
         return self.snapshot
 
 
-def explained(paths: dict[str, str]) -> list[str]:
+def with_reasons(paths: dict[str, str]) -> list[str]:
     return [f"{path} ({why})" for path, why in paths.items()]
 
 
@@ -74,21 +74,21 @@ def take_snapshot(repo: Repository, record: Record) -> Snapshot:
 
 def capture(repo: Repository, record: Record) -> Capture:
     def take(git: Git, status: Status) -> Capture:
-        captured = capture_surveyed(repo, record, git, status)
+        captured = capture_from_status(repo, record, git, status)
         if status.staged:
             with suppress(OSError):  # the store is read-only inside the sandbox
                 store_staged_objects(repo, git.cwd, captured.snapshot)
         return captured
 
-    return surveyed(repo, record, take)
+    return with_status(repo, record, take)
 
 
-def surveyed(repo: Repository, record: Record, use: Callable[[Git, Status], T]) -> T:
-    """Call `use` on a survey, and on a fresh one if a busy agent deleted a file while git was reading it."""
+def with_status(repo: Repository, record: Record, use: Callable[[Git, Status], T]) -> T:
+    """Call `use` with a copy of the index and its status. Retry if a file vanished while git read it."""
     git = open_worktree(repo, record)
 
     def attempt() -> T:
-        with survey(git, repo.private(record.id)) as (copy, status):
+        with status_on_index_copy(git, repo.private(record.id)) as (copy, status):
             if record.state not in ("creating", "removed"):  # otherwise only `setup` has been at work
                 require_not_emptied(repo, record, git, status)
             return use(copy, status)
@@ -101,10 +101,10 @@ def surveyed(repo: Repository, record: Record, use: Callable[[Git, Status], T]) 
 
 def require_files(repo: Repository, record: Record) -> None:
     """Refuse a worktree that has lost its files, as every snapshot does."""
-    surveyed(repo, record, lambda git, status: None)
+    with_status(repo, record, lambda git, status: None)
 
 
-def capture_surveyed(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
+def capture_from_status(repo: Repository, record: Record, git: Git, status: Status) -> Capture:
     untracked = [path for path in status.untracked if not is_hidden(repo, record, path)]
     left_out = {path: "a nested git repository" for path in untracked if path.endswith("/")}
     new = [path for path in untracked if path not in left_out]
@@ -163,7 +163,7 @@ def merge_heads(git: Git) -> list[str]:
         return []
 
 
-def holder(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
+def snapshot_commit(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
     """A commit of the snapshot's files, through which all of its parts and `trees` are reachable."""
     extra = [internal_commit(git, tree) for tree in {snapshot.raw, *trees} if tree and tree != snapshot.tree]
     return internal_commit(
@@ -173,7 +173,7 @@ def holder(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
 
 def keep(repo: Repository, session: str, name: str, snapshot: Snapshot, *trees: str | None) -> None:
     """Protect a snapshot from `git gc` and `git lfs prune`."""
-    held = holder(repo.git, snapshot, *trees)
+    held = snapshot_commit(repo.git, snapshot, *trees)
     set_refs(repo.git, {ref_name(session, name): held})
     keep_lfs_objects(repo, session, snapshot, held)
 

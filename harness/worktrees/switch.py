@@ -59,8 +59,8 @@ def write_work(git: Git, files: str, *, index: str, also: Collection[str]) -> No
     the session's base or the human's HEAD has the same, so that a sync does not fill in the whole tree.
     """
     names = (f"refs/harness/{git.cwd.name}/base", "main-worktree/HEAD")
-    bases = [commit for name in names if (commit := resolve(git, name))]
-    own = set.intersection(*(_differing(git, base, files) for base in bases or [index]))
+    commits = [commit for name in names if (commit := resolve(git, name))]
+    own = set.intersection(*(_differing(git, commit, files) for commit in commits or [index]))
     if paths := sorted(left_off_disk(git) & {*own, *_differing(git, index, files), *also}):
         git.run("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=join_nul(paths))
         git.run("checkout-index", "--index", "-z", "--stdin", stdin=join_nul(paths), patient=True)

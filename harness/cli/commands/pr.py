@@ -12,7 +12,7 @@ from harness.core.errors import listing
 from harness.core.text import plural
 
 if TYPE_CHECKING:
-    from harness.workflows.pull_request import Plan
+    from harness.workflows.pull_request import PullRequestPlan
 
 
 def pr(
@@ -75,7 +75,7 @@ def pr(
         output.done(f"{'Opened' if opened.created else 'Updated'} {opened.url or 'the pull request'}")
 
 
-def _show(plan: "Plan") -> None:
+def _show(plan: "PullRequestPlan") -> None:
     from harness.github.writes import account_label, quoted
 
     request = plan.request

@@ -93,7 +93,7 @@ def prune(
 
     repo = find_repository()
     plan = pruning.plan_prune(repo, force=force, progress=output.warn)
-    actions = [chore.action for chore in plan.chores]
+    actions = [step.action for step in plan.steps]
     result = pruning.Pruned(actions=actions, dry_run=True, warnings=plan.warnings)
     if not (json and (yes or dry_run)):
         output.table((), [(a.action, (a.session, "bold"), a.detail) for a in result.actions], err=not dry_run)

@@ -16,7 +16,7 @@ from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.tui.data.counter import ChangeCounter
 from harness.tui.data.rows import Overview, Row, in_order
-from harness.workflows.listing import assemble
+from harness.workflows.listing import build_views
 
 _PAUSE = 0.4
 
@@ -88,7 +88,7 @@ class Poller:
             return
         self._seen = seen
         found = [None if r.state == "removed" else self.counter.found.get(r.id) for r in records]
-        sessions = assemble(repo, records, found)
+        sessions = build_views(repo, records, found)
         rows = [
             Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]))
             for r, session in zip(records, sessions, strict=True)
