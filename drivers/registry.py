@@ -30,10 +30,13 @@ def load_driver(name: str) -> Driver:
     entry = _entry_points().get(name)
     if entry is None:
         raise UnknownDriver(f"unknown driver {name!r}", f"drivers: {', '.join(driver_names())}")
-    hint = f"upgrade or uninstall the package {entry.dist.name if entry.dist else entry.module}"
+    hint = f"upgrade or uninstall the package {_package(entry)}"
     try:
         driver = entry.load()()
     except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == entry.module:
+            # An editable install follows the source, but its entry points stay as they were.
+            hint = f"reinstall the package {_package(entry)}; in a clone of it, run: pip install -e ."
         cause = f"{type(error).__name__}: {error}"
         raise Unsupported(f"the driver {name} failed to load: {cause}", hint) from error
     if not isinstance(driver, Driver):
@@ -49,5 +52,9 @@ def _entry_points() -> dict[str, "EntryPoint"]:
     from importlib.metadata import entry_points  # slow to import, and most commands need no driver
 
     # Ours come last and win: a package cannot replace what `claude` means by being installed.
-    entries = sorted(entry_points(group=GROUP), key=lambda entry: entry.module.startswith("drivers."))
+    entries = sorted(entry_points(group=GROUP), key=lambda entry: _package(entry) == "gz-ia")
     return {entry.name: entry for entry in entries}
+
+
+def _package(entry: "EntryPoint") -> str:
+    return entry.dist.name if entry.dist else entry.module

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,9 +44,13 @@ def test_an_unknown_name_lists_the_known_ones():
     assert "claude, opencode" in refusal.value.hints[0]
 
 
-def test_a_package_cannot_take_one_of_our_names(package):
-    package("raise SystemExit", claude="Impostor")
+@pytest.mark.parametrize("found", ["before ours", "after ours"])
+def test_a_package_cannot_take_one_of_our_names(package, found):
+    package("raise SystemExit", claude="Impostor", builtin="Impostor")
+    if found == "after ours":
+        sys.path.append(sys.path.pop(0))
     assert type(registry.load_driver("claude")).__module__.startswith("drivers.")
+    assert type(registry.load_driver("builtin")).__module__.startswith("harness.")
 
 
 @pytest.mark.parametrize(
