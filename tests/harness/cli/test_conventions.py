@@ -171,7 +171,7 @@ def test_everyday_commands_leave_heavy_libraries_unloaded(repo):
         "session list",
         "session diff s",
     ]
-    script = f"import sys; from harness.cli.main import run; [run(c.split()) for c in {commands}]"
-    script += f"; print({heavy} & set(sys.modules))"
+    script = f"import sys; from harness.cli.main import run; codes = [run(c.split()) for c in {commands}]"
+    script += f"; print(codes, {heavy} & set(sys.modules))"
     result = subprocess.run([sys.executable, "-c", script], cwd=repo.path, capture_output=True, text=True)
-    assert result.stdout.endswith("set()\n")
+    assert result.stdout.endswith(f"{[0] * len(commands)} set()\n"), result.stdout + result.stderr
