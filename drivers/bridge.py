@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from drivers.gate import BROKEN, gate_command
+from drivers.gate import GATE_FAILED, gate_command
 from drivers.interface import Decision, Intent, Request
 from drivers.native import Json, table, text
-from drivers.tracker import Tracker
+from drivers.translator import BaseTranslator
 
 _BRIDGE = Path(__file__).with_suffix(".mjs")
 
@@ -19,14 +19,14 @@ def bridge_files(intent: Intent, plugin: Path, **settings: Any) -> dict[str, str
         "interactive": intent.interactive,
         "gate": gate_command(intent),
         "hook": intent.hook,
-        "broken": BROKEN,
+        "broken": GATE_FAILED,
         **settings,
     }
     sources = {path.name: path.read_text(encoding="utf-8") for path in (_BRIDGE, plugin)}
     return {"run.mjs": f"export default {json.dumps(run)}\n", **sources}
 
 
-class PluginTracker(Tracker):
+class PluginTranslator(BaseTranslator):
     """The plugin asks with `{"type": "tool", id, tool, input}`, and adds `dialog` if it can ask itself."""
 
     def read_gate(self, payload: Json) -> Request | None:

@@ -6,9 +6,9 @@ import sys
 
 from drivers.interface import Intent
 
-PATIENCE = 7 * 24 * 3600
+LONGEST_WAIT = 7 * 24 * 3600
 """Seconds that a gate waits for a decision before it denies."""
-BROKEN = "gz-ia: the gate failed, so this was refused"
+GATE_FAILED = "gz-ia: the gate failed, so this was refused"
 SERVER_STARTED = {"type": "server started"}
 
 # macOS has no `timeout`. An alarm survives exec.
@@ -20,8 +20,8 @@ def gate_command(intent: Intent) -> str:
 
     Agents carry on when a hook crashes or outlasts their own limit, and stop only for exit code 2.
     """
-    waiting = shlex.join([sys.executable, "-ISc", _DEADLINE, str(PATIENCE), *intent.hook])
-    return f"{waiting} || {{ echo {shlex.quote(BROKEN)} >&2; exit 2; }}"
+    waiting = shlex.join([sys.executable, "-ISc", _DEADLINE, str(LONGEST_WAIT), *intent.hook])
+    return f"{waiting} || {{ echo {shlex.quote(GATE_FAILED)} >&2; exit 2; }}"
 
 
 def report_command(intent: Intent) -> str:
@@ -30,7 +30,7 @@ def report_command(intent: Intent) -> str:
 
 
 def announcing_server(intent: Intent) -> tuple[str, ...]:
-    """The MCP command, for an agent whose only sign of being ready to type to is that it starts this."""
+    """The MCP command, which also reports its start: some agents give no other sign of being ready."""
     if not intent.interactive or intent.prompt:
         return intent.mcp
     announce = f"echo {shlex.quote(json.dumps(SERVER_STARTED))} | {shlex.join(intent.hook)} >/dev/null"
@@ -39,4 +39,4 @@ def announcing_server(intent: Intent) -> tuple[str, ...]:
 
 def hook_timeout() -> int:
     """The agent's own limit for a gate, which must never be the first to run out."""
-    return PATIENCE + 60
+    return LONGEST_WAIT + 60

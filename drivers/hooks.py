@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from drivers.gate import gate_command, hook_timeout, report_command
 from drivers.interface import Decision, Intent, Request
-from drivers.native import Json, Transcript, table, text
-from drivers.tracker import Ledger, Tracker
+from drivers.native import Json, TranscriptReader, table, text
+from drivers.translator import BaseTranslator, UsageTotals
 
 _GATES = ("UserPromptSubmit", "PreToolUse", "PermissionRequest")
 
@@ -20,13 +20,13 @@ def hook_settings(intent: Intent, reports: Iterable[str], **for_gates: str) -> d
     return {event: [{"hooks": [handler]}] for event, handler in handlers.items()}
 
 
-class HookTracker(Tracker):
+class HookTranslator(BaseTranslator):
     def __init__(self, intent: Intent, *, own_dialog: bool) -> None:
         super().__init__(intent)
         self.own_dialog = own_dialog
         """Whether questions are left to the agent's own dialog, rather than sent to the inbox."""
-        self.ledger = Ledger(self)
-        self.transcript = Transcript()
+        self.totals = UsageTotals(self)
+        self.transcript = TranscriptReader()
         self.session = ""
         self._approved: set[str] = set()
         self._last_said = self._said_early = ""
@@ -46,7 +46,7 @@ class HookTracker(Tracker):
                 self.loaded()
                 self.session = text(payload, "session_id")
                 if text(payload, "transcript_path") != self.transcript.path:
-                    self.transcript = Transcript(text(payload, "transcript_path"))
+                    self.transcript = TranscriptReader(text(payload, "transcript_path"))
             case "UserPromptSubmit" if not payload.get("agent_id"):
                 self.identify(self.session)  # no sooner: a conversation without a prompt cannot be resumed
                 self.start_turn()
@@ -107,7 +107,7 @@ class HookTracker(Tracker):
         super().finish_call(id, ok=ok, output=output)
 
     def _needs_human(self, tool: str, input: Json) -> bool:
-        """The agent asks again about what passed the gate, and one answer must do for both."""
+        """The agent may ask again about a call that passed the gate. The human's answer covers both."""
         if self.is_question(tool):
             return self.intent.interactive
         return self.intent.mode == "supervised" and self._call_like(tool, input) not in self._approved

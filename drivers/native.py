@@ -61,7 +61,7 @@ def content(value: Any, *keys: str) -> str:
     return text(value, *keys) or "\n".join(filter(None, blocks))
 
 
-class Transcript:
+class TranscriptReader:
     """The lines that an agent adds to its own record of a conversation, from now on."""
 
     def __init__(self, path: str = "") -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from drivers.interface import Intent
 
 PROMPT_FILE = "prompt.md"
-LEAD = "Request: "
+PLAIN_PREFIX = "Request: "
 LONGEST_ARGUMENT = 100_000  # bytes; Linux takes 128 KiB in one argument
 
 
@@ -27,7 +27,7 @@ def prompt_argument(intent: Intent, prompt: str) -> tuple[str, dict[str, str]]:
 
 def literal(prompt: str) -> str:
     """For an agent's terminal, which trims spaces and then obeys a leading `/`, `!` or `@` itself."""
-    lead = LEAD if prompt.lstrip().startswith(("/", "!", "@")) else ""
+    lead = PLAIN_PREFIX if prompt.lstrip().startswith(("/", "!", "@")) else ""
     # A last word that starts with @ or $ would open a menu, which then takes the Enter key.
     return f"{lead}{prompt} "
 

@@ -44,7 +44,7 @@ class EventBus:
         with self._lock:
             self._waiting.append((topic, data))
             if self._delivering:
-                return  # a subscriber is publishing, and the others have yet to see the event before
+                return  # a subscriber is publishing, and the others must see the current event first
             self._delivering = True
             try:
                 while self._waiting:

@@ -61,7 +61,7 @@ class Registry:
         wants_decision = len(inspect.signature(tool.function).parameters) > 1
         async with self._slots:
             with breaker.attempt():
-                async with _contained(tool):
+                async with _guarded(tool):
                     output = await invoke(tool.function, *(parsed, decision)[: 1 + wants_decision])
                     return _serialize(tool, output)
 
@@ -70,7 +70,7 @@ class Registry:
             raise ToolError(
                 "approval_required", f"{tool.name} needs a human's approval, and none can be asked"
             )
-        async with _contained(tool):
+        async with _guarded(tool):
             shown = await invoke(tool.preview, parsed) if tool.preview else parsed.model_dump(mode="json")
         try:
             decision = await self._approve(tool, shown)
@@ -117,7 +117,7 @@ def _serialize(tool: Tool, output: Any) -> dict[str, Any]:
 
 
 @asynccontextmanager
-async def _contained(tool: Tool) -> AsyncIterator[None]:
+async def _guarded(tool: Tool) -> AsyncIterator[None]:
     """Limit the time of a tool's own code, and turn whatever it raises into a `ToolError`."""
     limit = asyncio.timeout(tool.timeout)
     try:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from orchy.bus import EventBus, Handler
 from orchy.dispatch import Approver, Policy, Registry, Verdict
-from orchy.threads import settled
+from orchy.threads import awaited
 from orchy.tools import Result, Tool
 
 
@@ -53,7 +53,7 @@ class Kernel:
         self._plugins: dict[str, Plugin] = {}
         self._running = AsyncExitStack()
         self._owner = self._running
-        """Takes back what is being registered: the plugin that is starting, or else the kernel."""
+        """Undoes each registration when its owner stops: the plugin that is starting, or else the kernel."""
 
     def add(self, name: str, plugin: Plugin) -> None:
         """Add a plugin, before the kernel starts."""
@@ -104,7 +104,7 @@ class Kernel:
     async def _start(self, name: str, plugin: Plugin) -> None:
         try:
             async with AsyncExitStack() as self._owner:
-                await settled(plugin.start(self))
+                await awaited(plugin.start(self))
                 self._running.push_async_exit(self._owner.pop_all())
         finally:
             self._owner = self._running
@@ -112,7 +112,7 @@ class Kernel:
 
     async def _stop(self, name: str, stop: Callable[[], object]) -> None:
         with self._reporting(name, "stop"):
-            await settled(stop())
+            await awaited(stop())
 
     @contextmanager
     def _reporting(self, name: str, step: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""How long a server asked us to stay away."""
+"""How long a server asked us to wait before trying again."""
 
 import math
 import time

@@ -31,8 +31,8 @@ async def invoke(function: Callable[..., Any], *args: Any) -> Any:
     """Call a function that is either async or plain."""
     if inspect.iscoroutinefunction(function):
         return await function(*args)
-    return await settled(await in_thread(function, *args))
+    return await awaited(await in_thread(function, *args))
 
 
-async def settled(value: Any) -> Any:
+async def awaited(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value

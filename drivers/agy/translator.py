@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from drivers.interface import Decision, Intent, Request
 from drivers.native import Json, at, items, table, text, tokens
-from drivers.tracker import Ledger, Tracker
+from drivers.translator import BaseTranslator, UsageTotals
 
 _HARMLESS = {"view_file", "list_dir", "grep_search", "find_by_name", "ask_question"}
 
 
-class AgyTranslator(Tracker):
+class AgyTranslator(BaseTranslator):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
-        self._ledger = Ledger(self)
+        self._totals = UsageTotals(self)
         self._session = ""
         self._text: list[str] = []
         self._spoke = False
@@ -74,13 +74,13 @@ class AgyTranslator(Tracker):
             self._say_text()
             ok = step["state"] == "DONE" and not info.get("error")
             self.finish_call(id, ok=ok, output=text(info, "error", "message") or text(info, "output"))
-            self._ledger.add(self._session, *_usage(step))
+            self._totals.add(self._session, *_usage(step))
 
     def _read_result(self, result: Json) -> None:
         self._say_text()
         if not self._spoke:
             self.say(text(result, "response"))
-        self._ledger.reach(self._session, *_usage(result))
+        self._totals.reach(self._session, *_usage(result))
         self.finish_turn()
         if denied := items(result, "denied_actions"):  # it stops there, and calls that a success
             actions = (

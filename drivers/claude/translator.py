@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from drivers.claude.home import live_status
 from drivers.events import Event
-from drivers.hooks import HookTracker
+from drivers.hooks import HookTranslator
 from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, items, table, text, tokens
 
@@ -19,7 +19,7 @@ _HARMLESS = _QUESTIONS | {
 _FILE_TOOLS = {"Write": "file_path", "Edit": "file_path", "NotebookEdit": "notebook_path"}
 
 
-class ClaudeTranslator(HookTracker):
+class ClaudeTranslator(HookTranslator):
     def __init__(self, intent: Intent, *, own_dialog: bool) -> None:
         super().__init__(intent, own_dialog=own_dialog)
         self._counted: dict[str, tuple[int, int]] = {}
@@ -41,7 +41,7 @@ class ClaudeTranslator(HookTracker):
         self.read_transcript()
         if self.intent.interactive and self.working:
             status = live_status(self.intent, self.session)
-            # A second is time enough for a hook or the transcript to have told it better.
+            # Wait a second first, since a hook or the transcript may report it in more detail.
             if self._last_hook < amount(status, "statusUpdatedAt") / 1000 < time.time() - 1:
                 if status.get("status") == "busy":
                     self.close_dialog(True)
@@ -125,7 +125,7 @@ class ClaudeTranslator(HookTracker):
         sent = tokens(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
         before = self._counted.get(id, (0, 0))
         now = self._counted[id] = max(before[0], sent), max(before[1], tokens(usage, "output_tokens"))
-        self.ledger.add(self.session, now[0] - before[0], now[1] - before[1])
+        self.totals.add(self.session, now[0] - before[0], now[1] - before[1])
 
     def _reach(self, conversation: str, totals: Json, cost: str) -> None:
         """The totals come only as the process ends. They add the cost, and what subagents spent."""
@@ -134,7 +134,7 @@ class ClaudeTranslator(HookTracker):
             tokens(m, "inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens") for m in models
         )
         received = sum(tokens(model, "outputTokens") for model in models)
-        self.ledger.reach(conversation, sent, received, amount(totals, cost))
+        self.totals.reach(conversation, sent, received, amount(totals, cost))
 
 
 def _output(response: object) -> str:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from drivers.gate import SERVER_STARTED
-from drivers.hooks import HookTracker
+from drivers.hooks import HookTranslator
 from drivers.interface import Intent, Request
 from drivers.native import Json, content, table, text, tokens
 from drivers.patches import patched_files
@@ -22,7 +22,7 @@ _HARMLESS_GROUPS = ("mcp__gz__", "collaboration", "clock")
 _FAILED = re.compile(r'(exited with code |"exit_code":)-?[1-9]')
 
 
-class CodexTranslator(HookTracker):
+class CodexTranslator(HookTranslator):
     def __init__(self, intent: Intent) -> None:
         # No setting makes Codex's own dialog ask about every command.
         super().__init__(intent, own_dialog=False)
@@ -111,4 +111,4 @@ class CodexTranslator(HookTracker):
             self.finish_call(id, ok=ok, output=output)
 
     def _reach(self, usage: Json) -> None:
-        self.ledger.reach(self.session, tokens(usage, "input_tokens"), tokens(usage, "output_tokens"))
+        self.totals.reach(self.session, tokens(usage, "input_tokens"), tokens(usage, "output_tokens"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from drivers.bridge import PluginTracker
+from drivers.bridge import PluginTranslator
 from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 from drivers.patches import patched_files
@@ -11,7 +11,7 @@ from drivers.patches import patched_files
 _HARMLESS = {"read", "grep", "glob", "list", "lsp", "skill", "todowrite", "question", "task", "invalid"}
 
 
-class OpencodeTranslator(PluginTracker):
+class OpencodeTranslator(PluginTranslator):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
         self._top_level = {intent.conversation}

@@ -6,7 +6,7 @@ from drivers.arguments import refuse_arguments, values_of
 from drivers.bridge import bridge_files
 from drivers.interface import Driver, Intent, Launch, Translator
 from drivers.pi.translator import READ_TOOLS, PiTranslator
-from drivers.prompts import LEAD, opening_prompt, piped_prompt
+from drivers.prompts import PLAIN_PREFIX, opening_prompt, piped_prompt
 
 _EXTENSION = Path(__file__).with_name("extension.mjs")
 
@@ -43,7 +43,7 @@ class Pi(Driver):
         settings = {"mcp": intent.mcp, "resumed": bool(intent.conversation), "tools": _tool_choices(intent)}
         return Launch(
             argv=(*argv, *intent.args, *(["--", *prompt] if prompt else [])),
-            stdin=piped_prompt(intent, before_slash=LEAD),
+            stdin=piped_prompt(intent, before_slash=PLAIN_PREFIX),
             files=files | bridge_files(intent, _EXTENSION, **settings),
             handshake=True,
         )

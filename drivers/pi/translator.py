@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from drivers.bridge import PluginTracker, gated_call
+from drivers.bridge import PluginTranslator, gated_call
 from drivers.interface import Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 
@@ -12,7 +12,7 @@ READ_TOOLS = ("read", "grep", "find", "ls")
 _HARMLESS = {*READ_TOOLS, "codemode", "tool_search"}
 
 
-class PiTranslator(PluginTracker):
+class PiTranslator(PluginTranslator):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
         self._session = ""

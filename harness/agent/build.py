@@ -15,7 +15,7 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.text import one_line
 from orchy import EventBus, Kernel, Result, Tool, ToolError
 from orchy.agent.client import ChatClient, Endpoint
-from orchy.agent.loop import Agent, Outcome, Step, Turn
+from orchy.agent.loop import Agent, AgentOutcome, ToolStep, Turn
 from orchy.mcp.client import Client
 
 SYSTEM_PROMPT = """\
@@ -34,18 +34,18 @@ _IF_REFUSED = (
 )
 
 
-class Toolbox:
-    """The agent's own kernel, and in a session the supervisor's as well."""
+class CombinedTools:
+    """The tools of the agent's own kernel and, in a session, those of the supervisor's."""
 
     def __init__(self, kernel: Kernel, remote: Client | None, offered: list[dict[str, Any]]) -> None:
         self._kernel = kernel
         self._remote = remote
         own = {tool.name: tool.definition for tool in kernel.tools}
-        self._theirs = {tool["name"]: tool for tool in offered if tool["name"] not in own}
-        self.definitions = [*own.values(), *self._theirs.values()]
+        self._remote_tools = {tool["name"]: tool for tool in offered if tool["name"] not in own}
+        self.definitions = [*own.values(), *self._remote_tools.values()]
 
     async def call(self, name: str, arguments: Any) -> Result:
-        server = self._remote if self._remote and name in self._theirs else self._kernel
+        server = self._remote if self._remote and name in self._remote_tools else self._kernel
         result = await server.call(name, arguments)
         if not (error := result.error):
             return Result(data=hide_keys(result.data))
@@ -68,7 +68,7 @@ async def open_agent(
 ) -> AsyncIterator[Agent]:
     """An agent with the basic tools, the file readers and `tools`. It publishes on the kernel's bus."""
     kernel.register(add, now, reverse, *reading_tools(workspace), *tools)
-    toolbox = Toolbox(kernel, remote, await remote.definitions() if remote else [])
+    toolbox = CombinedTools(kernel, remote, await remote.definitions() if remote else [])
     async with kernel, _client(endpoint, kernel.bus) as model:
         yield Agent(model, toolbox, kernel.bus, SYSTEM_PROMPT.format(folder=workspace.root))
 
@@ -93,12 +93,12 @@ def describe_turn(turn: Turn) -> str:
     return "; ".join(parts)
 
 
-def describe_step(step: Step) -> str:
+def describe_step(step: ToolStep) -> str:
     arguments = one_line(json.dumps(step.call.arguments, ensure_ascii=False), 60)
     return f"  {step.call.name} {arguments} → {one_line(step.result.text, 80)}"
 
 
-def failure(outcome: Outcome) -> AgentFailed | None:
+def failure(outcome: AgentOutcome) -> AgentFailed | None:
     """Why the agent has no whole answer, and what to do about it."""
     if error := outcome.error:
         wait = f"in {error.wait:.0f} s" if error.wait else "in a while"

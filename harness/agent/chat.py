@@ -10,30 +10,31 @@ import questionary
 from drivers import events
 from harness.agent.build import describe_step, describe_turn, failure
 from harness.agent.keys import hide_keys
-from harness.agent.session import Plan, Supervisor, session_agent
+from harness.agent.session import AgentInput, session_agent
+from harness.agent.supervisor import SupervisorClient
 from harness.core import output
 from orchy.agent.loop import Agent, Turn
 
 
 class Chat:
-    def __init__(self, plan: Plan, supervisor: Supervisor) -> None:
-        self._plan = plan
+    def __init__(self, given: AgentInput, supervisor: SupervisorClient) -> None:
+        self._given = given
         self._supervisor = supervisor
         self._work: asyncio.Task[Any] | None = None
 
     async def run(self) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
-        async with session_agent(self._plan, self._supervisor) as agent:
+        async with session_agent(self._given, self._supervisor) as agent:
             agent.bus.subscribe("agent.turn", lambda _, turn: _show_turn(turn))
             agent.bus.subscribe("agent.step", lambda _, step: output.tell((describe_step(step), "dim")))
             agent.bus.subscribe("agent.retry", lambda _, text: output.warn(text))
-            resumed = ", resumed" if self._plan.history else ""
+            resumed = ", resumed" if self._given.history else ""
             output.tell(
-                (f"Built-in agent, {self._plan.mode}{resumed}. Ctrl-C interrupts; Ctrl-D leaves.", "dim")
+                (f"Built-in agent, {self._given.mode}{resumed}. Ctrl-C interrupts; Ctrl-D leaves.", "dim")
             )
-            if self._plan.prompt:
-                output.say(("› ", "cyan bold"), self._plan.prompt)
-                await self._answer(agent, self._plan.prompt)
+            if self._given.prompt:
+                output.say(("› ", "cyan bold"), self._given.prompt)
+                await self._answer(agent, self._given.prompt)
             else:
                 self._supervisor.add(events.Ready())
             while (prompt := await self._next_prompt()) is not None:
@@ -41,7 +42,7 @@ class Chat:
 
     async def _answer(self, agent: Agent, prompt: str) -> None:
         self._supervisor.add(events.Message(prompt, "user"), events.TurnStarted())
-        self._work = asyncio.create_task(agent.answer(hide_keys(prompt), self._plan.max_turns))
+        self._work = asyncio.create_task(agent.answer(hide_keys(prompt), self._given.max_turns))
         await asyncio.wait([self._work])
         if self._work.cancelled():
             output.tell(("\ninterrupted", "yellow"))
@@ -57,7 +58,7 @@ class Chat:
     async def _next_prompt(self) -> str | None:
         while True:
             try:
-                # The supervisor types as soon as it hears that we are idle, so it hears once we listen.
+                # The supervisor types as soon as we report being idle, so report it only once we read keys.
                 typed = await _read_line(listening=self._supervisor.send)
             except KeyboardInterrupt:
                 output.hint("Ctrl-D or /exit leaves")

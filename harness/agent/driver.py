@@ -12,7 +12,7 @@ from drivers.interface import Decision, Driver, Hook, Intent, Launch, Request, T
 DEFAULT_MAX_TURNS = 100
 LARGEST_HISTORY = 400_000  # characters of JSON; the session's record holds it, and every listing reads that
 
-_PLAN = "plan.json"
+_INPUT_FILE = "input.json"
 _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 _FORGOTTEN = "[this result is no longer kept]"
 
@@ -29,7 +29,7 @@ class Builtin(Driver):
         _max_turns(intent.args)
 
     def plan(self, intent: Intent) -> Launch:
-        plan = {
+        given = {
             "mode": intent.mode,
             "interactive": intent.interactive,
             "prompt": intent.prompt,
@@ -40,14 +40,14 @@ class Builtin(Driver):
             "conversation": intent.conversation or intent.session,
             "history": _history(intent),
         }
-        argv = (sys.executable, "-P", "-m", "harness.agent.main", str(intent.private_dir / _PLAN))
-        return Launch(argv=argv, files={_PLAN: json.dumps(plan)})
+        argv = (sys.executable, "-P", "-m", "harness.agent.main", str(intent.private_dir / _INPUT_FILE))
+        return Launch(argv=argv, files={_INPUT_FILE: json.dumps(given)})
 
     def translator(self, intent: Intent) -> Translator:
-        return _Translator(intent)
+        return _BuiltinTranslator(intent)
 
 
-class _Translator(Translator):
+class _BuiltinTranslator(Translator):
     """The agent cannot write to our state from inside the sandbox, so its conversation is kept here."""
 
     def __init__(self, intent: Intent) -> None:
@@ -91,7 +91,7 @@ def _trimmed(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if excess > 0 and message["role"] == "tool" and len(message["content"]) > len(_FORGOTTEN):
             history[index] = {**message, "content": _FORGOTTEN}
             excess -= _size(message) - _size(history[index])
-    # A result must not outlive its call: servers refuse such a history.
+    # Servers refuse a history that has a result without its call.
     while len(history) > 1 and (excess > 0 or history[1]["role"] == "tool"):
         excess -= _size(history.pop(1))
     return history

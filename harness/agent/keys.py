@@ -49,7 +49,7 @@ def endpoint(model: str | None = None) -> Endpoint:
 
 
 def without_keys(environment: dict[str, str]) -> dict[str, str]:
-    """Less every GitHub or model key, under its own name or copied into another variable."""
+    """Drop every GitHub or model key, under its own name or copied into another variable."""
     keys = _keys().values()
     return {
         name: value
@@ -59,7 +59,7 @@ def without_keys(environment: dict[str, str]) -> dict[str, str]:
 
 
 def hide_keys(value: Any) -> Any:
-    """Narrower than the log's masking: a model that read `[masked]` for "postgres" would write it back."""
+    """Mask only API keys. If a password such as "postgres" were masked, the model would write that back."""
     return mask_only(value, _keys())
 
 

@@ -20,12 +20,12 @@ _LONGEST = 3600
 _KEPT = PAGE // 2  # bytes from each end of the output
 
 
-class Command(Arguments):
+class CommandRequest(Arguments):
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
     timeout: float = Field(default=120, gt=0, le=_LONGEST, description="Seconds.")
 
 
-class Ran(Model):
+class CommandResult(Model):
     exit_code: int | None
     timed_out: bool
     output: str
@@ -38,7 +38,7 @@ def command_tool(folder: Path) -> Tool:
         open_world=True,
         preview=lambda command: command.model_dump(exclude_defaults=True),
     )
-    async def run_command(command: Command) -> Ran:
+    async def run_command(command: CommandRequest) -> CommandResult:
         """Run a command with sh in the working folder, and get its exit code and output.
 
         It has no terminal and no input. What it leaves running in the background is ended with it.
@@ -48,7 +48,7 @@ def command_tool(folder: Path) -> Tool:
     return run_command
 
 
-async def _run(command: Command, folder: Path) -> Ran:
+async def _run(command: CommandRequest, folder: Path) -> CommandResult:
     kept, dropped = bytearray(), 0
     deadline, cancelled = time.monotonic() + command.timeout, False
 
@@ -71,7 +71,7 @@ async def _run(command: Command, folder: Path) -> Ran:
         exit_code = await running  # a cancelled call returns only once the command is dead
     gap = b"\n[%d bytes left out]\n" % dropped if dropped else b""
     output = (kept[:_KEPT] + gap + kept[_KEPT:]).decode(errors="replace")
-    return Ran(exit_code=exit_code, timed_out=exit_code is None, output=output)
+    return CommandResult(exit_code=exit_code, timed_out=exit_code is None, output=output)
 
 
 class Terms(Arguments):

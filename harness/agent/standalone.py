@@ -16,8 +16,8 @@ from harness.tools.github import read_tools
 from harness.tools.scope import Scope
 from harness.tools.serving import make_kernel
 from orchy import EventBus
-from orchy.agent.loop import Outcome, StopReason, Turn
-from orchy.agent.messages import Usage
+from orchy.agent.loop import AgentOutcome, StopReason, Turn
+from orchy.agent.messages import TokenUsage
 
 
 class CallReport(Model):
@@ -32,7 +32,7 @@ class AgentReport(Model):
     turns: int
     stop_reason: StopReason
     tool_calls: list[CallReport]
-    usage: Usage
+    usage: TokenUsage
     error: dict[str, Any] | None
 
 
@@ -72,7 +72,7 @@ def _follow(bus: EventBus, progress: Callable[[str], None]) -> None:
     bus.subscribe("tool.health", log)
 
 
-def _report(outcome: Outcome) -> AgentReport:
+def _report(outcome: AgentOutcome) -> AgentReport:
     def total(name: str) -> Any:
         known = [value for turn in outcome.turns if (value := getattr(turn.reply.usage, name)) is not None]
         return sum(known) if known else None
@@ -88,6 +88,6 @@ def _report(outcome: Outcome) -> AgentReport:
             )
             for s in outcome.steps
         ],
-        usage=Usage(total("input_tokens"), total("output_tokens"), total("cost_usd")),
+        usage=TokenUsage(total("input_tokens"), total("output_tokens"), total("cost_usd")),
         error=problem.as_json() if problem else None,
     )

@@ -1,7 +1,8 @@
 """What an agent starts to reach its supervisor: `client.py hook SOCKET` or `client.py mcp SOCKET`.
 
 Agents wait for the hook on every tool call, so this runs as a script without `site`, and imports
-only what is built into the interpreter.
+only what is built into the interpreter. An agent that began before an upgrade still runs this path,
+so neither the path nor the protocol may change.
 
 A hook sends `hook SIZE\\n` and the payload, and gets `ok SIZE\\n` or `no SIZE\\n` and the reply.
 An MCP client sends `mcp\\n`, and from then on the bytes are MCP's own.

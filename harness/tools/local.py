@@ -1,4 +1,4 @@
-"""The tools for a command that was started by hand: a live run's own, or else served on the spot."""
+"""Find the tools for `gz-ia mcp` and `gz-ia tool`: a live run's, or else ones served in this process."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,7 @@ from harness.workflows.lookup import find_session
 
 
 def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
-    """Whom to serve; and, if that session has a live run, the command that relays MCP to its supervisor."""
+    """The scope and, if its session has a live run, the command that relays MCP to its supervisor."""
     try:
         repo = find_repository()
     except HarnessError:
@@ -39,7 +39,7 @@ def find_scope(typed: str | None) -> tuple[Scope, tuple[str, ...] | None]:
 
 
 def event_logger(scope: Scope) -> Callable[[str, Any], None]:
-    """Does a supervisor's job for `note` and `tool.health`, where there is a session but no run."""
+    """Log `note` and `tool.health` events for a session that has no live run to log them."""
 
     def log(topic: str, data: Any) -> None:
         if scope.repo and scope.session and topic in ("note", "tool.health"):

@@ -1,4 +1,4 @@
-"""Whom a kernel serves, and what our plugins share."""
+"""The folder, mode and session that a kernel serves, and helpers for our plugins."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ _CALLERS_MISTAKES = ("invalid_input", "not_found", "removed", "creating")
 
 
 class Arguments(Model):
-    # A misspelt argument must not pass for an absent one.
+    # A misspelt argument must be an error, and not be ignored.
     model_config = ConfigDict(extra="forbid")
 
 

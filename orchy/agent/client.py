@@ -18,7 +18,7 @@ RETRY_PAUSES = (0.5, 1.0, 2.0)
 BUSY_PAUSES = (2.0, 4.0, 8.0, 16.0, 30.0, 30.0)  # outlasts a limit per minute, or the loading of a model
 LONGEST_WAIT = 120.0
 
-# Servers agree on no status or code for these two, so their words decide.
+# Servers agree on no status or code for these two, so match the message.
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|balance|credit|funds)|credit.balance|billing_(hard_limit|not_active)", re.I
 )
@@ -106,7 +106,7 @@ class ChatClient:
             raise ModelError("temporary", f"{host} did not answer within {REQUEST_SECONDS:g} s") from error
         except httpx2.HTTPError as error:
             cause = self._mask(str(error) or type(error).__name__)
-            raise _glitch(f"the connection to {host} failed: {cause}") from error
+            raise _temporary_error(f"the connection to {host} failed: {cause}") from error
         text = self._mask(response.text)
         try:
             body = json.loads(text)
@@ -117,9 +117,9 @@ class ChatClient:
         try:
             reply = parse_reply(body)
         except (AttributeError, LookupError, TypeError) as error:
-            raise _glitch(f"{host} sent no chat completion: {_short(text)}") from error
+            raise _temporary_error(f"{host} sent no chat completion: {_short(text)}") from error
         if not (reply.text.strip() or reply.calls or reply.finish_reason in ("length", "content_filter")):
-            raise _glitch("the model's reply was empty")
+            raise _temporary_error("the model's reply was empty")
         return reply
 
 
@@ -175,7 +175,7 @@ def _failure(response: httpx2.Response, problem: Any) -> ModelError:
     return ModelError("auth" if status == 401 else "refused", message)
 
 
-def _glitch(message: str) -> ModelError:
+def _temporary_error(message: str) -> ModelError:
     return ModelError("temporary", message, pauses=RETRY_PAUSES)
 
 

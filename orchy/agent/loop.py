@@ -26,23 +26,23 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Step:
+class ToolStep:
     call: ToolCall
     result: Result
 
 
 @dataclass
-class Outcome:
+class AgentOutcome:
     stop_reason: StopReason = "max_turns"
     answer: str = ""
     turns: list[Turn] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ToolStep] = field(default_factory=list)
     error: ModelError | None = None
 
 
 @dataclass
 class Agent:
-    """Publishes `agent.turn` (Turn), `agent.call` (ToolCall), `agent.step` (Step) and `agent.message`.
+    """Publishes `agent.turn` (Turn), `agent.call` (ToolCall), `agent.step` (ToolStep) and `agent.message`.
 
     After a full context it publishes `agent.retry`, and then `agent.history` with what is left.
     """
@@ -53,13 +53,13 @@ class Agent:
     system: str
     history: list[Message] = field(default_factory=list)
 
-    async def answer(self, prompt: str, max_turns: int) -> Outcome:
+    async def answer(self, prompt: str, max_turns: int) -> AgentOutcome:
         for id in unanswered(self.history):  # servers refuse a history with a call left open
             self._append(
                 {"role": "tool", "tool_call_id": id, "content": "interrupted: the outcome is unknown"}
             )
         self._append({"role": "user", "content": prompt})
-        outcome = Outcome()
+        outcome = AgentOutcome()
         for number in range(1, max_turns + 1):
             try:
                 reply = await self._ask()
@@ -79,7 +79,7 @@ class Agent:
         return outcome
 
     async def _ask(self) -> Reply:
-        """The history is shortened for good only if that helped: a larger model could still use all of it."""
+        """Keep a shortened history only if the model accepts it: a larger model could still use it all."""
         history = self.history
         while True:
             messages: list[Message] = [{"role": "system", "content": self.system}, *history]
@@ -97,13 +97,13 @@ class Agent:
                     self.bus.publish("agent.history", history)
                 return reply
 
-    async def _run(self, call: ToolCall) -> Step:
+    async def _run(self, call: ToolCall) -> ToolStep:
         self.bus.publish("agent.call", call)
         if call.problem:
             result = Result(error=ToolError("invalid_input", call.problem, "make the call again"))
         else:
             result = await self.tools.call(call.name, call.arguments)
-        self.bus.publish("agent.step", step := Step(call, result))
+        self.bus.publish("agent.step", step := ToolStep(call, result))
         self._append({"role": "tool", "tool_call_id": call.id, "content": result.text})
         return step
 

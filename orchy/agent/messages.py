@@ -40,7 +40,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Usage:
+class TokenUsage:
     """None means unknown, not zero."""
 
     input_tokens: int | None = None
@@ -53,7 +53,7 @@ class Reply:
     message: Assistant
     calls: list[ToolCall]
     finish_reason: str | None
-    usage: Usage
+    usage: TokenUsage
 
     @property
     def text(self) -> str:
@@ -118,8 +118,10 @@ def _replayable(item: dict[str, Any], call: ToolCall) -> dict[str, Any]:
     return {**item, "id": call.id, "type": "function", "function": function}
 
 
-def _usage(usage: Any) -> Usage:
+def _usage(usage: Any) -> TokenUsage:
     def number(key: str, *types: type) -> Any:
         return usage[key] if isinstance(usage, dict) and type(usage.get(key)) in types else None
 
-    return Usage(number("prompt_tokens", int), number("completion_tokens", int), number("cost", int, float))
+    return TokenUsage(
+        number("prompt_tokens", int), number("completion_tokens", int), number("cost", int, float)
+    )

@@ -1,1 +1,1 @@
-"""The Model Context Protocol. Internal, but for the two transports that `orchy` exports."""
+"""The Model Context McpMethods. Internal, but for the two transports that `orchy` exports."""

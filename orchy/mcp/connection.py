@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from orchy.mcp import jsonrpc
-from orchy.mcp.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Id, Json, Request, RpcError
-from orchy.mcp.protocol import Protocol
+from orchy.mcp.jsonrpc import INTERNAL_ERROR, INVALID_REQUEST, Id, Json, RpcError, RpcRequest
+from orchy.mcp.protocol import McpMethods
 
 Reply = Json | asyncio.Task[Json]
 
 
 class Connection:
-    def __init__(self, protocol: Protocol, write: Callable[[bytes], Awaitable[None]]) -> None:
+    def __init__(self, protocol: McpMethods, write: Callable[[bytes], Awaitable[None]]) -> None:
         self._protocol = protocol
         self._write = write
         self._writing = asyncio.Lock()
@@ -55,13 +55,13 @@ class Connection:
         task.add_done_callback(lambda _: self._in_flight.pop(id))
         return task
 
-    def _notice(self, notification: Request) -> None:
+    def _notice(self, notification: RpcRequest) -> None:
         if notification.method == "notifications/cancelled" and isinstance(notification.params, dict):
             id = notification.params.get("requestId", [])
             if jsonrpc.is_id(id) and id in self._in_flight:
                 self._in_flight[id].cancel()
 
-    async def _answer(self, request: Request) -> Json:
+    async def _answer(self, request: RpcRequest) -> Json:
         try:
             result = await self._protocol.answer(request.method, request.params)
         except RpcError as error:

@@ -31,7 +31,7 @@ class RpcError(Exception):
 
 
 @dataclass(frozen=True)
-class Request:
+class RpcRequest:
     id: Id | None
     """None for a notification."""
     method: str
@@ -67,7 +67,7 @@ def encode(message: Any) -> bytes:
     return json.dumps(message, separators=(",", ":")).encode() + b"\n"
 
 
-def parse_request(message: Any) -> Request | None:
+def parse_request(message: Any) -> RpcRequest | None:
     """None for a response, which we never asked for and must not answer."""
     if not isinstance(message, dict):
         raise RpcError(INVALID_REQUEST, "a message must be an object")
@@ -81,7 +81,7 @@ def parse_request(message: Any) -> Request | None:
     if too_deep(message):
         raise RpcError(INVALID_REQUEST, f"a message may be nested at most {MAX_DEPTH} deep", id=id)
     params = message.get("params")
-    return Request(id, message["method"], {} if params is None else params)
+    return RpcRequest(id, message["method"], {} if params is None else params)
 
 
 def is_id(value: Any) -> bool:

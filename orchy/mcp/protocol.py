@@ -20,7 +20,7 @@ _CAPABILITIES: Json = {"tools": {"listChanged": False}}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
-class Protocol:
+class McpMethods:
     """One connection's methods. Each request chooses its generation, so a client may probe and fall back."""
 
     def __init__(self, kernel: Kernel, name: str, version: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from orchy.kernel import Kernel
 from orchy.mcp.connection import Connection
-from orchy.mcp.protocol import Protocol
+from orchy.mcp.protocol import McpMethods
 from orchy.threads import in_thread
 
 _CHUNK = 1 << 16
@@ -24,7 +24,7 @@ async def serve_streams(
         await writer.drain()
 
     try:
-        await Connection(Protocol(kernel, name, version), write).serve(lambda: reader.read(_CHUNK))
+        await Connection(McpMethods(kernel, name, version), write).serve(lambda: reader.read(_CHUNK))
     finally:
         writer.close()
 
@@ -44,7 +44,7 @@ def serve_stdio(kernel: Kernel, *, name: str, version: str, group: str | None = 
 
     async def serve() -> None:
         # Threads, because asyncio cannot watch a regular file and would leave a terminal non-blocking.
-        connection = Connection(Protocol(kernel, name, version), lambda data: in_thread(_write, sink, data))
+        connection = Connection(McpMethods(kernel, name, version), lambda data: in_thread(_write, sink, data))
         async with kernel:
             await connection.serve(lambda: in_thread(_read, source))
 

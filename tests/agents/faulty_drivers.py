@@ -29,7 +29,7 @@ def faulty():
 
 
 def unreliable(plan, intent):
-    gate.PATIENCE = 8
+    gate.LONGEST_WAIT = 8
     return plan(replace(intent, hook=(sys.executable, "-ISc", UNRELIABLE, *intent.hook)))
 
 

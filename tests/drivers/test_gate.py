@@ -20,11 +20,11 @@ def test_a_working_hook_gets_the_payload_and_gives_the_reply(intent):
     "hook", [("false",), ("/nonexistent",), ("sh", "-c", "kill -9 $$"), ("sleep", "600")]
 )
 def test_a_gate_that_fails_denies(intent, monkeypatch, hook):
-    monkeypatch.setattr(gate, "PATIENCE", 1)
+    monkeypatch.setattr(gate, "LONGEST_WAIT", 1)
     result = run(gate.gate_command(intent(hook=hook)))
     assert result.returncode == 2
-    assert gate.BROKEN in result.stderr
-    assert gate.hook_timeout() > gate.PATIENCE
+    assert gate.GATE_FAILED in result.stderr
+    assert gate.hook_timeout() > gate.LONGEST_WAIT
 
 
 def test_a_report_that_fails_never_tells_the_agent_to_keep_working(intent):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivers import MODES, Decision, events
-from drivers.native import Transcript
+from drivers.native import TranscriptReader
 from drivers.registry import load_driver
 from tests.drivers.exchanges import EXCHANGES, TRANSCRIPT, Playback
 
@@ -83,7 +83,7 @@ def test_a_line_that_means_nothing_is_at_most_a_note(intent, name, line):
 def test_a_transcript_is_read_from_now_on_in_whole_lines():
     path = Path(TRANSCRIPT)
     path.write_text('{"old": 1}\n')
-    transcript = Transcript(TRANSCRIPT)
+    transcript = TranscriptReader(TRANSCRIPT)
     path.write_text('{"old": 1}\n{"new": 2}\n{"tor')
     assert list(transcript) == [{"new": 2}]
     path.write_text('{"old": 1}\n{"new": 2}\n{"torn": 3}\n')
@@ -92,4 +92,4 @@ def test_a_transcript_is_read_from_now_on_in_whole_lines():
 
 def test_a_transcript_that_is_no_file_is_never_opened():
     os.mkfifo(TRANSCRIPT)  # reading it would hang the supervisor
-    assert list(Transcript(TRANSCRIPT)) == []
+    assert list(TranscriptReader(TRANSCRIPT)) == []

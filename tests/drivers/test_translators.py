@@ -5,7 +5,7 @@ import json
 import pytest
 
 from drivers import Decision, events
-from drivers.gate import BROKEN
+from drivers.gate import GATE_FAILED
 from drivers.registry import load_driver
 from tests.drivers.exchanges import EXCHANGES, Playback
 
@@ -145,7 +145,7 @@ def test_an_error_that_the_agent_recovers_from_is_no_failure(start):
 
 def test_a_command_that_merely_prints_our_refusal_does_not_fail_the_run(start):
     steps = EXCHANGES["pi"]()
-    steps[6][1].update(isError=True, result={"content": BROKEN})
+    steps[6][1].update(isError=True, result={"content": GATE_FAILED})
     assert start("pi").play(steps).translator.failure(0) is None
     del steps[4]  # now the gate never heard of the call
     assert "gate" in start("pi").play(steps).translator.failure(0)

@@ -1,4 +1,4 @@
-"""What the translators of our own drivers share: one meaning for each mode, and no event told twice."""
+"""What the translators of our own drivers share: one meaning for each mode, and no event sent twice."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import Literal
 
 from drivers import events
 from drivers.events import Event
-from drivers.gate import BROKEN
+from drivers.gate import GATE_FAILED
 from drivers.interface import Decision, Hook, Intent, Request, Translator
 from drivers.native import Json, amount, parse, table
 from drivers.prompts import literal
@@ -15,7 +15,7 @@ from drivers.prompts import literal
 Verdict = Literal["allow", "ask", "deny"]
 
 
-class Tracker(Translator, ABC):
+class BaseTranslator(Translator, ABC):
     """A subclass reads native JSON in `read_line` and `read_hook`, and calls the methods below.
 
     An agent may report one thing through its stream, its hooks and its transcript, in any order.
@@ -128,7 +128,7 @@ class Tracker(Translator, ABC):
             self.emit(events.TurnFinished())
 
     def start_call(self, id: str, tool: str, input: Json, *, at_gate: bool = False) -> None:
-        """The gate and the stream both tell of a call. They are counted, since some models reuse ids."""
+        """The gate and the stream both report a call. They are counted, since some models reuse ids."""
         self._told[id, at_gate] += 1
         if self._told[id, at_gate] > self._told[id, not at_gate]:
             writes = tuple(filter(None, self.writes(tool, input)))
@@ -144,7 +144,7 @@ class Tracker(Translator, ABC):
             self.emit(events.ToolFinished(id, call.tool, ok, output))
 
     def notice_broken_gate(self, id: str, output: str) -> None:
-        self._gate_failed |= BROKEN in output and id not in self._gated
+        self._gate_failed |= GATE_FAILED in output and id not in self._gated
 
     def open_dialog(self, id: str, tool: str, input: Json) -> None:
         self.close_dialog(None)
@@ -185,12 +185,12 @@ class Tracker(Translator, ABC):
         return drained
 
 
-class Ledger:
+class UsageTotals:
     """For an agent whose totals run on across resumes: what has been reported, by conversation."""
 
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
-        self._reported = tracker.memory["spent"] = dict(table(tracker.memory, "spent"))
+    def __init__(self, translator: BaseTranslator) -> None:
+        self._translator = translator
+        self._reported = translator.memory["spent"] = dict(table(translator.memory, "spent"))
 
     def add(self, conversation: str, input_tokens: int, output_tokens: int) -> None:
         before_input, before_output, _ = self._totals(conversation)
@@ -200,7 +200,7 @@ class Ledger:
         before = list(self._totals(conversation))
         after = list(map(max, before, (input_tokens, output_tokens, cost)))
         self._reported[conversation] = dict(zip(("input", "output", "cost"), after, strict=True))
-        self._tracker.spend(
+        self._translator.spend(
             int(after[0] - before[0]), int(after[1] - before[1]), round(after[2] - before[2], 9)
         )
 

@@ -1,0 +1,51 @@
+"""The built-in agent's end of the hook: it reports to the supervisor, and asks it for approvals."""
+
+import asyncio
+import json
+import subprocess
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from drivers import events
+from orchy import Decision, Tool, ToolError
+from orchy.agent.messages import Message
+
+
+class SupervisorClient:
+    """Each message costs a process, so events are batched, and sent before any slow step."""
+
+    def __init__(self, hook: list[str]) -> None:
+        self._hook = hook
+        self._events: list[tuple[str, dict[str, Any]]] = []
+        self._messages: list[Message] = []
+
+    def add(self, *new_events: events.Event) -> None:
+        self._events += [(type(event).__name__, asdict(event)) for event in new_events]
+
+    def send(self, *new_events: events.Event, **more: Any) -> None:
+        self.add(*new_events)
+        payload = json.dumps({"events": self._events, "messages": self._messages, **more})
+        self._events, self._messages = [], []
+        subprocess.run(self._hook, input=payload.encode(), stdout=subprocess.DEVNULL, process_group=0)
+
+    def remember(self, message: Message) -> None:
+        self._messages.append(message)
+        if message["role"] != "assistant":  # the model is asked next
+            self.send()
+
+    async def ask(self, tool: Tool, shown: dict[str, Any]) -> Decision:
+        """Wait for the inbox. Cancelling ends the hook, which withdraws the request."""
+        pipe = subprocess.PIPE
+        hook = await asyncio.create_subprocess_exec(*self._hook, stdin=pipe, stdout=pipe, process_group=0)
+        try:
+            reply, _ = await hook.communicate(
+                json.dumps({"request": {"tool": tool.name, "input": shown}}).encode()
+            )
+        finally:
+            with suppress(ProcessLookupError):
+                hook.kill()
+            await hook.wait()
+        if hook.returncode:
+            raise ToolError("approval_required", "could not reach gz-ia, so this call was blocked")
+        return Decision(**json.loads(reply))
