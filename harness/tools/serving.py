@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness import __version__
 from harness.core.model import Mode
+from harness.core.this_release import keep_this_release
 from harness.tools.scope import Scope
 from orchy import Decision, EventBus, Kernel, Tool, serve_streams
 from orchy.dispatch import Approver, Verdict
@@ -49,6 +50,7 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
         answer = await host.ask(tool.name, shown, action=COMMENT if tool.name == PROPOSE_COMMENT else None)
         return Decision(answer.allowed, answer.reason, answer.result)
 
+    keep_this_release()  # the tools import their use cases when first called
     directory = worktree_path(host.repo, load(host.repo, host.session))
     kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus)
     kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
