@@ -40,7 +40,7 @@ def _baseline(repo: Repository, record: Record, fork: str, head: str, *, again: 
         if in_head.covers_earlier and in_head.landing.fork == fork:
             tree = in_head.landing.taken  # the same rule, as that get worked it out
             break
-        # Take the get out: its lines, or its whole files if only the fork's history has it.
+        # Take the get out: its lines, and its whole change to files where only the fork's history has it.
         landing, both = in_fork.landing, in_fork.arrived & in_head.arrived
         tree = _apply(git, tree, in_fork.tree, in_fork.rest)
         tree = _apply(
