@@ -3,9 +3,12 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.project.repository import Repository
-from harness.sessions.schema import Record
+
+if TYPE_CHECKING:  # the dashboard's first frame is drawn before pydantic is imported
+    from harness.sessions.schema import Record
 
 _VALID = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")
 
@@ -14,7 +17,7 @@ def record_path(repo: Repository, session: str) -> Path:
     return repo.state / f"{session}.json"
 
 
-def worktree_path(repo: Repository, record: Record) -> Path:
+def worktree_path(repo: Repository, record: "Record") -> Path:
     return Path(os.path.normpath(repo.common_dir / record.origin / record.worktree))
 
 
