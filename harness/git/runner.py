@@ -53,6 +53,8 @@ class Git:
     settings: tuple[str, ...] = ()
     lock: int | None = None
     """A lock for git to inherit, so that it stays held if we are killed and git goes on."""
+    inherits_git_variables: bool = True
+    """If False, git gets none of our `GIT_*` variables, not even the harmless ones."""
 
     def with_env(self, **env: str) -> "Git":
         return replace(self, env={**self.env, **env})
@@ -63,25 +65,34 @@ class Git:
     def with_index(self, index: Path) -> "Git":
         return self.with_env(GIT_INDEX_FILE=str(index))
 
-    def run(
-        self, *args: str, stdin: bytes = b"", check: bool = True, hooks: bool = False, patient: bool = False
-    ) -> Result:
-        """`patient` lifts the time limit, for steps that write files or may wait for a person."""
-        argv, command = ["git"], next(word for word in args if not word.startswith("-"))
+    def command_line(self, *args: str, hooks: bool = False) -> tuple[list[str], dict[str, str]]:
+        """The arguments and the environment that git is started with."""
+        argv = ["git"]
         for setting in (*_SETTINGS, *(() if hooks else (_NO_HOOKS,)), *self.settings):
             argv += ["-c", setting]
         if self.git_dir:
             argv += [f"--git-dir={self.git_dir}", f"--work-tree={self.cwd}"]
+        inherited = clean_environment()
+        if not self.inherits_git_variables:
+            inherited = {name: value for name, value in inherited.items() if not name.startswith("GIT_")}
         # We read some of git's messages, so they must be in English. A hook keeps the user's language.
         language = {} if hooks else {"LANGUAGE": "en"}
+        return [*argv, *args], {**inherited, "GIT_OPTIONAL_LOCKS": "0", **language, **self.env}
+
+    def run(
+        self, *args: str, stdin: bytes = b"", check: bool = True, hooks: bool = False, patient: bool = False
+    ) -> Result:
+        """`patient` lifts the time limit, for steps that write files or may wait for a person."""
+        argv, env = self.command_line(*args, hooks=hooks)
+        command = next(word for word in args if not word.startswith("-"))
         try:
             result = subprocess.run(
-                [*argv, *args],
+                argv,
                 cwd=self.cwd,
-                env={**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **language, **self.env},
+                env=env,
                 input=stdin,
                 capture_output=True,
-                timeout=None if patient else _time_limit(),
+                timeout=None if patient else time_limit(),
                 pass_fds=() if self.lock is None else (self.lock,),
             )
         except FileNotFoundError as error:
@@ -133,7 +144,7 @@ def alternates(*stores: Path) -> str:
     return "".join(f'"{s.translate(escapes)}"\n' if "\n" in s else f"{s}\n" for s in map(str, stores))
 
 
-def _time_limit() -> float:
+def time_limit() -> float:
     from harness.core.text import parse_duration
 
     return parse_duration(os.environ.get("GZ_IA_GIT_TIMEOUT") or "120")

@@ -102,10 +102,13 @@ def parse_numstat(fields: Sequence[str]) -> list[FileChange]:
     return files
 
 
-def patch(git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bool = False) -> str:
+def patch(
+    git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bool = False, context: int = 3
+) -> str:
     """With `binary`, a patch that `git apply` takes whole. `os.fsencode` gives back its exact bytes."""
     readable = git.with_settings("core.quotePath=false", "diff.suppressBlankEmpty=false")
-    return os.fsdecode(readable.run(*_diff(old, new, paths, "--binary" if binary else "--patch")).stdout)
+    options = ("--binary" if binary else "--patch", f"--unified={context}")
+    return os.fsdecode(readable.run(*_diff(old, new, paths, *options)).stdout)
 
 
 def _diff(old: str, new: str, paths: Sequence[str], *options: str) -> list[str]:
