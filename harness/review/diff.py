@@ -3,7 +3,10 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Literal
+
+from pydantic import Field
 
 from harness.core.errors import InputError
 from harness.core.model import Model
@@ -25,45 +28,59 @@ class Diff(Model):
     warnings: list[str]
     since_review: bool = False
     """Only what is new. False also if that was asked for and nothing has been reviewed."""
+    old_tree: str = Field(default="", exclude=True)
+    """What `snapshot` was compared with."""
+
+
+@dataclass(frozen=True)
+class DiffFormat:
+    """Which files a diff shows, and how."""
+
+    paths: Sequence[str] = ()
+    must_exist: Sequence[str] = ()
+    """Those of `paths` that may be a typing mistake."""
+    patch: bool = True
+    form: Literal["readable", "stored", "binary"] = "readable"
+    """A readable patch is for a person. A stored one applies, and a binary one does for binary files too."""
+    context: int = 3
 
 
 def diff_session(
     repo: Repository,
     session: str,
+    format: DiffFormat = DiffFormat(),
     *,
-    paths: Sequence[str] = (),
-    patch: bool = True,
-    must_exist: Sequence[str] = (),
-    form: Literal["readable", "stored", "binary"] = "readable",
     since_review: bool = False,
     remember: bool = False,
 ) -> Diff:
-    """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot.
-
-    A readable patch is for a person. A stored one applies, and a binary one does so for binary files too.
-    `must_exist` are those of `paths` that may be a typing mistake.
-    """
+    """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot."""
     record = load_present(repo, session)
-    remember = remember and patch and not paths and not repo.calling_agent
+    remember = remember and format.patch and not format.paths and not repo.calling_agent
     with nullcontext(repo) if remember else scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.whole(session)
         seen = _last_seen(repo, record, snapshot) if since_review else None
         old = seen or review_start(repo, record, snapshot)
-        for path in must_exist:
-            _require_known(repo, record, path, old, snapshot.tree)
-        with readable_sides(repo, old, snapshot.tree, paths) as shown:
-            sides = shown[:3] if form == "readable" else (repo.git, old, snapshot.tree)
-            diff = Diff(
-                snapshot=snapshot.tree,
-                files=trees.changed_files(shown.git, shown.old, shown.new, paths),
-                patch=trees.patch(*sides, paths, binary=form == "binary") if patch else None,
-                warnings=[*captured.warnings, *(shown.warnings if form == "readable" else ())],
-                since_review=seen is not None,
-            )
+        diff = compare_trees(repo, record, old, snapshot.tree, format)
+    diff.warnings, diff.since_review = [*captured.warnings, *diff.warnings], seen is not None
     if remember:
         mark_reviewed(repo, session, snapshot)
     return diff
+
+
+def compare_trees(repo: Repository, record: Record, old: str, new: str, format: DiffFormat) -> Diff:
+    for path in format.must_exist:
+        _require_known(repo, record, path, old, new)
+    paths, readable, binary = format.paths, format.form == "readable", format.form == "binary"
+    with readable_sides(repo, old, new, paths) as shown:
+        sides = shown[:3] if readable else (repo.git, old, new)
+        return Diff(
+            snapshot=new,
+            old_tree=old,
+            files=trees.changed_files(shown.git, shown.old, shown.new, paths),
+            patch=trees.patch(*sides, paths, binary=binary, context=format.context) if format.patch else None,
+            warnings=list(shown.warnings) if readable else [],
+        )
 
 
 def _require_known(repo: Repository, record: Record, path: str, *sides: str) -> None:

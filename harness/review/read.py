@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from harness.core.errors import InputError
 from harness.core.model import Model
-from harness.git.trees import GITLINK, FileChange, entry_at, read_blob
+from harness.git.trees import GITLINK, Entry, FileChange, entry_at, read_blob
 from harness.project.repository import Repository
 from harness.review.baseline import review_start
+from harness.review.rewind import find_checkpoint
 from harness.sessions.records import load_present
 from harness.sessions.schema import Snapshot, State
 from harness.worktrees.readable import readable_files
@@ -71,8 +72,8 @@ def commits_since(repo: Repository, snapshot: Snapshot, *known: str) -> list[Com
     return [Commit(sha=sha, subject=subject) for sha, _, subject in (x.partition(" ") for x in lines if x)]
 
 
-def read_file(repo: Repository, session: str, path: str) -> bytes:
-    """One file of a snapshot, as the human's checkout would hold it.
+def read_file(repo: Repository, session: str, path: str, checkpoint: int | None = None) -> bytes:
+    """One file as it is now, or was at a checkpoint, as the human's checkout would hold it.
 
     An ignored file is not in a snapshot, and a symlink is only its target's name.
     """
@@ -84,21 +85,33 @@ def read_file(repo: Repository, session: str, path: str) -> bytes:
             f"{path} is outside the session's worktree",
             "give a path from the repository's root",
         )
+    if checkpoint is not None:
+        from harness.git.history import open_history
+
+        with open_history(repo.git) as history:
+            entry = history.entry(find_checkpoint(record, checkpoint).snapshot.tree, name)
+        return _content(repo, name, entry, session, checkpoint)
     with scratch_objects(repo) as repo:
         captured = capture(repo, record)
         if name in captured.refused:
             captured.whole(session)
-        entry = entry_at(repo.git, captured.snapshot.tree, name)
-        if entry is None or entry.mode in (GITLINK, "040000"):
-            problem = "is a folder" if entry else "does not exist or is ignored"
-            raise InputError(
-                "not_found",
-                f"{path} {problem} in session {session}",
-                f"see what changed: gz-ia session diff {session} --name-only",
-            )
-        if entry.is_regular:
-            return repo.git.run("cat-file", "--filters", f"--path={name}", entry.oid).stdout
-        return read_blob(repo.git, entry.oid)
+        return _content(repo, name, entry_at(repo.git, captured.snapshot.tree, name), session, None)
+
+
+def _content(repo: Repository, path: str, entry: Entry | None, session: str, checkpoint: int | None) -> bytes:
+    if entry is None or entry.mode in (GITLINK, "040000"):
+        problem = "is a folder" if entry else "does not exist or is ignored"
+        when, flag = (
+            (f" at checkpoint {checkpoint}", f" --checkpoint {checkpoint}") if checkpoint else ("", "")
+        )
+        raise InputError(
+            "not_found",
+            f"{path} {problem} in session {session}{when}",
+            f"see what changed: gz-ia session diff {session}{flag} --name-only",
+        )
+    if entry.is_regular:
+        return repo.git.run("cat-file", "--filters", f"--path={path}", entry.oid).stdout
+    return read_blob(repo.git, entry.oid)
 
 
 def runs_later(files: Iterable[FileChange]) -> list[str]:

@@ -12,6 +12,7 @@ from harness.review.preconditions import at_rest, require_room
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
+from harness.sessions.schema import Checkpoint, Record
 from harness.worktrees.base import set_base
 from harness.worktrees.snapshots import add_checkpoint, take_snapshot
 from harness.worktrees.switch import replace_files, set_merge_state
@@ -52,17 +53,21 @@ def list_checkpoints(repo: Repository, session: str) -> Checkpoints:
     return Checkpoints(checkpoints=views)
 
 
+def find_checkpoint(record: Record, n: int) -> Checkpoint:
+    if found := next((checkpoint for checkpoint in record.checkpoints if checkpoint.n == n), None):
+        return found
+    have = f"1 to {record.checkpoints[-1].n}" if record.checkpoints else "none"
+    raise InputError(
+        "unknown_checkpoint",
+        f"session {record.id} has no checkpoint {n}; it has {have}",
+        f"see them: gz-ia session checkpoints {record.id}",
+    )
+
+
 def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
     """The files and the branch go back. Ignored files and the agent's conversation stay as they are."""
     with at_rest(repo, session, "rewind") as (record, git):
-        target = next((checkpoint.snapshot for checkpoint in record.checkpoints if checkpoint.n == n), None)
-        if target is None:
-            have = f"1 to {record.checkpoints[-1].n}" if record.checkpoints else "none"
-            raise InputError(
-                "unknown_checkpoint",
-                f"session {session} has no checkpoint {n}; it has {have}",
-                f"see them: gz-ia session checkpoints {session}",
-            )
+        target = find_checkpoint(record, n).snapshot
         current = take_snapshot(repo, record)
         if current.same_as(target):
             return RewindResult(session=session, n=n, rewound=False)

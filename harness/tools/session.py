@@ -71,7 +71,7 @@ def _session(scope: Scope, typed: str | None) -> tuple[Repository, str]:
 
 
 def _read(repo: Repository, session: str, request: ReadRequest) -> tuple[str, dict[str, Any]]:
-    from harness.review.diff import diff_session
+    from harness.review.diff import DiffFormat, diff_session
     from harness.review.read import read_file
 
     path = None if request.path in ("", ".") else request.path
@@ -79,7 +79,7 @@ def _read(repo: Repository, session: str, request: ReadRequest) -> tuple[str, di
         return as_text(read_file(repo, session, path), path), {"kind": "file", "snapshot": None}
     if path and ("\0" in path or path.startswith("/") or ".." in path.split("/")):
         raise ToolError("invalid_input", f"{path} is outside the session's worktree")
-    diff = diff_session(repo, session, paths=[path] if path else (), patch=not request.stat_only)
+    diff = diff_session(repo, session, DiffFormat([path] if path else (), patch=not request.stat_only))
     text = "".join(f"warning: {warning}\n" for warning in diff.warnings)
     if diff.patch:
         return text + diff.patch, {"kind": "diff", "snapshot": diff.snapshot}

@@ -13,7 +13,7 @@ from harness.github.names import parse_issue, remote_repository
 from harness.github.reads import find_issue, locate, read_issue
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.review.diff import diff_session
+from harness.review.diff import DiffFormat, diff_session
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.sessions.schema import Record
@@ -49,7 +49,7 @@ def prompt_after_loss(repo: Repository, session: str, prompt: str | None) -> str
 
 
 def _handover(repo: Repository, record: Record, prompt: str | None) -> str:
-    files = diff_session(repo, record.id, patch=False).files
+    files = diff_session(repo, record.id, DiffFormat(patch=False)).files
     changed = [f"- {file.path} ({file.status})" for file in files[:_MOST_FILES]]
     if len(files) > _MOST_FILES:
         changed.append(f"- and {len(files) - _MOST_FILES} more")

@@ -7,6 +7,8 @@ import typer
 from harness.cli.changes import print_files, print_patch, totals
 from harness.cli.common import Json, SessionId, from_root, open_session
 from harness.core import output
+from harness.core.errors import InputError
+from harness.core.text import one_line
 
 
 def diff(
@@ -18,35 +20,63 @@ def diff(
     since_review: Annotated[
         bool, typer.Option("--since-review", help="Only what has changed since your last full diff.")
     ] = False,
+    commit: Annotated[
+        str | None,
+        typer.Option("--commit", metavar="REV", help="Only this commit of the agent's. HEAD is its latest."),
+    ] = None,
+    checkpoint: Annotated[
+        int | None, typer.Option("--checkpoint", metavar="N", help="The work as it was at this checkpoint.")
+    ] = None,
+    unified: Annotated[
+        int,
+        typer.Option("-U", "--unified", metavar="N", min=0, max=10**6, help="Lines of context in each hunk."),
+    ] = 3,
     json: Json = False,
 ) -> None:
     """Show all of a session's work: commits, staged, unstaged and untracked files.
 
     A full diff is your review: `get` will refuse anything newer. Piped, it is a patch for `git apply`.
+    A diff of one commit or of a checkpoint is no review.
 
     Examples:
       gz-ia session diff fix-login
       gz-ia session diff fix-login --stat
       gz-ia session diff fix-login -- src/auth.py
+      gz-ia session diff fix-login --commit HEAD~1
+      gz-ia session diff fix-login --checkpoint 2
     """
     import sys
 
-    from harness.review.diff import diff_session
+    from harness.review.diff import Diff, DiffFormat, diff_session
 
+    if since_review + (commit is not None) + (checkpoint is not None) > 1:
+        raise InputError(
+            "usage", "--commit, --checkpoint and --since-review each choose what to show", "give one of them"
+        )
     repo, session = open_session(session)
     paths = [from_root(repo, path) for path in paths or ()]
     words: list[str] = context.find_root().obj
     after_dashes = len(words) - words.index("--") - 1 if "--" in words else 0
-    found = diff_session(
-        repo,
-        session,
-        paths=paths,
-        must_exist=paths[: max(0, len(paths) - after_dashes)],
+    format = DiffFormat(
+        paths=tuple(paths),
+        must_exist=tuple(paths[: max(0, len(paths) - after_dashes)]),
         patch=not (stat or name_only),
         form="stored" if json else "readable" if sys.stdout.isatty() else "binary",
-        since_review=since_review,
-        remember=True,
+        context=unified,
     )
+    found: Diff
+    shown = None
+    if commit is not None:
+        from harness.review.past import diff_commit
+
+        found = past = diff_commit(repo, session, commit, format)
+        shown = past.commit and f"commit {past.commit.sha[:8]} ({one_line(past.commit.subject)})"
+    elif checkpoint is not None:
+        from harness.review.past import diff_checkpoint
+
+        found, shown = diff_checkpoint(repo, session, checkpoint, format), f"checkpoint {checkpoint}"
+    else:
+        found = diff_session(repo, session, format, since_review=since_review, remember=True)
     if json:
         output.print_json(found)
         return
@@ -61,5 +91,7 @@ def diff(
         output.say(totals(found.files))
     else:
         print_patch(found.patch or "")
+    if shown:
+        output.note(f"this is {shown}, and does not count as a review")
     for warning in found.warnings:
         output.warn(warning)

@@ -7,6 +7,7 @@ import typer
 from harness.cli.changes import print_exact, print_files, totals
 from harness.cli.common import Json, SessionId, from_root, open_session
 from harness.core import output
+from harness.core.errors import InputError
 
 if TYPE_CHECKING:
     from harness.review.read import Reading
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 def read(
     session: SessionId = None,
     path: Annotated[str | None, typer.Argument(metavar="PATH", help="Print this file instead.")] = None,
+    checkpoint: Annotated[
+        int | None, typer.Option("--checkpoint", metavar="N", help="Print PATH as it was at this checkpoint.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Show the task, the agent's last message, its commits, the changed files and any warnings.
@@ -22,17 +26,25 @@ def read(
     Examples:
       gz-ia session read fix-login
       gz-ia session read fix-login src/auth.py
+      gz-ia session read fix-login src/auth.py --checkpoint 2
     """
     from harness.review.read import read_file, read_session
 
     repo, session = open_session(session)
     if path is not None:
         path = from_root(repo, path)
-        content = read_file(repo, session, path)
+        content = read_file(repo, session, path, checkpoint)
         if json:
-            output.print_json({"id": session, "path": path, **_as_json(content)})
+            when = {} if checkpoint is None else {"checkpoint": checkpoint}
+            output.print_json({"id": session, "path": path, **when, **_as_json(content)})
         else:
             print_exact(content)
+    elif checkpoint is not None:
+        raise InputError(
+            "usage",
+            "--checkpoint needs the path of a file",
+            f"see its files: gz-ia session diff {session} --checkpoint {checkpoint} --name-only",
+        )
     elif json:
         output.print_json(read_session(repo, session))
     else:
