@@ -9,7 +9,21 @@ from harness.tui.data.rows import Overview, Row
 from harness.tui.render.spans import Line, joined, key_hint, width_of
 
 _GAP = "  "
-_IN_DIFF = {"i": "note", "v": "mark", "space": "tick", "g": "get", "|": "split", "]": "next file"}
+_IN_DIFF = {
+    "review": {
+        "i": "note",
+        "space": "tick",
+        "g": "get",
+        "+": "context",
+        "<": "commits",
+        "{": "checkpoints",
+        "v": "mark",
+        "|": "split",
+        "]": "next file",
+    },
+    "commit": {"<": "older", ">": "newer", "d": "review", "+": "context", "{": "checkpoints", "|": "split"},
+    "checkpoint": {"{": "older", "}": "newer", "d": "review", "+": "context", "<": "commits", "|": "split"},
+}
 
 
 def header(name: str, overview: Overview, filter_text: str, with_removed: bool) -> tuple[Line, Line]:
@@ -32,11 +46,11 @@ def header(name: str, overview: Overview, filter_text: str, with_removed: bool) 
     return [("gz-ia  ", "accent bold"), *joined(place)], joined(totals)
 
 
-def footer(row: Row | None, width: int, *, reviewing: bool, notes: int, removed: bool) -> tuple[Line, Line]:
-    """The keys that suit the moment, as many as fit."""
+def footer(row: Row | None, width: int, *, diff: str | None, notes: int, removed: bool) -> tuple[Line, Line]:
+    """The keys that suit the moment, as many as fit. `diff` is the kind that is open, if any."""
     keys = {"S": f"send {plural(notes, 'note')}"} if notes else {}
-    if reviewing:
-        keys |= {"escape": "back", **_IN_DIFF}
+    if diff:
+        keys |= {"escape": "back", **_IN_DIFF[diff]}
     elif row:
         keys |= {action.key: action.label for action in ACTIONS if action.suits(row)}
         keys |= {"/": "filter", ":": "palette"}

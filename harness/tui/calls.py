@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from harness.core.errors import HarnessError
 from harness.project.repository import Repository
-from harness.review import check, diff, overlap, rewind, sync, undo
+from harness.review import check, diff, overlap, past, rewind, sync, undo
 from harness.review import get as landing
 from harness.review.plan import GetOptions, Plan
 from harness.runs.spec import RunOptions
@@ -120,6 +120,25 @@ def review(repo: Repository, session: str, *, since_review: bool) -> Call[diff.D
         return diff.diff_session(repo, session, since_review=since_review, remember=True)
 
     return _on(repo, "diff", session, _flags(since_review=since_review), run)
+
+
+def diff_past(repo: Repository, session: str, kind: str, name: str) -> Call[diff.Diff]:
+    """`kind` is commit or checkpoint."""
+
+    def run(_: Progress) -> diff.Diff:
+        if kind == "commit":
+            return past.diff_commit(repo, session, name, diff.DiffFormat())
+        return past.diff_checkpoint(repo, session, int(name), diff.DiffFormat())
+
+    return _on(repo, "diff", session, [f"--{kind}", name], run)
+
+
+def more_context(
+    repo: Repository, session: str, shown: diff.Diff, flags: Sequence[str], path: str, context: int
+) -> Call[Sequence[str]]:
+    """The command widens every hunk of the file. The dashboard reads the file, and widens only one."""
+    words = ["session", "diff", session, *flags, "-U", str(context), "--", path]
+    return Call(words, lambda _: past.lines_after(repo, shown, path))
 
 
 def _get_flags(options: GetOptions) -> list[str]:

@@ -14,7 +14,7 @@ from harness.tui.render.spans import Line, Span
 from harness.tui.render.widgets import Bar
 
 if TYPE_CHECKING:
-    from harness.tui.diff.pane import DiffPane
+    from harness.tui.diff.pane import DiffPane, LoadedDiff, Step
 
 _TWO_PANES_WIDTH = 150
 
@@ -55,9 +55,18 @@ class Detail(Widget):
         self.update()
         return diff_token
 
+    def _diff_shown(self, session: str) -> "LoadedDiff | None":
+        showing = self.tab == "diff" and self.row and self.row.id == session
+        return self.diff.opened if showing and self.diff else None
+
     def snapshot_shown(self, session: str) -> str | None:
-        opened = self.tab == "diff" and self.row and self.row.id == session and self.diff and self.diff.opened
+        opened = self._diff_shown(session)
         return opened.diff.snapshot if opened else None
+
+    def step_shown(self, session: str) -> "Step | None":
+        """The commit or checkpoint on screen, if that is what the diff pane shows."""
+        opened = self._diff_shown(session)
+        return opened.step if opened else None
 
     def update(self) -> None:
         row, reviewing = self.row, self.tab == "diff"
@@ -88,7 +97,9 @@ class Detail(Widget):
             before, after, roles = ("[", "]", "bold") if name == self.tab else (" ", " ", "dim")
             tabs += [rule, (before, "accent"), (f"{n} ", f"accent @{n}")]
             tabs += [(name.capitalize(), f"{roles} @{n}"), (after, "accent")]
-        self.tabs.show(tabs, [(f" $ {command_for(TABS[self.tab], self.row)} ", "dim"), rule], rule)
+        step = self.row and self.step_shown(self.row.id)
+        command = " ".join([command_for(TABS[self.tab], self.row), *(step.flags if step else ())])
+        self.tabs.show(tabs, [(f" $ {command} ", "dim"), rule], rule)
 
     def on_resize(self) -> None:
         self.update()

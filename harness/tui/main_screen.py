@@ -38,7 +38,10 @@ class MainScreen(Screen[None]):
         *(Binding(str(n), f"tab('{name}')") for n, name in enumerate(TABS, 1)),
         Binding("enter", "open"),
         Binding("escape", "back"),
-        Binding("i", "note"),
+        Binding(">", "step('history:newer_commit')"),
+        Binding("}", "step('history:newer_checkpoint')"),
+        Binding("i", "in_diff('review:write_note')"),
+        Binding("plus,equals_sign", "in_diff('history:widen')"),
         Binding("slash", "filter", priority=True),  # so that the very next key already goes to the filter
         Binding("full_stop", "toggle_removed"),
         Binding("question_mark", "begin('help_and_quit:show_help')"),
@@ -150,10 +153,11 @@ class MainScreen(Screen[None]):
             self.footer.show(bars.hints({"enter": "keep the filter", "escape": "clear it"}))
             return
         row, annotations = self.selected, self.annotations
+        step = row and self.detail.step_shown(row.id)
         keys = bars.footer(
             row,
             self.app.size.width - 2,
-            reviewing=self.detail.tab == "diff",
+            diff=step.kind if step else "review" if self.detail.tab == "diff" else None,
             notes=len(annotations[row.id].notes) if row and row.id in annotations else 0,
             removed=any(row.session.state == "removed" for row in self.overview.rows),
         )
@@ -236,9 +240,13 @@ class MainScreen(Screen[None]):
         if self.selected and self.detail.tab != "diff":
             self.action_perform("a" if self.selected.requests else "d")
 
-    def action_note(self) -> None:
+    def action_step(self, flow: str) -> None:
+        if self.selected:
+            self.action_begin(flow, once=True)
+
+    def action_in_diff(self, flow: str) -> None:
         if self.detail.tab == "diff":
-            self.action_begin("review:write_note")
+            self.action_begin(flow)
 
     def action_back(self) -> None:
         diff = self.detail.diff if self.detail.tab == "diff" else None

@@ -19,6 +19,9 @@ _SECTIONS = {
     "In the diff": {
         "[ ]": "Previous or next file",
         "←→ hl": "Scroll sideways",
+        "+": "Show more lines around this hunk",
+        "< >": "Older or newer commit; this is no review",
+        "{ }": "Older or newer checkpoint; nor is this",
         "|": "Unified or side by side",
         "space": "Tick this file, for g",
         "v": "Mark lines; or drag over them",

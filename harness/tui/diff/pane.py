@@ -19,19 +19,35 @@ from harness.tui.render.spans import Line, clean, fit, key_hint, width_of
 from harness.tui.render.widgets import Lines, Page
 
 
+class Step(NamedTuple):
+    """One of a session's commits or checkpoints."""
+
+    kind: str
+    name: str
+    """What follows `--commit` or `--checkpoint`."""
+    title: str
+
+    @property
+    def flags(self) -> list[str]:
+        return [f"--{self.kind}", self.name]
+
+
 class LoadedDiff(NamedTuple):
     diff: Diff
     patch: Patch
+    step: Step | None = None
+    """None for the review."""
 
 
 class FileList(Lines):
     def __init__(self, view: PatchView) -> None:
         super().__init__(id="files")
-        self._view = view
+        self._view, self.has_ticks = view, True
 
     def draw(self, index: int) -> tuple[Line, str]:
         file, (pointer, background) = self._view.patch.files[index], self.pointer(index)
         tick = ("[x] ", "accent bold") if file.path in self._view.annotations.ticked else ("[ ] ", "dim")
+        tick = tick if self.has_ticks else ("    ", "")
         counts = [(" ", ""), *wording.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
         name = cut_start(path, room)
@@ -71,12 +87,14 @@ class DiffPane(Widget):
         self._show(NOTHING, Annotations())
         self._set_banner([[("Reading the diff…", "dim")]])
 
-    def open(self, opened: LoadedDiff, annotations: Annotations, row: Row) -> None:
+    def open(self, opened: LoadedDiff, annotations: Annotations | None, row: Row) -> None:
+        """A commit or a checkpoint has no `annotations`: notes and ticks are about the work as it is now."""
         # The list's snapshot may be older than this diff. That must not be announced as a newer change.
         self.opened, self._older_snapshot = opened, row.session.snapshot
-        if not opened.diff.since_review:
+        if annotations and not opened.diff.since_review:
             annotations.ticked &= {file.path for file in opened.diff.files}
-        self._show(opened.patch, annotations)
+        self.files.has_ticks = annotations is not None
+        self._show(opened.patch, annotations or Annotations())
         self.follow(row)
 
     def follow(self, row: Row) -> None:
@@ -87,7 +105,10 @@ class DiffPane(Widget):
         if snapshot == diff.snapshot:
             self._older_snapshot = None
         lines = wording.warnings(diff.warnings)
-        if snapshot not in (None, diff.snapshot, self._older_snapshot):
+        if step := self.opened.step:
+            caution = [("This is not your review.  ", "warn bold"), *key_hint("d", "reviews all of the work")]
+            lines[:0] = [[(step.title, "accent bold")], caution]
+        elif snapshot not in (None, diff.snapshot, self._older_snapshot):
             stale = ("▲ The session has changed since this diff.  ", "warn bold")
             lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])
         if diff.since_review:
@@ -111,7 +132,7 @@ class DiffPane(Widget):
         self.files.action_move(by)
 
     def action_tick(self) -> None:
-        if files := self.view.patch.files:
+        if self.files.has_ticks and (files := self.view.patch.files):
             self.view.annotations.ticked ^= {files[self.files.cursor].path}
             self.files.refresh()
             self.view.refresh()

@@ -1,6 +1,7 @@
 """A patch as numbered lines, laid out for the unified view and for the side-by-side one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -19,6 +20,9 @@ _REDUNDANT = (
     "new file mode 100644",
     "deleted file ",
 )
+
+WIDEN_BY = 10
+"""How many lines a hunk gains on each side, each time that it is widened."""
 
 Kind = Literal["file", "remark", "hunk", " ", "+", "-"]
 CODE = (" ", "+", "-")
@@ -47,10 +51,13 @@ class Patch:
 
 
 def parse(diff: Diff) -> Patch:
-    lines = _lines(diff.patch or "")
+    return _laid_out(diff.files, _lines(diff.patch or ""))
+
+
+def _laid_out(files: list[FileChange], lines: list[PatchLine]) -> Patch:
     highest = max((max(line.old or 0, line.new or 0) for line in lines), default=0)
     unified: list[Pair] = [(n, n) for n in range(len(lines))]
-    return Patch(diff.files, lines, unified, _side_by_side(lines), len(str(highest)))
+    return Patch(files, lines, unified, _side_by_side(lines), len(str(highest)))
 
 
 def _lines(patch: str) -> list[PatchLine]:
@@ -75,6 +82,46 @@ def _lines(patch: str) -> list[PatchLine]:
         elif not text.startswith(_REDUNDANT):
             lines.append(PatchLine("remark", file, text))
     return lines
+
+
+def hunk_at(patch: Patch, index: int) -> range | None:
+    """The hunk around a line, from its `@@` line on. For a file's heading, that file's first hunk."""
+    lines, file = patch.lines, patch.lines[index].file
+    starts = [n for n, line in enumerate(lines) if line.kind == "hunk" and line.file == file]
+    if not starts:
+        return None
+    start = max((n for n in starts if n <= index), default=starts[0])
+    ends = (n for n in range(start + 1, len(lines)) if lines[n].kind in ("hunk", "file"))
+    return range(start, next(ends, len(lines)))
+
+
+def widen_hunk(patch: Patch, index: int, text: Sequence[str]) -> Patch | None:
+    """The patch with more context around one hunk, or None if there is no more. Hunks that meet are joined.
+
+    `text` is every line of the file, on the new side.
+    """
+    lines, file = patch.lines, patch.lines[index].file
+    hunk = hunk_at(patch, index)
+    if not hunk or not any(lines[n].kind == " " for n in hunk):  # with no context, it is the whole file
+        return None
+    start, stop = hunk.start, hunk.stop
+    body = lines[start + 1 : stop]
+    olds, news = [x.old for x in body if x.old], [x.new for x in body if x.new]
+    previous = max((x.new for x in lines[:start] if x.file == file and x.new), default=None)
+    following = min((x.new for x in lines[stop:] if x.file == file and x.new), default=None)
+    above = range(max(news[0] - WIDEN_BY, (previous or 0) + 1), news[0])
+    below = range(news[-1] + 1, min(news[-1] + 1 + WIDEN_BY, following or len(text) + 1))
+    if not text or not (above or below):
+        return None
+    body[:0] = (PatchLine(" ", file, text[n - 1], n - news[0] + olds[0], n) for n in above)
+    body += (PatchLine(" ", file, text[n - 1], n - news[-1] + olds[-1], n) for n in below)
+    if previous == above.start - 1 and (other := hunk_at(patch, start - 1)):
+        body, start = [*lines[other.start + 1 : start], *body], other.start
+    if following == below.stop and (other := hunk_at(patch, stop)):
+        body, stop = [*body, *lines[stop + 1 : other.stop]], other.stop
+    olds, news = [x.old for x in body if x.old], [x.new for x in body if x.new]
+    heading = PatchLine("hunk", file, f"@@ -{olds[0]},{len(olds)} +{news[0]},{len(news)} @@")
+    return _laid_out(patch.files, [*lines[:start], heading, *body, *lines[stop:]])
 
 
 def _side_by_side(lines: list[PatchLine]) -> list[Pair]:

@@ -1,6 +1,7 @@
 """The patch on screen. However long it is, only the rows in view cost anything."""
 
 from contextlib import suppress
+from itertools import takewhile
 
 from textual import events
 from textual.binding import Binding
@@ -8,7 +9,7 @@ from textual.binding import Binding
 from harness.core.errors import HarnessError
 from harness.tui import wording
 from harness.tui.diff.notes import Annotations, Note
-from harness.tui.diff.patch import CODE, Pair, Patch
+from harness.tui.diff.patch import CODE, Pair, Patch, hunk_at
 from harness.tui.diff.syntax import BLOCK, colour_block
 from harness.tui.render.spans import Line, Span, between, clean, fit
 from harness.tui.render.widgets import Lines
@@ -36,9 +37,9 @@ class PatchView(Lines):
         self.patch, self.annotations, self.rows, self._colours, self._pan = patch, annotations, [], {}, 0
         self.lay_out()
 
-    def lay_out(self) -> None:
-        """After a change of view or of notes. The cursor stays on its line."""
-        here = self._place(self.cursor) if self.rows else 0
+    def lay_out(self, index: int = 0) -> None:
+        """After a change of view or of notes. The cursor stays on its line, or starts at `index`."""
+        here = self.line_index if self.rows else index
         pairs = self.patch.split if self.split else self.patch.unified
         self.rows, self.mark = list(pairs), None
         for note in reversed(self.annotations.notes):
@@ -47,9 +48,28 @@ class PatchView(Lines):
         self.recount(len(self.rows))
         self.move_to(self._row_of(here))
 
+    def replace_patch(self, patch: Patch) -> None:
+        """Show the same diff with more context. The cursor stays on its line."""
+        index = self.line_index
+        here = self.patch.lines[index + (self.patch.lines[index].kind == "hunk")]  # a `@@` line is rewritten
+        self.patch, self.rows, self._colours = patch, [], {}
+        self.lay_out(patch.lines.index(here))
+
+    @property
+    def line_index(self) -> int:
+        """Where in the patch the cursor is."""
+        return self._place(self.cursor)
+
     @property
     def file(self) -> int:
-        return self.patch.lines[self._place(self.cursor)].file if self.patch.lines else 0
+        return self.patch.lines[self.line_index].file if self.patch.lines else 0
+
+    @property
+    def context_here(self) -> int:
+        """How many lines of context the cursor's hunk has, at the end that has more."""
+        hunk = hunk_at(self.patch, self.line_index) or range(0)
+        ends = (takewhile(lambda n: self.patch.lines[n].kind == " ", end) for end in (hunk[1:], hunk[::-1]))
+        return max(len(list(end)) for end in ends)
 
     def go_to_file(self, file: int) -> None:
         lines = enumerate(self.patch.lines)

@@ -78,11 +78,13 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
 def _preview(controller: Controller, plan: Plan, message: str | None) -> list[Line]:
     (step,), options = plan.steps, plan.options
     cautions, shown = list(plan.warnings), controller.main_screen.detail.snapshot_shown(step.record.id)
+    if past := controller.main_screen.detail.step_shown(step.record.id):
+        cautions.append(f"the {past.kind} on your screen is not your review, and does not choose what lands")
     if options.version == "latest":
         cautions.append("this includes changes that you have not reviewed")
     elif not step.record.reviewed:
         cautions.append("you have not opened its diff, so this list is your review")
-    elif shown not in (None, step.snapshot.tree):
+    elif not past and shown not in (None, step.snapshot.tree):
         cautions.append("this is not the version in the diff on your screen")
     added, deleted = sum(f.added or 0 for f in step.files), sum(f.deleted or 0 for f in step.files)
     count = plural(len(step.files), "ticked file" if options.paths else "file")

@@ -17,10 +17,8 @@ _ROLES = {"+": "good", "-": "bad"}
 
 
 async def diff(controller: Controller, row: Row, *, since_review: bool = False) -> None:
-    main_screen, call = (
-        controller.main_screen,
-        calls.review(controller.repo, row.id, since_review=since_review),
-    )
+    main_screen = controller.main_screen
+    call = calls.review(controller.repo, row.id, since_review=since_review)
     pane = main_screen.detail.diff = main_screen.detail.diff or DiffPane()
     diff_token = await main_screen.open_diff(row.id)
     if main_screen.detail.diff_token is not diff_token:  # the user has moved on already
@@ -43,6 +41,9 @@ async def diff_since(controller: Controller, row: Row) -> None:
 
 
 async def write_note(controller: Controller, row: Row) -> None:
+    if controller.main_screen.detail.step_shown(row.id):
+        controller.say("notes go on the work as it is now; d shows that")
+        return
     pane, notes = controller.main_screen.detail.diff, controller.annotations(row.id).notes
     if not pane or not (note := pane.view.note_here()):
         return

@@ -51,7 +51,8 @@ def _figures(found: metrics.Metrics) -> dict[str, str]:
 def read_checkpoints(repo: Repository, row: Row) -> list[Line]:
     if not (found := rewind.list_checkpoints(repo, row.id).checkpoints):
         return [[("No checkpoints yet. One is taken after each turn or run of the agent.", "dim")]]
-    return [*map(checkpoint_line, reversed(found)), (), key_hint("w", "rewinds to one of them")]
+    keys = [*key_hint("w", "rewinds to one of them  "), *key_hint("{", "shows the diff of each")]
+    return [*map(checkpoint_line, reversed(found)), (), keys]
 
 
 def checkpoint_line(checkpoint: rewind.CheckpointView) -> Line:

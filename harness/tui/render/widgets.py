@@ -60,7 +60,8 @@ class Bar(Widget):
         for span in self._line():
             if (x := x - width_of([span])) < 0:
                 if key := span[1].partition("@")[2]:
-                    self.app.simulate_key(key)
+                    (binding,) = Binding.make_bindings([(key, "")])  # which calls "+" by its name, "plus"
+                    self.app.simulate_key(binding.key)
                 return
 
 

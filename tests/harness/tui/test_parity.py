@@ -7,7 +7,7 @@ import pytest
 
 from harness.cli.main import build, run
 from harness.core.errors import HarnessError
-from harness.review import check, diff, get, overlap, rewind, sync, undo
+from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, Plan
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
@@ -35,6 +35,8 @@ STORIES = {
     "c": (check, "check_sessions", []),
     "w": (rewind, "rewind_session", ["enter"]),
     "o": (overlap, "find_overlap", []),
+    "<": (past, "diff_commit", []),
+    "{": (past, "diff_checkpoint", []),
 }
 
 
@@ -63,7 +65,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
     worktree = sessions.runs.worktree()
     worktree.write("a.txt", "a\n")
     get.get(sessions.repo, get.preview_get(sessions.repo, ["s"], GetOptions()))
-    worktree.write("b.txt", "b\n")
+    worktree.commit("Add b", {"b.txt": "b\n"})
     add_checkpoint(sessions.repo, "s", "turn")
     monkeypatch.setattr("harness.cli.commands.get.confirm", lambda *_, **__: None)
     monkeypatch.setattr("harness.cli.commands.undo.confirm", lambda *_, **__: None)
