@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+# Repeats `drivers.Mode`, so that no command has to import `drivers` to read a record. A test compares them.
 Mode = Literal["readonly", "supervised", "autonomous"]
 Sandbox = Literal["auto", "repo", "off"]
 
