@@ -44,13 +44,13 @@ def open_session(typed: str | None, *, exact: bool = False) -> tuple[Repository,
 
 
 def open_sessions(typed: list[str] | None, *, exact: bool = False) -> tuple[Repository, list[str]]:
-    """The repository and the whole ids, after repairing whatever a crash left behind."""
+    """Find the repository and the full ids, and repair what a crash left behind."""
     repo = find_repository()
     return repo, find_sessions(repo, typed or [pick_session(repo)], output.note, exact=exact)
 
 
 def from_root(repo: Repository, typed: str) -> str:
-    """A path as typed, relative to the current folder, as a path from the repository's root."""
+    """Turn a path that is relative to the current folder into one from the repository's root."""
     if not typed:
         raise InputError("usage", "a path is empty", "name a file or a folder; for all of this one, a dot")
     paths = stored_paths(repo.common_dir, repo.inside) if repo.inside else None
@@ -88,7 +88,7 @@ def choose(question: str, titles: dict[str, str]) -> str:
 
 
 def confirm(question: str, *, yes: bool) -> None:
-    """Return only if the human agrees."""
+    """Raise unless the human agrees."""
     if yes:
         return
     if not can_ask():

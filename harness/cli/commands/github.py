@@ -138,7 +138,7 @@ def post_if_agreed(draft: "Comment", *, yes: bool) -> "Posted":
 
 
 def agree(question: str, journal: "Journal", *, yes: bool) -> None:
-    """Return only if the human agrees to a write. A refusal goes on record too."""
+    """Raise unless the human agrees to the write. A refusal is logged too."""
     try:
         confirm(question, yes=yes)
     except HarnessError as error:
@@ -151,7 +151,7 @@ def _refuse_agents() -> None:
     try:
         repo = find_repository()
     except HarnessError:
-        return  # no agent has the write token, wherever it goes
+        return  # safe outside a repository too: an agent never has the write token
     repo.require_human("write to GitHub")
 
 

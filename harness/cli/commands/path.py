@@ -21,7 +21,7 @@ def path(session: SessionId = None, json: Json = False) -> None:
     repo = find_repository()
     if intact := session and find_intact(repo, session):
         session, found = intact
-    else:  # the slower way repairs the session, or explains
+    else:  # the full lookup is slower, but repairs the session or says what is wrong
         from harness.sessions.records import load_present
         from harness.worktrees.locate import open_worktree
 

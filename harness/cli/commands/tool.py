@@ -77,7 +77,9 @@ def call(
 
     async def called() -> dict[str, Any] | None:
         async with _server(session, yes=yes) as server:
-            if not isinstance(server, Kernel):  # a live run asks in the inbox, and not here
+            if not isinstance(
+                server, Kernel
+            ):  # a live run asks through `gz-ia approval`, not on this terminal
                 asyncio.get_running_loop().call_later(5, output.hint, _STILL_WAITING)
             result = await server.call(name, parsed)
             if result.error:
@@ -112,7 +114,7 @@ async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["K
         return await in_thread(_ask_here, scope, tool, shown, yes)
 
     try:
-        with _stdout_aside():
+        with _stdout_to_stderr():
             async with connect(relay) if relay else with_plugins(local_kernel(scope, approve)) as server:
                 yield server
     except ToolError as error:
@@ -122,8 +124,8 @@ async def _server(session: str | None, *, yes: bool = False) -> AsyncIterator["K
 
 
 @contextmanager
-def _stdout_aside() -> Iterator[None]:
-    """What a plugin or its child prints is not the result."""
+def _stdout_to_stderr() -> Iterator[None]:
+    """Send what a plugin or its child prints to stderr, so that stdout holds only the result."""
     kept = os.dup(1)
     os.dup2(2, 1)
     try:
