@@ -6,13 +6,12 @@ from pathlib import Path
 from harness.cli.approval_prompt import TerminalPrompt
 from harness.cli.console import Console
 from harness.cli.run_flags import has_keyboard
-from harness.core import output
-from harness.core.disks import system_error
-from harness.core.errors import HarnessError
+from harness.core import debug, output
+from harness.core.bugs import as_harness_error
 from harness.project.repository import Repository
 from harness.runs.detach import StartRequest
 from harness.runs.spec import RunSpec
-from harness.runs.supervisor.ending import INTERRUPTED, RunOutcome
+from harness.runs.supervisor.ending import RunOutcome
 from harness.runs.supervisor.frontend import Frontend
 from harness.runs.supervisor.main import supervise
 from harness.sessions.socket_folder import remove_socket_folder
@@ -33,26 +32,28 @@ def run_in_foreground(repo: Repository, spec: RunSpec, *, json: bool) -> int:
         outcome = _supervise(repo, spec, frontend)
     finally:
         frontend.writer.finish()
-    return 0 if outcome.state == "finished" else 130 if outcome.reason == INTERRUPTED else 4
+    return 0 if outcome.state == "finished" else 130 if outcome.interrupted else 4
 
 
-def run_detached(socket_folder: Path) -> None:
+def run_detached(socket_folder: Path) -> int:
     request = StartRequest(socket_folder)
     frontend = Frontend(started=lambda: request.reply(started=True))
     try:
         repo = request.adopt_environment()
+        debug.trace_if_on()
         if request.spec.interactive:
             frontend.approval_prompt = TerminalPrompt(repo, colour=output.colourful(sys.stdout))
         _supervise(repo, request.spec, frontend, socket_folder)
         request.reply(started=False)
-    except HarnessError as error:
+    except Exception as raised:
+        error = as_harness_error(raised)
         request.reply(error=error)
-    except OSError as error:
-        request.reply(error=system_error(error))
-        raise
+        output.report_error(error, as_json=False)  # to supervisor.log, since the caller may have left
+        return error.exit_code
     finally:
         remove_socket_folder(socket_folder)
     frontend.writer.finish()
+    return 0
 
 
 def _supervise(
@@ -63,10 +64,13 @@ def _supervise(
 
         return prompt_after_loss(repo, spec.session, spec.prompt)
 
-    return supervise(
+    outcome = supervise(
         repo, spec, serve_run, frontend, handover_prompt=handover_prompt, socket_folder=socket_folder
     )
+    if outcome.bug:  # raised only now that the run is closed
+        raise outcome.bug
+    return outcome
 
 
 if __name__ == "__main__":
-    run_detached(Path(sys.argv[1]))
+    sys.exit(run_detached(Path(sys.argv[1])))

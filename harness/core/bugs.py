@@ -24,9 +24,9 @@ def _log_bug(error: BaseException) -> HarnessError:
     import traceback
 
     trace = _masked("".join(traceback.format_exception(error)))
-    message = (
-        f"this is a bug in gz-ia or a plugin: {one_line(_masked(f'{type(error).__name__}: {error}'), 300)}"
-    )
+    # Not repr(), whose escapes could keep a secret from being recognised.
+    summary = one_line(_masked(f"{type(error).__name__}({error})"), 300)
+    message = f"this is a bug in gz-ia or a plugin: {summary}"
     # Named by the lines that failed, so a bug that the dashboard meets every second fills no disk.
     lines = "".join(traceback.format_tb(error.__traceback__))
     name = hashlib.sha256(lines.encode(errors="replace")).hexdigest()[:8]

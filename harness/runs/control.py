@@ -47,7 +47,7 @@ def receive_all(connection: socket.socket) -> dict[str, Any]:
 
 def unwrap(reply: dict[str, Any]) -> Any:
     if error := reply.get("error"):
-        raise HarnessError(error["kind"], error["message"], *error["hints"])
+        raise HarnessError(error.pop("kind"), error.pop("message"), *error.pop("hints"), **error)
     return reply["result"]
 
 

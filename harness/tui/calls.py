@@ -82,14 +82,20 @@ def resume_session(repo: Repository, session: str, options: RunOptions) -> Call[
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:
-    if prepared.spec and not start.start_detached(repo, prepared.spec):
+    try:
+        if not prepared.spec or start.start_detached(repo, prepared.spec):
+            return prepared
         run = load(repo, prepared.session).run
-        raise HarnessError(
-            "run_failed",
-            f"the agent of session {prepared.session} failed to start: {run and run.reason}",
-            f"try again: gz-ia session resume {prepared.session}",
-        )
-    return prepared
+        reason = run and run.reason
+    except HarnessError as error:
+        if error.kind != "internal":
+            raise
+        reason = error.with_hints
+    raise HarnessError(
+        "run_failed",
+        f"the agent of session {prepared.session} failed to start: {reason}",
+        f"try again: gz-ia session resume {prepared.session}",
+    )
 
 
 def attach(repo: Repository, session: str) -> Call[list[str]]:

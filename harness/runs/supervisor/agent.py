@@ -12,6 +12,7 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any
 
+from harness.core import debug
 from harness.core.errors import HarnessError
 from harness.core.files import locked
 from harness.runs.keeper import KILL, TERMINATE
@@ -49,6 +50,7 @@ class AgentProcess:
                 pass_fds=(theirs.fileno(), held),
                 start_new_session=True,
             )
+        debug.trace(command.argv, command.cwd)  # the keeper starts it
         self._reader, self._writer = await asyncio.open_unix_connection(sock=ours)
         self._writer.write(json.dumps(vars(command), default=str).encode() + b"\n")
         report = await self._report()

@@ -1,11 +1,9 @@
 """Why a run ends. If there are several reasons, the first is reported."""
 
-import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.core.disks import system_error
+from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.sessions.schema import State
 
@@ -17,11 +15,15 @@ class RunOutcome:
     state: State
     reason: str | None = None
     exit_code: int | None = None
+    interrupted: bool = False
+    bug: HarnessError | None = None
 
 
 class Ending:
     def __init__(self) -> None:
         self.cause: tuple[State, str] | None = None
+        self.interrupted = False
+        self.bug: HarnessError | None = None
         self._at_once = self._agent_exited = False
         self._end_agent: Callable[[bool], None] | None = None
 
@@ -43,6 +45,7 @@ class Ending:
 
     def interrupt(self) -> None:
         """A second Ctrl-C does not wait for the agent to tidy up."""
+        self.interrupted |= not (self.cause or self._agent_exited)
         self._end("stopped", INTERRUPTED, at_once=self.cause is not None)
 
     def fail(self, reason: str) -> None:
@@ -57,14 +60,10 @@ class Ending:
         self._end("failed", reason, at_once=True)
 
     def crash(self, error: BaseException) -> None:
-        if isinstance(error, HarnessError):
-            self.fail(error.with_hints)
-        elif isinstance(error, OSError):
-            self.fail(system_error(error).message)
-        else:
-            with suppress(OSError):
-                traceback.print_exception(error)
-            self.fail(f"gz-ia or its driver has a bug: {error!r}")
+        failure = as_harness_error(error)
+        if failure.kind == "internal":
+            self.bug = self.bug or failure
+        self.fail(failure.message if isinstance(error, OSError) else failure.with_hints)
 
     def _end(self, state: State, reason: str, *, at_once: bool = False) -> None:
         if (self.cause and (self._at_once or not at_once)) or (self._agent_exited and state == "stopped"):

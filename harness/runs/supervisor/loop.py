@@ -244,7 +244,7 @@ class RunLoop:
         translator = self._events.translator
         if reason := translator.failure(code):
             if code == _SIGINT_EXIT and self._spec.interactive:
-                return RunOutcome("stopped", INTERRUPTED, code)
+                return RunOutcome("stopped", INTERRUPTED, code, interrupted=True)
             generic = error_line and reason == Translator.failure(translator, code)
             return RunOutcome("failed", f"{reason}: {error_line}" if generic else reason, code)
         if not self._events.confirmed and not self._spec.interactive:

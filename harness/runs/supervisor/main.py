@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def supervise(
             remove_run_files(repo, session, socket_folder)
             recorder.close(outcome.state, outcome.reason, outcome.exit_code)
             running.close()  # release the lock now: `asyncio.run` would first wait for busy threads
-            return outcome
+            return replace(outcome, interrupted=outcome.interrupted or ending.interrupted, bug=ending.bug)
 
         return asyncio.run(run())
 

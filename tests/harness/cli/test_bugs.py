@@ -27,7 +27,7 @@ def broken(tmp_path):
 
 def test_a_bug_exits_70_and_names_a_masked_log(repo, broken):
     error = repo.error("session", "list", code=70, env=broken("rev-parse"))
-    assert error["kind"] == "internal" and "ValueError: oops [masked SOME_TOKEN]" in error["message"]
+    assert error["kind"] == "internal" and "ValueError(oops [masked SOME_TOKEN])" in error["message"]
     log = Path(error["log"])
     text = log.read_text()
     assert all(part in text for part in ("gz-ia 0.", "Python 3.", "git version", "typer 0.", "Traceback"))

@@ -61,17 +61,10 @@ def test_a_failure_has_its_cause_its_stage_and_exit_code_4(runs, repo, script, c
     assert (made["state"], made["run"]["reason"]) == ("failed", closing["reason"])
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        ({"driver": "shell", "args": ("./missing",)}, "./missing could not be started: No such file"),
-        ({"driver": "buggy"}, "KeyError('oops')"),
-    ],
-)
-def test_a_failure_to_start_is_a_closed_run(runs, options, reason):
-    assert runs.start(**options) is False
+def test_a_failure_to_start_is_a_closed_run(runs):
+    assert runs.start(driver="shell", args=("./missing",)) is False
     assert runs.record().state == "failed"
-    assert reason in runs.closing()["reason"]
+    assert "./missing could not be started: No such file" in runs.closing()["reason"]
 
 
 @pytest.mark.parametrize(
