@@ -19,44 +19,45 @@ class Merge(NamedTuple):
     """The conflicts' index entries, as `update-index --index-info` takes them."""
 
 
-def merge_trees(git: Git, base: str, ours: str, theirs: str, *, labels: Sequence[str] = ()) -> Merge:
-    """Apply the change from `base` to `theirs` onto `ours`.
+def merge_trees(git: Git, ancestor: str, ours: str, theirs: str, *, labels: Sequence[str] = ()) -> Merge:
+    """Apply the change from `ancestor` to `theirs` onto `ours`.
 
-    `labels` are two spare ref names, less `refs/`. Conflict markers show them in place of commit ids.
+    `labels` are two unused refs. Conflict markers show their names in place of commit ids.
     """
-    base, ours, theirs = git.text("rev-parse", *(f"{side}^{{tree}}" for side in (base, ours, theirs))).split()
-    if theirs in (base, ours):
+    ancestor, ours, theirs = git.text(
+        "rev-parse", *(f"{side}^{{tree}}" for side in (ancestor, ours, theirs))
+    ).split()
+    if theirs in (ancestor, ours):
         return Merge(ours)
-    if ours == base:
+    if ours == ancestor:
         return Merge(theirs)
     # `merge-tree --merge-base` needs git 2.40, so give both sides a parent that says the same.
-    parent = internal_commit(git, base)
+    parent = internal_commit(git, ancestor)
     sides = [internal_commit(git, side, parent) for side in (ours, theirs)]
     if not labels:
         return merge_commits(git, *sides)
-    refs = [f"refs/{label}" for label in labels]
-    set_refs(git, dict(zip(refs, sides, strict=True)))
+    set_refs(git, dict(zip(labels, sides, strict=True)))
     try:
-        return merge_commits(git, *labels)
+        return merge_commits(git, *(label.removeprefix("refs/") for label in labels))
     finally:
-        set_refs(git, dict.fromkeys(refs))
+        set_refs(git, dict.fromkeys(labels))
 
 
-def merge_keeping_ours(git: Git, base: str, ours: str, theirs: str) -> str:
+def merge_keeping_ours(git: Git, ancestor: str, ours: str, theirs: str) -> str:
     """Like `merge_trees`, but where the sides conflict, `ours` stays. `merge-tree -X` needs git 2.43."""
-    merge = merge_trees(git, base, ours, theirs)
+    merge = merge_trees(git, ancestor, ours, theirs)
     if not merge.conflicts:
         return merge.tree
     stages: dict[str, list[Entry]] = {}
     for header, _, path in (line.partition("\t") for line in merge.stages):
         stages.setdefault(path, []).append(Entry(*header.split(" ")[:2]))
     conflicts = {*merge.conflicts, *stages}
-    settled = {
+    resolved = {
         path: (old and _merge_lines(git, stages.get(path, []))) or old
         for path, old, _ in changes(git, ours, merge.tree)
         if path in conflicts
     }
-    return edit_tree(git, merge.tree, settled)
+    return edit_tree(git, merge.tree, resolved)
 
 
 def _merge_lines(git: Git, stages: Sequence[Entry]) -> Entry | None:
@@ -64,10 +65,12 @@ def _merge_lines(git: Git, stages: Sequence[Entry]) -> Entry | None:
     if len(stages) < 3 or not all(stage.is_regular for stage in stages):
         return None
     with tempfile.TemporaryDirectory(prefix="gz-ia-") as folder:
-        base, ours, theirs = files = [Path(folder, name) for name in ("base", "ours", "theirs")]
+        ancestor, ours, theirs = files = [Path(folder, name) for name in ("ancestor", "ours", "theirs")]
         for file, stage in zip(files, stages, strict=True):
             file.write_bytes(read_blob(git, stage.oid))
-        merged = git.run("merge-file", "--stdout", "--ours", str(ours), str(base), str(theirs), check=False)
+        merged = git.run(
+            "merge-file", "--stdout", "--ours", str(ours), str(ancestor), str(theirs), check=False
+        )
     return None if merged.returncode else Entry(stages[1].mode, write_blob(git, merged.stdout))
 
 

@@ -15,6 +15,7 @@ from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
 from harness.review.plan import GetOptions, Plan, plan_get
 from harness.sessions.log import log_event
+from harness.sessions.paths import check_lock, check_results, checks_lock
 from harness.sessions.records import editing
 from harness.sessions.schema import Checked, now
 from harness.worktrees.folders import (
@@ -72,7 +73,7 @@ def require_passing(repo: Repository, plan: Plan, progress: Progress) -> None:
 def _check(repo: Repository, plan: Plan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
     config = load_config(repo)
     key = hashlib.sha256(json.dumps([plan.tree, config.setup, config.check]).encode()).hexdigest()
-    memory = repo.state / ".checks" / key
+    memory = check_results(repo) / key
     remembered, failed = False, None
     with suppress(OSError, ValueError):
         stored = json.loads(memory.read_bytes())
@@ -98,7 +99,7 @@ def _scratch_worktree(repo: Repository, plan: Plan, progress: Progress) -> Itera
     prepare_checkout(repo, folder)
     remove_abandoned_checks(repo)
     name = f"check.{os.urandom(4).hex()}"  # no session's id has a dot
-    with locked(_lock(repo, name)):
+    with locked(check_lock(repo, name)):
         try:
             commit = internal_commit(repo.git, plan.tree, plan.head)
             git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
@@ -112,19 +113,15 @@ def _scratch_worktree(repo: Repository, plan: Plan, progress: Progress) -> Itera
                 raise command_failed("setup_failed", heading, ready.failed, hint)
             yield git.cwd
         finally:
-            _lock(repo, name).unlink()
+            check_lock(repo, name).unlink()
             remove_abandoned_checks(repo, name)
 
 
-def _lock(repo: Repository, name: str) -> Path:
-    return repo.state / f".{name}.lock"
-
-
 def remove_abandoned_checks(repo: Repository, only: str | None = None) -> None:
-    with locked(repo.state / ".checks.lock"):
+    with locked(checks_lock(repo)):
         for admin in admin_dirs(repo):
             name, path = admin.name, linked_worktree(admin)
             ours = lock_reason(admin) == _LOCK_REASON + name and only in (None, name)
-            if ours and not is_locked(_lock(repo, name)):
+            if ours and not is_locked(check_lock(repo, name)):
                 delete_worktree(repo, path if path and path.name == name else None, admin)
-                _lock(repo, name).unlink(missing_ok=True)
+                check_lock(repo, name).unlink(missing_ok=True)

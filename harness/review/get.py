@@ -17,7 +17,7 @@ from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
 from harness.review.preconditions import checked_out
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
-from harness.review.transaction import Move, landing_lock, move_checkout, require_clear
+from harness.review.transaction import Move, hold_landing_lock, move_checkout, require_clear
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now
@@ -65,7 +65,7 @@ def _require_landable(repo: Repository, plan: Plan) -> None:
     try:
         require_clear(repo.git, plan.start, changes(repo.git, plan.start, plan.tree))
     except HarnessError:
-        with landing_lock(repo):  # what is in the way may be another get, half way through
+        with hold_landing_lock(repo):  # what is in the way may be another get, half way through
             if not _is_stale(repo, plan):
                 require_clear(repo.git, plan.start, changes(repo.git, plan.start, plan.tree))
 
@@ -73,7 +73,7 @@ def _require_landable(repo: Repository, plan: Plan) -> None:
 def get(repo: Repository, plan: Plan, progress: Progress = silent) -> GetResult:
     """Land the previewed snapshots, all or none, on wherever the branch is by now."""
     repo.require_human("get a session's work")
-    with landing_lock(repo) as lock:
+    with hold_landing_lock(repo) as lock:
         checked = None
         while True:
             if _is_stale(repo, plan):
@@ -157,7 +157,7 @@ def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
             snapshot=step.snapshot,
             files=[path for file in step.files for path in file.paths],
         )
-        name = ref_name(session, f"landings/{held[:12]}")
+        name = ref_name(session, "landings", held[:12])
         refs |= {name: held, f"{name}-result": commit}
         before = commit
     set_refs(git, refs)

@@ -13,6 +13,7 @@ from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
 from harness.review.baseline import landing_baseline
 from harness.review.receipts import arrived_files, gained_files
+from harness.sessions.paths import pending_cache
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.snapshots import scratch_objects
 
@@ -30,7 +31,7 @@ def pending_at(repo: Repository, record: Record, snapshot: Snapshot, head: str) 
 
 def remembered_pending(repo: Repository, record: Record, snapshot: Snapshot, tip: str) -> Pending:
     """The same, for `list`: the merge is made once for each pair of trees."""
-    cache = repo.private(record.id) / "pending.json"
+    cache = pending_cache(repo, record.id)
     key = [snapshot.tree, snapshot.fork, tip, *(f"{x.holder} {x.undone}" for x in record.landings)]
     with suppress(OSError, ValueError, TypeError):
         stored_key, *fields = json.loads(cache.read_bytes())

@@ -15,10 +15,10 @@ from harness.git.trees import changes, edit_tree, internal_commit
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
 from harness.review.transaction import is_edited
-from harness.sessions.paths import ref_name, rewrite_journal, work_lock
+from harness.sessions.paths import index_cache, ref_name, rewrite_journal, work_lock
 from harness.sessions.schema import Base, Record, Snapshot
 from harness.worktrees.base import set_base
-from harness.worktrees.index import status_on_index_copy
+from harness.worktrees.index import staged_state
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.snapshots import snapshot_commit
 from harness.worktrees.switch import replace_files, set_merge_state
@@ -40,9 +40,7 @@ def rolled_back_on_failure(
     repo: Repository, record: Record, git: Git, action: str, before: Snapshot, *, files: str, head: str
 ) -> Iterator[None]:
     """The caller holds the session's work lock. After a crash, the next command does the rolling back."""
-    with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
-        unmerged = copy.fields("ls-files", "--unmerged", "-z")
-        staged = before.tree if unmerged else copy.text("write-tree")
+    staged, unmerged = staged_state(git, index_cache(repo, record.id), if_unmerged=before.tree)
     kept = internal_commit(
         repo.git, files, snapshot_commit(repo.git, before, staged), head, record.base.commit
     )

@@ -12,6 +12,7 @@ from harness.review.commits import user_commit
 from harness.review.preconditions import at_rest, require_resolved, require_room, unresolved_error
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
+from harness.sessions.paths import ref_name
 from harness.sessions.records import editing
 from harness.sessions.schema import Snapshot
 from harness.worktrees.base import current_base, find_base, set_base
@@ -43,7 +44,7 @@ def sync_session(
         if baseline.fork == tip:
             set_base(repo, session, base)
             return SyncResult(session=session, synced=False, source=name, commit=tip)
-        labels = (f"harness/{session}/session", f"harness/{session}/incoming")
+        labels = (ref_name(session, "session"), ref_name(session, "incoming"))
         merge = merge_trees(repo.git, baseline.tree, snapshot.tree, tip, labels=labels)
         arriving = changes(repo.git, snapshot.tree, merge.tree)
         files = edit_tree(repo.git, snapshot.raw, {path: new for path, _, new in arriving})

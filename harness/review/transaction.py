@@ -23,6 +23,7 @@ from harness.git.trees import GITLINK, Change, Entry, changes, read_blob, set_en
 from harness.git.workfiles import index_entries, is_file, obstacles, switch_files, working_entries
 from harness.project.repository import Repository
 from harness.sessions.log import log_event
+from harness.sessions.paths import landing_journal, landing_lock
 from harness.sessions.records import editing
 from harness.sessions.schema import Landing
 from harness.worktrees.index import copy_index
@@ -47,15 +48,15 @@ class Move(Model):
 
 
 @contextmanager
-def landing_lock(repo: Repository) -> Iterator[int]:
+def hold_landing_lock(repo: Repository) -> Iterator[int]:
     """One get or undo at a time, each after finishing or rolling back an interrupted one."""
-    with locked(repo.state / ".landing.lock") as lock:
+    with locked(landing_lock(repo)) as lock:
         _finish_or_roll_back(repo)
         yield lock
 
 
 def recover_landing(repo: Repository) -> list[str]:
-    with suppress(BlockingIOError), locked(repo.state / ".landing.lock", wait=False):
+    with suppress(BlockingIOError), locked(landing_lock(repo), wait=False):
         return _finish_or_roll_back(repo)
     return []
 
@@ -73,7 +74,7 @@ def require_clear(git: Git, old: str, moving: list[Change]) -> None:
 
 
 def move_checkout(repo: Repository, move: Move, lock: int) -> None:
-    git, folder = replace(repo.git, lock=lock), _folder(repo)
+    git, folder = replace(repo.git, lock=lock), landing_journal(repo)
     moving = changes(git, move.old, move.new)
     where = [os.path.relpath(path, repo.common_dir) for path in (repo.checkout, repo.git_dir)]
     try:
@@ -95,10 +96,6 @@ def move_checkout(repo: Repository, move: Move, lock: int) -> None:
         (folder / "writing").rename(folder / "applied")
     finally:
         _finish_or_roll_back(repo)
-
-
-def _folder(repo: Repository) -> Path:
-    return repo.state / ".landing"
 
 
 def _next_index(git_dir: Path) -> Path:
@@ -138,7 +135,7 @@ def _back_up(root: Path, moving: list[Change], folder: Path) -> None:
 
 def _finish_or_roll_back(repo: Repository) -> list[str]:
     """Finish or roll back the move in the journal, if there is one. The landing lock is held."""
-    folder = _folder(repo)
+    folder = landing_journal(repo)
     phase = next((name for name in _PHASES if (folder / name).exists()), None)
     notes = []
     if phase:
@@ -165,7 +162,7 @@ def _conclude(repo: Repository, git: Git, git_dir: Path, move: Move, phase: str)
         notes = [f"finished {what}"]
     elif phase == "writing" and (current_branch(git), tip) == (move.branch, move.head):
         _release_ref(repo, git_dir, move)
-        edited = _roll_back(git, changes(git, move.old, move.new), _folder(repo))
+        edited = _roll_back(git, changes(git, move.old, move.new), landing_journal(repo))
         notes = [f"rolled back {what}"]
         notes += [listing("these were edited since, and are left as they are:", edited)] if edited else []
     else:

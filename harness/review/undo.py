@@ -14,7 +14,7 @@ from harness.review.commits import user_commit, verified_message
 from harness.review.pending import with_staged
 from harness.review.preconditions import checked_out
 from harness.review.receipts import arrived_files, gained_files
-from harness.review.transaction import Move, landing_lock, move_checkout, require_clear
+from harness.review.transaction import Move, hold_landing_lock, move_checkout, require_clear
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, Record
@@ -117,7 +117,7 @@ def _require_not_elsewhere(repo: Repository, record: Record, branch: str) -> Non
 
 
 def undo(repo: Repository, plan: UndoPlan, *, message: str | None = None, verify: bool = True) -> UndoResult:
-    with landing_lock(repo) as lock:
+    with hold_landing_lock(repo) as lock:
         current = preview_undo(repo, plan.session)
         if current is None:
             return UndoResult(session=plan.session, undone=False)
@@ -132,7 +132,7 @@ def undo(repo: Repository, plan: UndoPlan, *, message: str | None = None, verify
                 repo.git, plan.new, [plan.head], verified_message(repo, text) if verify else text
             )
             set_refs(
-                repo.git, {ref_name(plan.session, f"landings/{plan.landing.holder[:12]}-revert"): revert}
+                repo.git, {ref_name(plan.session, "landings", f"{plan.landing.holder[:12]}-revert"): revert}
             )
         since = (revert or plan.head) if plan.method == "revert" else None  # it may be reverted already
         move = Move(

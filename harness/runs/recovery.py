@@ -17,7 +17,7 @@ from harness.sessions.log import (
     opening_data,
     read_backwards,
 )
-from harness.sessions.paths import keeper_lock, log_path
+from harness.sessions.paths import keeper_lock, log_path, lost_run_lock
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import LIVE_STATES, Record, Run, State, seconds_since
 from harness.sessions.socket_folder import remove_run_files
@@ -31,7 +31,7 @@ def close_lost_run(
     """End what is left of the agent, then close the log and the record. False if there was no need."""
     if record.state not in LIVE_STATES or is_live(repo, record.id) or repo.calling_agent:
         return False
-    with locked(repo.private(record.id) / "lost.lock"):
+    with locked(lost_run_lock(repo, record.id)):
         # The run may have ended well, and another begun, since the caller read the record.
         current = load(repo, record.id)
         if current.state not in LIVE_STATES or run_number(current) != run_number(record):

@@ -10,7 +10,7 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.files import is_locked, locked, write_atomically
 from harness.project.repository import Repository
 from harness.sessions.env_files import register_when_needed
-from harness.sessions.paths import all_ids, record_path, rewrite_journal, run_lock, worktree_path
+from harness.sessions.paths import all_ids, record_lock, record_path, rewrite_journal, run_lock, worktree_path
 from harness.sessions.schema import FORMAT, Record
 
 
@@ -93,7 +93,7 @@ def save(repo: Repository, record: Record) -> None:
 @contextmanager
 def editing(repo: Repository, session: str) -> Iterator[Record]:
     """Change a record without losing another process's change. Keep the block short."""
-    with locked(repo.private(session) / "record.lock"):
+    with locked(record_lock(repo, session)):
         record = load(repo, session)
         yield record
         save(repo, record)

@@ -22,13 +22,20 @@ from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
-from harness.sessions.paths import all_ids, record_path, ref_name, work_lock, worktree_path
+from harness.sessions.paths import (
+    all_ids,
+    names_lock,
+    record_path,
+    ref_name,
+    work_lock,
+    worktree_path,
+    worktrees_lock,
+)
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record, now
 from harness.worktrees.base import find_base
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.worktrees.lifecycle import roll_back_creation
-from harness.worktrees.locate import worktrees_lock
 from harness.worktrees.provision import included_paths, make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import run_setup
@@ -84,7 +91,7 @@ def create_session(
     record.provisioned.setup_pending = bool(config.setup)
 
     # Not the session's work lock: taking that makes its folder, which a refused `new` must not leave behind.
-    with locked(repo.state / ".names.lock") as naming:
+    with locked(names_lock(repo)) as naming:
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
         require_free_branch_and_folder(repo, record)
@@ -93,7 +100,7 @@ def create_session(
             notices.append(
                 "it is inside a linked worktree, and `git worktree remove` on that would delete it"
             )
-        with worktrees_lock(repo):
+        with locked(worktrees_lock(repo)):
             prepare_checkout(repo, folder)
         with locked(work_lock(repo, session)) as lock:
             record.port = free_port(repo)

@@ -14,7 +14,7 @@ from harness.core.model import Model
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.check import remove_abandoned_checks
-from harness.sessions.paths import all_ids, is_valid_id, work_lock
+from harness.sessions.paths import all_ids, check_results, is_valid_id, temporary_paths, work_lock
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since
 from harness.workflows.create import free_port, stored_checkout, stored_worktree
@@ -162,7 +162,7 @@ def _free(repo: Repository, path: Path) -> None:
 def _delete_leftovers(repo: Repository) -> None:
     """Delete scratch files that a crash left, and old check results."""
     remove_abandoned_checks(repo)
-    for path in (*repo.state.glob(".*.tmp"), *repo.state.glob(".checks/*")):
+    for path in (*temporary_paths(repo), *check_results(repo).glob("*")):
         lifetime = 86400 if path.suffix == ".tmp" else 30 * 86400
         with suppress(FileNotFoundError):
             if time.time() - path.lstat().st_ctime > lifetime:

@@ -12,7 +12,7 @@ from harness.core.files import locked
 from harness.git.trees import tree_of
 from harness.project.repository import Repository
 from harness.runs.recovery import close_lost_run
-from harness.sessions.paths import rewrite_journal, work_lock, worktree_path
+from harness.sessions.paths import landing_journal, rewrite_journal, work_lock, worktree_path
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Record
 from harness.worktrees.folders import prepare_checkout
@@ -28,7 +28,7 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
     if repo.calling_agent or not os.access(repo.state, os.W_OK):
         return []
     notes = []
-    if (repo.state / ".landing").exists():
+    if landing_journal(repo).exists():
         from harness.review.transaction import recover_landing
 
         notes += recover_landing(repo)

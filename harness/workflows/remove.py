@@ -11,7 +11,7 @@ from harness.git.trees import internal_commit, tree_of
 from harness.project.repository import Repository
 from harness.review.get import GetResult
 from harness.review.pending import unlanded_paths
-from harness.sessions.paths import ref_name, work_lock, worktree_path
+from harness.sessions.paths import kept_ignored_files, ref_name, work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Snapshot, now
 from harness.worktrees.folders import trash_path
@@ -149,7 +149,7 @@ def _save_and_delete(repo: Repository, record: Record, plan: RemovalPlan) -> Non
     kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *plan.stashes)
     set_refs(repo.git, {ref_name(record.id, "removed"): kept})
     keep_lfs_objects(repo, record.id, removal.snapshot, kept)
-    save_ignored(path, plan.ignored.keep, repo.private(record.id) / "ignored")
+    save_ignored(path, plan.ignored.keep, kept_ignored_files(repo, record.id))
     with editing(repo, record.id) as record:
         record.removal, record.state = removal, "removed"
     try:

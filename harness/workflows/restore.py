@@ -12,7 +12,7 @@ from harness.git.trees import is_under
 from harness.project.config import load_config
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.log import log_event
-from harness.sessions.paths import work_lock, worktree_path
+from harness.sessions.paths import kept_ignored_files, work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Removal
 from harness.workflows.create import require_free_branch_and_folder, stored_checkout
@@ -94,7 +94,7 @@ def _restore_removed(
     except BaseException:
         roll_back_creation(repo, record)
         raise
-    delete_folder(repo.private(record.id) / "ignored")
+    delete_folder(kept_ignored_files(repo, record.id))
     add_checkpoint(repo, record.id, "restored", removal.snapshot)
     return warnings + [f"not kept: {item}" for item in removal.not_kept]
 
@@ -121,7 +121,7 @@ def _restore_in_place(repo: Repository, record: Record, progress: Progress) -> l
     git = tolerating_missing_objects(open_worktree(repo, record))
     plan = plan_removal(repo, record)
     add_checkpoint(repo, record.id, "restored", plan.removal.snapshot)
-    store, has_setup = repo.private(record.id) / "ignored", bool(load_config(repo).setup)
+    store, has_setup = kept_ignored_files(repo, record.id), bool(load_config(repo).setup)
     save_ignored(git.cwd, plan.ignored.keep, store)  # the hook or `setup` may write over them
     with editing(repo, record.id) as stored:
         stored.provisioned.setup_pending = has_setup
@@ -160,7 +160,7 @@ def _provision(
     current = capture(repo, record).snapshot.raw
     if current != raw or record.state == "removed":  # in place, the index is already right
         replace_files(git, current, raw, index=removal.staged, unmerged=removal.unmerged)
-    own = {*own, *restore_ignored(repo.private(record.id) / "ignored", git.cwd)}
+    own = {*own, *restore_ignored(kept_ignored_files(repo, record.id), git.cwd)}
     note_provisioned(repo, record, ignored_entries(repo, record, git), but=own)
     with editing(repo, record.id) as stored:
         stored.provisioned.copied = record.provisioned.copied

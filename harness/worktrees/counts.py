@@ -14,6 +14,7 @@ from harness.core.files import write_atomically
 from harness.git.runner import Git
 from harness.git.status import Status
 from harness.project.repository import Repository
+from harness.sessions.paths import counts_cache
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture_from_status, merge_heads, scratch_objects, with_status
@@ -46,7 +47,7 @@ def summarise(repo: Repository, record: Record, tip: str | None, compare: Compar
 def _summarise(
     repo: Repository, record: Record, tip: str | None, compare: Compare, git: Git, status: Status
 ) -> Summary:
-    cache = repo.private(record.id) / "summary.json"
+    cache = counts_cache(repo, record.id)
     key = _fingerprint(git, status, record, tip)
     with suppress(OSError, ValueError, TypeError):
         stored_key, *fields = json.loads(cache.read_bytes())

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError
-from harness.core.files import delete_folder
+from harness.core.files import delete_folder, locked
 from harness.git.runner import Git
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.worktrees.locate import admin_dirs, linked_admin_dir, lock_reason, worktree_git, worktrees_lock
+from harness.sessions.paths import temporary_path, worktrees_lock
+from harness.worktrees.locate import admin_dirs, linked_admin_dir, lock_reason, worktree_git
 
 HOME = ".harness"
 _EXCLUDED = (f"/{HOME}/*", f"!/{HOME}/config.toml")
@@ -57,7 +58,7 @@ def register_worktree(
     repo: Repository, path: Path, reason: str, *target: str, lock: int | None = None
 ) -> Git:
     """Add a worktree with no files yet. `target` is what `git worktree add` takes after the path."""
-    with worktrees_lock(repo):
+    with locked(worktrees_lock(repo)):
         repair_admin_dirs(repo)
         # The lock keeps `git worktree prune` from forgetting it while the repository is being moved.
         options = ("--quiet", "--no-checkout", "--lock", "--reason", reason)
@@ -89,8 +90,8 @@ def trash_path(path: Path) -> Path:
 def delete_worktree(repo: Repository, path: Path | None, admin: Path | None) -> None:
     """Delete a worktree that the caller has verified. Either part may be gone already."""
     if admin and admin.exists():
-        aside = repo.state / f".{admin.name}.{os.urandom(4).hex()}.tmp"
-        with worktrees_lock(repo):
+        aside = temporary_path(repo, admin.name)
+        with locked(worktrees_lock(repo)):
             admin.rename(aside)
         delete_folder(aside)
     if path:

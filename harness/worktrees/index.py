@@ -47,6 +47,13 @@ def status_on_index_copy(git: Git, cache: Path) -> Iterator[tuple[Git, Status]]:
         yield copy, follow_spelling(copy, status)
 
 
+def staged_state(git: Git, cache: Path, if_unmerged: str) -> tuple[str, list[str]]:
+    """The index as a tree, and its unmerged entries. With such entries, the tree is `if_unmerged`."""
+    with status_on_index_copy(git, cache) as (copy, _):
+        unmerged = copy.fields("ls-files", "--unmerged", "-z")
+        return if_unmerged if unmerged else copy.text("write-tree"), unmerged
+
+
 def _identity(path: Path) -> str:
     try:
         stat = path.stat()

@@ -13,6 +13,7 @@ from harness.core.files import private_dir
 from harness.git.runner import Git
 from harness.git.trees import changes
 from harness.project.repository import Repository
+from harness.sessions.paths import kept_lfs_objects
 from harness.sessions.schema import Snapshot
 
 _POINTER = rb"version \S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n"
@@ -25,8 +26,8 @@ def keep_lfs_objects(repo: Repository, session: str, snapshot: Snapshot, commit:
     if not store.parent.is_dir():
         return
     for oid in _pointers(repo.git, commit, f"^{snapshot.fork}").values():
-        if (source := _place(store, oid)).exists() and not (_kept(repo, session) / oid).exists():
-            _link(source, private_dir(_kept(repo, session)) / oid)
+        if (source := _place(store, oid)).exists() and not (kept_lfs_objects(repo, session) / oid).exists():
+            _link(source, private_dir(kept_lfs_objects(repo, session)) / oid)
 
 
 def store_staged_objects(repo: Repository, worktree: Path, snapshot: Snapshot) -> None:
@@ -44,7 +45,7 @@ def store_staged_objects(repo: Repository, worktree: Path, snapshot: Snapshot) -
 
 def return_lfs_objects(repo: Repository, session: str) -> None:
     """Put back whatever a prune has taken."""
-    if (kept := _kept(repo, session)).is_dir():
+    if (kept := kept_lfs_objects(repo, session)).is_dir():
         store = _store(repo)
         for source in kept.glob("?" * 64):
             if not (target := _place(store, source.name)).exists():
@@ -87,10 +88,6 @@ def _store(repo: Repository) -> Path:
 
 def _place(store: Path, oid: str) -> Path:
     return store / oid[:2] / oid[2:4] / oid
-
-
-def _kept(repo: Repository, session: str) -> Path:
-    return repo.private(session) / "lfs"
 
 
 def _digest(path: Path) -> str | None:

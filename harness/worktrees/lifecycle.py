@@ -3,14 +3,21 @@
 import itertools
 from pathlib import Path
 
-from harness.core.files import delete_folder
+from harness.core.files import delete_folder, locked
 from harness.git.refs import list_refs, set_refs
 from harness.project.repository import Repository
-from harness.sessions.paths import all_ids, log_path, record_path, ref_name, worktree_path
+from harness.sessions.paths import (
+    all_ids,
+    log_path,
+    record_path,
+    ref_prefix,
+    worktree_path,
+    worktrees_lock,
+)
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record
 from harness.worktrees.folders import delete_worktree, repair_admin_dirs
-from harness.worktrees.locate import find_admin_dir, worktrees_lock
+from harness.worktrees.locate import find_admin_dir
 
 
 def rename_removed(repo: Repository, session: str) -> str:
@@ -23,8 +30,10 @@ def rename_removed(repo: Repository, session: str) -> str:
     # Agents file their conversations by folder, and the folder is about to be someone else's.
     record.conversations, record.driver_memory = {}, {}
     # Copy, then delete: a crash in between leaves two whole sessions.
-    refs = list_refs(repo.git, ref_name(session))
-    set_refs(repo.git, {ref.replace(ref_name(session), ref_name(new), 1): oid for ref, oid in refs.items()})
+    refs = list_refs(repo.git, ref_prefix(session))
+    set_refs(
+        repo.git, {ref.replace(ref_prefix(session), ref_prefix(new), 1): oid for ref, oid in refs.items()}
+    )
     save(repo, record)
     for source, target in (
         (log_path(repo, session), log_path(repo, new)),
@@ -59,7 +68,7 @@ def _remove_if_empty(path: Path) -> None:
 def delete_branch(repo: Repository, branch: str, expected: str | None) -> None:
     """Delete the branch, unless it has moved from `expected` or someone has it checked out."""
     ref = f"refs/heads/{branch}"
-    with worktrees_lock(repo):
+    with locked(worktrees_lock(repo)):
         repair_admin_dirs(repo)
         in_use = f"branch {ref}" in repo.git.fields("worktree", "list", "--porcelain", "-z")
         if expected and not in_use and list_refs(repo.git, ref).get(ref) == expected:
@@ -68,7 +77,7 @@ def delete_branch(repo: Repository, branch: str, expected: str | None) -> None:
 
 def delete_stored_session(repo: Repository, session: str) -> None:
     """Delete all that is stored. The record goes last, so that a crash leaves nothing unowned."""
-    if refs := list_refs(repo.git, ref_name(session)):
+    if refs := list_refs(repo.git, ref_prefix(session)):
         set_refs(repo.git, dict.fromkeys(refs))
     log_path(repo, session).unlink(missing_ok=True)
     record_path(repo, session).unlink(missing_ok=True)

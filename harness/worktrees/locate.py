@@ -1,7 +1,6 @@
 """Find a session's worktree, prove that it is ours, and repair its links to the repository."""
 
 import os
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +9,8 @@ from harness.core.files import locked
 from harness.git.filters import with_trusted_filters
 from harness.git.runner import Git, clean_environment
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.paths import worktree_path
+from harness.sessions.paths import worktree_path, worktrees_lock
 from harness.sessions.schema import Record
-
-
-def worktrees_lock(repo: Repository) -> AbstractContextManager[int]:
-    """git fails when one command lists worktrees while another adds or removes one."""
-    return locked(repo.state / ".worktrees.lock")
 
 
 def open_worktree(repo: Repository, record: Record) -> Git:
@@ -121,7 +115,7 @@ def repair_links(repo: Repository, record: Record) -> bool:
     if not lock_reason(admin):
         wrong[admin / "locked"] = LOCK_REASON + record.id
     if wrong:
-        with worktrees_lock(repo):
+        with locked(worktrees_lock(repo)):
             for file, line in wrong.items():
                 file.unlink(missing_ok=True)  # it may be a symlink
                 file.write_bytes(os.fsencode(f"{line}\n"))

@@ -19,7 +19,7 @@ from harness.git.submodules import ignored_in_submodules
 from harness.git.trees import is_under
 from harness.git.workfiles import files_below
 from harness.project.repository import Repository
-from harness.sessions.paths import worktree_path
+from harness.sessions.paths import index_cache, provisioned_list, worktree_path
 from harness.sessions.schema import Record
 from harness.worktrees.exclusions import is_hidden
 from harness.worktrees.index import status_on_index_copy
@@ -29,7 +29,7 @@ Sizes = dict[str, int]
 
 def ignored_entries(repo: Repository, record: Record, git: Git) -> list[str]:
     """The files and whole folders that no snapshot holds."""
-    with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
+    with status_on_index_copy(git, index_cache(repo, record.id)) as (copy, _):
         status = read_status(copy, "--ignored=matching")
     hidden = (path for path in status.untracked if is_hidden(repo, record, path))
     return [entry.rstrip("/") for entry in (*status.ignored, *hidden, *ignored_in_submodules(git))]
@@ -45,15 +45,15 @@ def note_provisioned(
             noted |= {
                 path: _identity(found) for path, found in _files(root, entry) if not is_under(path, but)
             }
-    if noted or _list_path(repo, record).exists():
-        write_atomically(_list_path(repo, record), json.dumps(noted), durable=False)
+    if noted or provisioned_list(repo, record.id).exists():
+        write_atomically(provisioned_list(repo, record.id), json.dumps(noted), durable=False)
 
 
 def own_files(repo: Repository, record: Record, entries: Iterable[str]) -> dict[str, Sizes | None]:
     """The session's own files below each entry, with their sizes. None for an entry that cannot be read."""
     root, noted = worktree_path(repo, record), {}
     with suppress(FileNotFoundError, ValueError):
-        noted = json.loads(_list_path(repo, record).read_bytes())
+        noted = json.loads(provisioned_list(repo, record.id).read_bytes())
     filecmp.clear_cache()  # it remembers a verdict by size and time
     copied = set(record.provisioned.copied)
     only_copies = {entry for entry in copied if not os.path.lexists(repo.checkout / entry)}
@@ -103,7 +103,3 @@ def _is_same(copy: Path, original: Path, *, shallow: bool) -> bool:
         return original.resolve() != copy.resolve() and filecmp.cmp(copy, original, shallow=shallow)
     except OSError:
         return False
-
-
-def _list_path(repo: Repository, record: Record) -> Path:
-    return repo.private(record.id) / "provisioned.json"

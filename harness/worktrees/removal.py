@@ -11,12 +11,12 @@ from harness.git.status import operation_in_progress
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.log import log_event
-from harness.sessions.paths import worktree_path
+from harness.sessions.paths import index_cache, worktree_path
 from harness.sessions.records import editing
 from harness.sessions.schema import Record, Removal, now
 from harness.worktrees.folders import delete_worktree, trash_path
 from harness.worktrees.ignored import Ignored, sort_ignored
-from harness.worktrees.index import status_on_index_copy
+from harness.worktrees.index import staged_state
 from harness.worktrees.last_known import last_known_state
 from harness.worktrees.lifecycle import delete_branch
 from harness.worktrees.locate import find_admin_dir, open_worktree
@@ -42,9 +42,7 @@ def plan_removal(repo: Repository, record: Record) -> RemovalPlan:
     if os.path.lexists(worktree_path(repo, record)):
         git, captured = open_worktree(repo, record), capture(repo, record)
         snapshot = captured.snapshot
-        with status_on_index_copy(git, repo.private(record.id)) as (copy, _):
-            unmerged = copy.fields("ls-files", "--unmerged", "-z")
-            staged = snapshot.raw if unmerged else copy.text("write-tree")
+        staged, unmerged = staged_state(git, index_cache(repo, record.id), if_unmerged=snapshot.raw)
         own = own_files(repo, record, ignored_entries(repo, record, git))
         ignored = sort_ignored(git.cwd, own, load_config(repo).keep_ignored_bytes)
         sparse = read_patterns(git)

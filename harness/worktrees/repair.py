@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from harness.core.files import locked
 from harness.git.refs import current_branch, list_refs, resolve
 from harness.git.trees import tree_of
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.log import read_from
-from harness.sessions.paths import log_path, record_path, ref_name, worktree_path
+from harness.sessions.paths import log_path, record_path, ref_name, ref_prefix, worktree_path, worktrees_lock
 from harness.sessions.records import save
 from harness.sessions.schema import Base, Record, Removal, Snapshot, now
 from harness.worktrees.locate import (
@@ -20,7 +21,6 @@ from harness.worktrees.locate import (
     lock_reason,
     repair_links,
     worktree_git,
-    worktrees_lock,
 )
 
 
@@ -44,7 +44,7 @@ def rebuild_record(
     repo: Repository, session: str, *, checkout: str, worktree: str, branch: str, port: int
 ) -> None:
     """Write a record from what git and the log still know. The damaged one stays beside it."""
-    refs = list_refs(repo.git, ref_name(session))
+    refs = list_refs(repo.git, ref_prefix(session))
     first: dict[str, Any] = next((event["data"] for event, _ in read_from(log_path(repo, session))), {})
     branch = first.get("branch", branch)
     start = refs.get(ref_name(session, "base")) or resolve(repo.git, "HEAD")
@@ -91,7 +91,7 @@ def register_again(repo: Repository, record: Record) -> None:
         "gitdir": str(path / ".git"),
         "locked": LOCK_REASON + record.id,
     }
-    with worktrees_lock(repo):
+    with locked(worktrees_lock(repo)):
         names = (repo.common_dir / "worktrees" / f"{record.id}{n or ''}" for n in itertools.count())
         admin = next(name for name in names if not name.exists())
         admin.mkdir(parents=True)

@@ -19,7 +19,7 @@ from harness.git.trees import internal_commit
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.log import log_event
-from harness.sessions.paths import ref_name
+from harness.sessions.paths import RefKind, checkpoints_lock, index_cache, ref_name
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Checkpoint, Record, Snapshot, now
 from harness.worktrees.base import fork_point
@@ -88,7 +88,7 @@ def with_status(repo: Repository, record: Record, use: Callable[[Git, Status], T
     git = open_worktree(repo, record)
 
     def attempt() -> T:
-        with status_on_index_copy(git, repo.private(record.id)) as (copy, status):
+        with status_on_index_copy(git, index_cache(repo, record.id)) as (copy, status):
             if record.state not in ("creating", "removed"):  # otherwise only `setup` has been at work
                 require_not_emptied(repo, record, git, status)
             return use(copy, status)
@@ -171,10 +171,12 @@ def snapshot_commit(git: Git, snapshot: Snapshot, *trees: str | None) -> str:
     )
 
 
-def keep(repo: Repository, session: str, name: str, snapshot: Snapshot, *trees: str | None) -> None:
+def keep(
+    repo: Repository, session: str, kind: RefKind, snapshot: Snapshot, *trees: str | None, item: str = ""
+) -> None:
     """Protect a snapshot from `git gc` and `git lfs prune`."""
     held = snapshot_commit(repo.git, snapshot, *trees)
-    set_refs(repo.git, {ref_name(session, name): held})
+    set_refs(repo.git, {ref_name(session, kind, item): held})
     keep_lfs_objects(repo, session, snapshot, held)
 
 
@@ -195,14 +197,14 @@ def add_checkpoint(
     repo: Repository, session: str, reason: str, snapshot: Snapshot | None = None
 ) -> Checkpoint | None:
     """Returns None if nothing has changed since the last one."""
-    with locked(repo.private(session) / "checkpoints.lock"):
+    with locked(checkpoints_lock(repo, session)):
         record = load(repo, session)
         snapshot = snapshot or capture(repo, record).snapshot
         last = record.checkpoints[-1] if record.checkpoints else None
         if last and snapshot.same_as(last.snapshot):
             return None
         checkpoint = Checkpoint(n=last.n + 1 if last else 1, reason=reason, snapshot=snapshot)
-        keep(repo, session, f"checkpoints/{checkpoint.n}", snapshot)
+        keep(repo, session, "checkpoints", snapshot, item=str(checkpoint.n))
         with editing(repo, session) as record:
             record.checkpoints.append(checkpoint)
     log_event(repo, session, "checkpoint", n=checkpoint.n, snapshot=snapshot.tree, reason=reason)

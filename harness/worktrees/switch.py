@@ -7,6 +7,7 @@ from harness.git.refs import resolve, set_refs, special_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import changes, set_entries
 from harness.git.workfiles import switch_files
+from harness.sessions.paths import ref_name
 from harness.sessions.schema import Sparse
 
 
@@ -58,7 +59,7 @@ def write_work(git: Git, files: str, *, index: str, also: Collection[str]) -> No
     What will not be staged must be written, or it is lost. What is staged or committed is written unless
     the session's base or the human's HEAD has the same, so that a sync does not fill in the whole tree.
     """
-    names = (f"refs/harness/{git.cwd.name}/base", "main-worktree/HEAD")
+    names = (ref_name(git.cwd.name, "base"), "main-worktree/HEAD")
     commits = [commit for name in names if (commit := resolve(git, name))]
     own = set.intersection(*(_differing(git, commit, files) for commit in commits or [index]))
     if paths := sorted(left_off_disk(git) & {*own, *_differing(git, index, files), *also}):

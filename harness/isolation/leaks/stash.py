@@ -42,7 +42,7 @@ def taken_entries(repo: Repository, record: Record, gone: Mapping[str, str]) -> 
     }
     for commit in taken:
         with suppress(HarnessError):
-            set_refs(repo.git, {ref_name(record.id, f"taken-stash/{commit}"): commit})
+            set_refs(repo.git, {ref_name(record.id, "taken-stash", commit): commit})
     return taken
 
 

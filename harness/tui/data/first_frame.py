@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, cast
 
 from harness.project.repository import Repository
-from harness.sessions.paths import all_ids
+from harness.sessions.paths import all_ids, record_path
 from harness.tui.data.rows import MODES, STATES, Overview, Row, in_order
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def read_first_frame(repo: Repository) -> Overview:
     rows = []
     for id in all_ids(repo):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            record = json.loads((repo.state / f"{id}.json").read_bytes())
+            record = json.loads(record_path(repo, id).read_bytes())
             fields = (str(record[name] or "") for name in ("state", "driver", "mode", "created", "task"))
             session = _PartialSession(id, *fields)
             if session.state in STATES and session.mode in MODES:
