@@ -14,7 +14,7 @@ from pydantic import Field
 
 from harness.core.model import Model
 from harness.git.runner import Git, join_nul
-from harness.tools.pages import Offset, Page, as_text, page
+from harness.tools.pages import Offset, TextPage, as_text, page
 from harness.tools.scope import Arguments, tool_errors
 from orchy import Tool, ToolError, tool
 
@@ -123,19 +123,19 @@ class Search(Folder):
 
 def reading_tools(workspace: Workspace) -> list[Tool]:
     @tool("read")
-    def read_file(wanted: FileToRead) -> Page:
+    def read_file(wanted: FileToRead) -> TextPage:
         """Read a text file, by its path from the working folder."""
-        return Page(**page(as_text(workspace.read(wanted.path), wanted.path), wanted.offset))
+        return TextPage(**page(as_text(workspace.read(wanted.path), wanted.path), wanted.offset))
 
     @tool("read")
-    def list_files(folder: Folder) -> Page:
+    def list_files(folder: Folder) -> TextPage:
         """List the files in a folder and all folders below it, one to a line."""
-        return Page(**page("\n".join(workspace.files(folder.path)), folder.offset))
+        return TextPage(**page("\n".join(workspace.files(folder.path)), folder.offset))
 
     @tool("read")
-    def search(query: Search) -> Page:
+    def search(query: Search) -> TextPage:
         """Find the lines that match a pattern, as path:line:text. At most 100 are given for each file."""
-        return Page(**page("\n".join(_matches(workspace, query)), query.offset))
+        return TextPage(**page("\n".join(_matches(workspace, query)), query.offset))
 
     return [read_file, list_files, search]
 

@@ -25,7 +25,7 @@ class CommandRequest(Arguments):
     timeout: float = Field(default=120, gt=0, le=_LONGEST, description="Seconds.")
 
 
-class CommandResult(Model):
+class CommandOutput(Model):
     exit_code: int | None
     timed_out: bool
     output: str
@@ -38,7 +38,7 @@ def command_tool(folder: Path) -> Tool:
         open_world=True,
         preview=lambda command: command.model_dump(exclude_defaults=True),
     )
-    async def run_command(command: CommandRequest) -> CommandResult:
+    async def run_command(command: CommandRequest) -> CommandOutput:
         """Run a command with sh in the working folder, and get its exit code and output.
 
         It has no terminal and no input. What it leaves running in the background is ended with it.
@@ -48,7 +48,7 @@ def command_tool(folder: Path) -> Tool:
     return run_command
 
 
-async def _run(command: CommandRequest, folder: Path) -> CommandResult:
+async def _run(command: CommandRequest, folder: Path) -> CommandOutput:
     kept, dropped = bytearray(), 0
     deadline, cancelled = time.monotonic() + command.timeout, False
 
@@ -71,7 +71,7 @@ async def _run(command: CommandRequest, folder: Path) -> CommandResult:
         exit_code = await running  # a cancelled call returns only once the command is dead
     gap = b"\n[%d bytes left out]\n" % dropped if dropped else b""
     output = (kept[:_KEPT] + gap + kept[_KEPT:]).decode(errors="replace")
-    return CommandResult(exit_code=exit_code, timed_out=exit_code is None, output=output)
+    return CommandOutput(exit_code=exit_code, timed_out=exit_code is None, output=output)
 
 
 class Terms(Arguments):

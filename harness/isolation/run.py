@@ -32,7 +32,7 @@ from harness.worktrees.locate import open_worktree
 _TRIES = 5
 
 
-class Containment:
+class Isolation:
     """Made while holding the run's lock. Every method blocks, and may be called from any thread."""
 
     def __init__(
@@ -127,5 +127,5 @@ class Containment:
 
 
 def finish_isolation(repo: Repository, record: Record) -> list[Leak]:
-    """`Containment.finish`, which can also be called for a run whose supervisor died."""
+    """`Isolation.finish`, which can also be called for a run whose supervisor died."""
     return [*finish_import(repo, record), *leaks_since_start(repo, record.id)]

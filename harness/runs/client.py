@@ -62,7 +62,7 @@ def main() -> int:
         {"hook": hook, "mcp": relay}[kind](connection)
     except BaseException as error:
         reason = str(error) or "it was interrupted"
-        print(f"gz-ia could not check this call, so it was blocked: {reason}", file=sys.stderr)
+        print(f"gz-ia: this call could not be checked, so it was blocked: {reason}", file=sys.stderr)
         return _REFUSED
     return 0
 

@@ -12,7 +12,7 @@ PAGE = 20_000  # characters; agents cut a tool's result at about twice that
 Offset = Annotated[int, Field(ge=0, description="Where to go on from: the previous result's next_offset.")]
 
 
-class Page(Model):
+class TextPage(Model):
     text: str
     total: int
     truncated: bool
@@ -20,7 +20,7 @@ class Page(Model):
 
 
 def page(text: str, offset: int) -> dict[str, Any]:
-    """The fields of a `Page`. It ends with a whole line where it can."""
+    """The fields of a `TextPage`. It ends with a whole line where it can."""
     if offset > len(text):
         raise ToolError("invalid_input", f"offset {offset} is past the end, which is at {len(text)}")
     end = offset + PAGE

@@ -7,7 +7,7 @@ from pydantic import Field
 from harness.core.model import Model
 from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
-from harness.tools.pages import Offset, Page, as_text, page
+from harness.tools.pages import Offset, TextPage, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
 from harness.workflows.lookup import find_session
 from orchy import Kernel, Plugin, ToolError, tool
@@ -20,17 +20,17 @@ class ReadRequest(Arguments):
     offset: Offset = 0
 
 
-class Reading(Page):
+class ReadResult(TextPage):
     session_id: str
     kind: Literal["summary", "diff", "file"]
     snapshot: str | None = Field(description="If it differs between two pages, the work changed meanwhile.")
 
 
-class Note(Arguments):
+class LogRequest(Arguments):
     message: str = Field(pattern=r"\S", max_length=10_000)
 
 
-class Logged(Model):
+class LogResult(Model):
     session_id: str
 
 
@@ -41,7 +41,7 @@ class Sessions(Plugin):
         scope = scope_of(kernel)
 
         @tool("read", timeout=120)
-        def worktree_read(request: ReadRequest) -> Reading:
+        def worktree_read(request: ReadRequest) -> ReadResult:
             """Show a session's work, committed or not: its diff, a summary, or one file as it is now.
 
             Ignored files are not served. If `truncated`, call again with `offset` set to `next_offset`.
@@ -49,16 +49,16 @@ class Sessions(Plugin):
             with tool_errors():
                 repo, session = _session(scope, request.session_id)
                 text, facts = _read(repo, session, request)
-            return Reading(session_id=session, **facts, **page(text, request.offset))
+            return ReadResult(session_id=session, **facts, **page(text, request.offset))
 
         # It counts as reading, so that every mode has it: a note changes nothing of the user's.
         @tool("read", idempotent=False)
-        async def session_log(note: Note) -> Logged:
+        async def session_log(note: LogRequest) -> LogResult:
             """Add a note to your session's log, for the human: progress, a decision or a doubt."""
             if not scope.session:
                 raise ToolError("no_session", "there is no session to log to", "name one with --session ID")
             kernel.bus.publish("note", {"message": note.message, "tool": "session_log"})
-            return Logged(session_id=scope.session)
+            return LogResult(session_id=scope.session)
 
         kernel.register(worktree_read, session_log)
 

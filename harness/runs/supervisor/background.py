@@ -7,7 +7,7 @@ from typing import TypeVar
 from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.isolation.leaks.report import Leak
-from harness.isolation.run import Containment
+from harness.isolation.run import Isolation
 from harness.runs.supervisor.recorder import Recorder
 from harness.worktrees.snapshots import add_checkpoint
 
@@ -17,8 +17,8 @@ T = TypeVar("T")
 
 
 class BackgroundWork:
-    def __init__(self, recorder: Recorder, containment: Containment) -> None:
-        self._recorder, self._containment = recorder, containment
+    def __init__(self, recorder: Recorder, isolation: Isolation) -> None:
+        self._recorder, self._isolation = recorder, isolation
         self.failure: str | None = None
         """A leak that fails the run."""
         self._logged_failures: set[str] = set()
@@ -26,17 +26,15 @@ class BackgroundWork:
     async def check(self, writes: set[str]) -> None:
         if paths := sorted(writes):
             writes.clear()
-            self._report(
-                await self._attempt("check the agent's writes", self._containment.check_writes, paths)
-            )
-        await self._attempt("import the sandbox's commits", self._containment.refresh)
+            self._report(await self._attempt("check the agent's writes", self._isolation.check_writes, paths))
+        await self._attempt("import the sandbox's commits", self._isolation.refresh)
 
     async def checkpoint(self, reason: str) -> None:
         recorder = self._recorder
         await self._attempt("take a checkpoint", add_checkpoint, recorder.repo, recorder.record.id, reason)
 
     async def finish(self) -> None:
-        self._report(await self._attempt("look for leaks", self._containment.finish))
+        self._report(await self._attempt("look for leaks", self._isolation.finish))
         await self.checkpoint("run")
 
     async def _attempt(self, purpose: str, work: Callable[..., T], *arguments: object) -> T | None:

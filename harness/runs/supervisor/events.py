@@ -40,7 +40,7 @@ class EventHandler:
         """Whether the model has said anything or called a tool."""
         self.turn_ended = asyncio.Event()
         self.writes: set[str] = set()
-        """What file tools have written since containment last looked."""
+        """What file tools have written since the last check for writes outside the worktree."""
         self._recorder, self._inbox, self._abort = recorder, inbox, abort
         self._about_to_write: dict[str, tuple[str, ...]] = {}
         self._read_errors = 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from drivers import Driver, Launch, Translator
 from harness.core.files import private_dir, write_atomically
-from harness.isolation.run import Containment
+from harness.isolation.run import Isolation
 from harness.project.repository import Repository
 from harness.runs import client
 from harness.runs.catalog import driver_refusals
@@ -31,7 +31,7 @@ def plan_run(
     record: Record,
     spec: RunSpec,
     driver: Driver,
-    containment: Containment,
+    isolation: Isolation,
     *,
     worktree: Path,
     socket_folder: Path,
@@ -48,7 +48,7 @@ def plan_run(
         mcp=client.command("mcp", socket),
         conversation=record.conversations.get(spec.driver),
         memory=record.driver_memory.get(spec.driver, {}),
-        git_dirs=tuple(containment.git_dirs),
+        git_dirs=tuple(isolation.git_dirs),
     )
     with driver_refusals():
         launch = driver.plan(intent)
@@ -59,7 +59,7 @@ def plan_run(
             known = stored.provisioned.insertions
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
-    argv, env = containment.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
+    argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = AgentCommand(
         argv, without_write_token(env), worktree, socket_folder.name, socket_folder, terminal=spec.interactive
     )

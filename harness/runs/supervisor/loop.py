@@ -11,7 +11,7 @@ from typing import Any
 
 from drivers import Driver, Translator
 from harness.core.errors import HarnessError
-from harness.isolation.run import Containment
+from harness.isolation.run import Isolation
 from harness.runs import tmux
 from harness.runs.io.terminal import Terminal
 from harness.runs.spec import RunSpec
@@ -64,17 +64,17 @@ class RunLoop:
 
     async def run(self, serve_run: ServeRun) -> RunOutcome:
         repo, record, spec, socket_folder = self.repo, self._recorder.record, self._spec, self._socket_folder
-        containment = await asyncio.to_thread(
-            Containment,
+        isolation = await asyncio.to_thread(
+            Isolation,
             repo,
             record,
             mode=spec.mode,
             sandbox=spec.effective_sandbox,
             socket=socket_folder / AGENT_SOCKET,
         )
-        background = BackgroundWork(self._recorder, containment)
+        background = BackgroundWork(self._recorder, isolation)
         try:
-            plan = self._plan(record, containment)
+            plan = self._plan(record, isolation)
             async with AsyncExitStack() as stack:
                 mcp = await stack.enter_async_context(serve_run(self))
                 for name, serve in (
@@ -84,7 +84,7 @@ class RunLoop:
                     await stack.enter_async_context(listening(socket_folder / name, serve))
                 stack.callback(self._inbox.close_all)
                 while not (outcome := await self._run_agent(plan, background)):
-                    plan = await self._plan_handover(containment)
+                    plan = await self._plan_handover(isolation)
         finally:
             await background.finish()
         if background.failure:
@@ -92,13 +92,13 @@ class RunLoop:
             return RunOutcome("failed", reason, outcome.exit_code)
         return outcome
 
-    def _plan(self, record: Record, containment: Containment) -> LaunchPlan:
+    def _plan(self, record: Record, isolation: Isolation) -> LaunchPlan:
         plan = plan_run(
             self.repo,
             record,
             self._spec,
             self._driver,
-            containment,
+            isolation,
             worktree=self._worktree,
             socket_folder=self._socket_folder,
         )
@@ -111,7 +111,7 @@ class RunLoop:
         )
         return plan
 
-    async def _plan_handover(self, containment: Containment) -> LaunchPlan:
+    async def _plan_handover(self, isolation: Isolation) -> LaunchPlan:
         """Start again with a handover. The record keeps the old conversation until a new one begins."""
         note = f"{self._spec.driver} has lost its conversation, so a new one begins with a handover"
         self._recorder.note(note)
@@ -120,7 +120,7 @@ class RunLoop:
             self._frontend.writer.write(self._frontend.screen, f"\r\nnote: {note}\r\n".encode())
         self._spec = replace(self._spec, prompt=await asyncio.to_thread(self._handover_prompt))
         record = self._recorder.record.model_copy(update={"conversations": {}, "driver_memory": {}})
-        return self._plan(record, containment)
+        return self._plan(record, isolation)
 
     async def _run_agent(self, plan: LaunchPlan, background: BackgroundWork) -> RunOutcome | None:
         """None if the agent has lost the conversation that it was to resume."""

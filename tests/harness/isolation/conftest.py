@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.isolation.bubblewrap import sandbox_problem
-from harness.isolation.run import Containment
+from harness.isolation.run import Isolation
 from harness.project.repository import find_repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.records import load
@@ -29,14 +29,14 @@ class Run:
         self.record = load(self.repo, name)
         self.worktree = Checkout(worktree_path(self.repo, self.record))
         self.git_dir = self.repo.private(name) / "git"
-        self.containment = Containment(
+        self.isolation = Isolation(
             self.repo, self.record, mode=mode, sandbox=sandbox, socket=place / "run.sock"
         )
-        self.refresh, self.finish = self.containment.refresh, self.containment.finish
+        self.refresh, self.finish = self.isolation.refresh, self.isolation.finish
 
     def command(self, script):
         env = session_environment(self.repo, self.record) | {"GZ_IA_SESSION": self.record.id}
-        argv, env = self.containment.wrap(["sh", "-ec", script], env)
+        argv, env = self.isolation.wrap(["sh", "-ec", script], env)
         return {"args": argv, "env": env, "cwd": self.worktree.path, "text": True}
 
     def attempt(self, script):

@@ -45,7 +45,7 @@ def test_a_readonly_run_is_not_blamed_for_earlier_work_or_its_clis_own_edits(beg
 def test_a_file_tool_that_writes_outside_is_reported_once(repo, begin, home):
     run = begin("off")
     (run.worktree / "link").symlink_to(repo.path)
-    check = run.containment.check_writes
+    check = run.isolation.check_writes
     assert check(["app.txt", "new/deep.txt", str(run.worktree / "x"), "../one/y", "bad\0name"]) == []
     [leak] = check(["../../../a", "link/b", "~/c", f"{run.worktree.path}-twin/d"])
     assert leak.paths == (str(repo / "a"), str(repo / "b"), str(home / "c"), f"{run.worktree.path}-twin/d")

@@ -1,4 +1,4 @@
-"""Containment as a user meets it: through the real command, with a supervisor."""
+"""Isolation as a user meets it: through the real command, with a supervisor."""
 
 import json
 import os
