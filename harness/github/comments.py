@@ -6,7 +6,7 @@ from harness.github.client import connect
 from harness.github.errors import Operation
 from harness.github.models import CommentDraft, Posted, RepositoryName
 from harness.github.reads import locate
-from harness.github.writes import Journal, account_label, acting_account, quoted, send_once
+from harness.github.writes import WriteLog, account_label, acting_account, quoted, send_once
 from harness.project.repository import Repository
 
 
@@ -28,9 +28,9 @@ class Comment(Model):
         heading = f"Comment on {self.operation.repository}#{self.number} as {account_label(self.account)}:"
         return f"{heading}\n{quoted(self.body)}"
 
-    def journal(self, session: tuple[Repository, str] | None = None) -> Journal:
+    def journal(self, session: tuple[Repository, str] | None = None) -> WriteLog:
         facts = self.model_dump(include={"number", "body", "account"})
-        return Journal({"action": "comment", "repository": self.operation.repository, **facts}, session)
+        return WriteLog({"action": "comment", "repository": self.operation.repository, **facts}, session)
 
 
 def draft_comment(draft: CommentDraft, repo: Repository | None = None) -> Comment:

@@ -11,7 +11,7 @@ from harness.github.client import GitHubClient, connect
 from harness.github.errors import GitHubError, Operation
 from harness.github.models import MAX_LIMIT, RepositoryName
 from harness.github.repositories import describe
-from harness.github.writes import Journal, acting_account, send_once
+from harness.github.writes import WriteLog, acting_account, send_once
 from harness.project.repository import Repository
 
 
@@ -42,14 +42,14 @@ class PullRequest(Model):
     def head(self) -> str:
         return f"{self.source.owner}:{self.branch}" if self.from_fork else self.branch
 
-    def journal(self, action: str, session: tuple[Repository, str], **more: Any) -> Journal:
+    def journal(self, action: str, session: tuple[Repository, str], **more: Any) -> WriteLog:
         facts = {
             "repository": str(self.repository),
             "head": self.head,
             "base": self.base,
             "account": self.account,
         }
-        return Journal({"action": action, **facts, **more}, session)
+        return WriteLog({"action": action, **facts, **more}, session)
 
 
 class ExistingPullRequest(Model):

@@ -33,7 +33,7 @@ def quoted(text: str) -> str:
     return "\n".join(f"  │ {line}" for line in text.split("\n"))
 
 
-class Journal:
+class WriteLog:
     """Logs one write in the user's own log, and in its session's if it has one."""
 
     def __init__(self, facts: dict[str, Any], session: tuple[Repository, str] | None = None) -> None:
@@ -49,7 +49,7 @@ class Journal:
 
 
 async def send_once(
-    client: GitHubClient, path: str, content: dict[str, Any], journal: Journal
+    client: GitHubClient, path: str, content: dict[str, Any], journal: WriteLog
 ) -> dict[str, Any]:
     journal.record("sending")  # first: what cannot be put on record is not sent
     try:

@@ -13,7 +13,7 @@ from harness.core.model import Model
 from harness.git.trees import internal_commit
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
-from harness.review.plan import GetOptions, Plan, plan_get
+from harness.review.plan import GetOptions, GetPlan, plan_get
 from harness.sessions.log import log_event
 from harness.sessions.paths import check_lock, check_results, checks_lock
 from harness.sessions.records import editing
@@ -61,7 +61,7 @@ def check_sessions(
     return _check(repo, plan, progress, reuse=() if again else (True,))
 
 
-def require_passing(repo: Repository, plan: Plan, progress: Progress) -> None:
+def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None:
     if load_config(repo).check and not (result := _check(repo, plan, progress, reuse=(True, False))).ok:
         ids = " ".join(result.sessions)
         raise result.error(
@@ -70,7 +70,7 @@ def require_passing(repo: Repository, plan: Plan, progress: Progress) -> None:
         )
 
 
-def _check(repo: Repository, plan: Plan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
+def _check(repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
     config = load_config(repo)
     key = hashlib.sha256(json.dumps([plan.tree, config.setup, config.check]).encode()).hexdigest()
     memory = check_results(repo) / key
@@ -94,7 +94,7 @@ def _check(repo: Repository, plan: Plan, progress: Progress, *, reuse: tuple[boo
 
 
 @contextmanager
-def _scratch_worktree(repo: Repository, plan: Plan, progress: Progress) -> Iterator[Path]:
+def _scratch_worktree(repo: Repository, plan: GetPlan, progress: Progress) -> Iterator[Path]:
     folder = worktrees_folder(repo)
     prepare_checkout(repo, folder)
     remove_abandoned_checks(repo)

@@ -106,7 +106,7 @@ def mark_reviewed(repo: Repository, session: str, snapshot: Snapshot) -> None:
 
 
 def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> None:
-    """A get's preview extends an earlier review, but only to the files that it brought."""
+    """If the session was reviewed before, count the files that a get previewed as reviewed too."""
     snapshot = landing.snapshot
     if record.reviewed and landing.taken != snapshot.tree:
         seen = as_reviewed(repo, record, record.reviewed, snapshot)

@@ -13,7 +13,7 @@ from harness.project.repository import Repository
 from harness.review.check import require_passing
 from harness.review.commits import user_commit, verified_message
 from harness.review.diff import count_as_reviewed
-from harness.review.plan import GetOptions, Plan, Step, plan_get, plan_sources
+from harness.review.plan import GetOptions, GetPlan, GetStep, plan_get, plan_sources
 from harness.review.preconditions import checked_out
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
@@ -42,7 +42,7 @@ class GetResult(Model):
     removed: list[str] = []
 
 
-def preview_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> Plan:
+def preview_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> GetPlan:
     """What `get` would land. It refuses whatever `get` would refuse, short of running hooks and checks."""
     repo.require_human("get a session's work")
     plan = plan_get(repo, sessions, options)
@@ -51,7 +51,7 @@ def preview_get(repo: Repository, sessions: Sequence[str], options: GetOptions) 
     return plan
 
 
-def _require_landable(repo: Repository, plan: Plan) -> None:
+def _require_landable(repo: Repository, plan: GetPlan) -> None:
     if plan.staged and plan.options.kind != "staged":
         session = plan.steps[0].record.id
         raise HarnessError(
@@ -70,7 +70,7 @@ def _require_landable(repo: Repository, plan: Plan) -> None:
                 require_clear(repo.git, plan.start, changes(repo.git, plan.start, plan.tree))
 
 
-def get(repo: Repository, plan: Plan, progress: Progress = silent) -> GetResult:
+def get(repo: Repository, plan: GetPlan, progress: Progress = silent) -> GetResult:
     """Land the previewed snapshots, all or none, on wherever the branch is by now."""
     repo.require_human("get a session's work")
     with hold_landing_lock(repo) as lock:
@@ -102,19 +102,19 @@ def get(repo: Repository, plan: Plan, progress: Progress = silent) -> GetResult:
     return describe_plan(plan, landings)
 
 
-def _is_stale(repo: Repository, plan: Plan) -> bool:
+def _is_stale(repo: Repository, plan: GetPlan) -> bool:
     landed_since = any(load(repo, step.record.id).landings != step.record.landings for step in plan.steps)
     return landed_since or checked_out(repo) != (plan.branch, plan.head)
 
 
-def _replan(repo: Repository, plan: Plan) -> Plan:
+def _replan(repo: Repository, plan: GetPlan) -> GetPlan:
     fresh = plan_sources(repo, plan.sources, plan.options)
     if fresh.branch != plan.branch or (fresh.staged and not plan.staged and fresh.lands):
         raise HarnessError("head_moved", "your checkout has changed since the preview", "repeat the command")
     return fresh
 
 
-def describe_plan(plan: Plan, landings: dict[str, Landing] | None = None) -> GetResult:
+def describe_plan(plan: GetPlan, landings: dict[str, Landing] | None = None) -> GetResult:
     commits = {session: x.commit for session, x in (landings or {}).items() if x.kind != "staged"}
     results = [
         Got(
@@ -129,7 +129,7 @@ def describe_plan(plan: Plan, landings: dict[str, Landing] | None = None) -> Get
     return GetResult(landed=bool(landings), branch=plan.branch, results=results, warnings=plan.warnings)
 
 
-def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
+def _commit_steps(repo: Repository, plan: GetPlan) -> dict[str, Landing]:
     git, kind = repo.git, plan.options.kind
     before = internal_commit(git, plan.start, plan.head) if plan.staged else plan.head
     landings: dict[str, Landing] = {}
@@ -164,7 +164,7 @@ def _commit_steps(repo: Repository, plan: Plan) -> dict[str, Landing]:
     return landings
 
 
-def _agent_history(repo: Repository, step: Step) -> str:
+def _agent_history(repo: Repository, step: GetStep) -> str:
     """The agent's commits, and one more for what it left uncommitted. Its branch does not move."""
     head, *merging = step.snapshot.parents
     if not merging and tree_of(repo.git, head) == step.snapshot.tree:
@@ -173,7 +173,7 @@ def _agent_history(repo: Repository, step: Step) -> str:
     return user_commit(repo.git, step.snapshot.tree, step.snapshot.parents, message)
 
 
-def _message(repo: Repository, plan: Plan, step: Step, held: str) -> str:
+def _message(repo: Repository, plan: GetPlan, step: GetStep, held: str) -> str:
     trailer = f"{TRAILER}: {step.record.id} {held}"
     message = f"{(plan.options.message or default_message(repo, plan, step)).strip()}\n"
     message = _with_trailer(repo, message, trailer)
@@ -187,7 +187,7 @@ def _with_trailer(repo: Repository, message: str, trailer: str) -> str:
     return repo.git.text("interpret-trailers", *options, stdin=os.fsencode(message)) + "\n"
 
 
-def default_message(repo: Repository, plan: Plan, step: Step) -> str:
+def default_message(repo: Repository, plan: GetPlan, step: GetStep) -> str:
     """The agent's own message if one commit is all there is; else the task, over the agent's subjects."""
     record = step.record
     if plan.options.kind == "merge":

@@ -1,5 +1,6 @@
 """Find sessions that are changing the same files, before either of them lands."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -37,9 +38,9 @@ class _Work(NamedTuple):
     """The paths, and the folders above them."""
 
 
-def find_overlap(repo: Repository) -> Overlap:
+def find_overlap(repo: Repository, sessions: Sequence[str]) -> Overlap:
     """Compares the work that has not landed yet, committed or not."""
-    records, problems = load_all(repo)
+    records, problems = load_all(repo, sessions)
     head = resolve(repo.git, "HEAD")
     with scratch_objects(repo) as repo:
         works = []

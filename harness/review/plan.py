@@ -18,7 +18,7 @@ from harness.project.repository import Repository
 from harness.review.baseline import Baseline, as_reviewed, landing_baseline, review_start
 from harness.review.pending import with_staged
 from harness.review.preconditions import checked_out, require_resolved, unresolved_files
-from harness.review.read import runs_later
+from harness.review.read import code_execution_warnings
 from harness.review.refusals import (
     changed_since_review_error,
     conflict_error,
@@ -54,7 +54,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Step:
+class GetStep:
     record: Record
     snapshot: Snapshot
     baseline: Baseline
@@ -65,7 +65,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Plan:
+class GetPlan:
     options: GetOptions
     sources: list[Source]
     branch: str
@@ -73,7 +73,7 @@ class Plan:
     start: str
     """The tree to land on: HEAD's, with these sessions' earlier work if that is still only staged."""
     staged: bool
-    steps: list[Step]
+    steps: list[GetStep]
     warnings: list[str]
 
     @property
@@ -85,7 +85,7 @@ class Plan:
         return any(step.files for step in self.steps)
 
 
-def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> Plan:
+def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> GetPlan:
     if options.kind == "merge" and options.paths:
         raise InputError(
             "usage", "--merge brings whole commits, so it cannot take --path", "drop one of them"
@@ -96,12 +96,12 @@ def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> 
     return plan_sources(repo, [_source(repo, load_present(repo, s), options) for s in sessions], options)
 
 
-def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -> Plan:
+def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -> GetPlan:
     branch, head = checked_out(repo)
     records = [load_present(repo, source.session) for source in sources]
     onto = with_staged(repo, records, head)
     start = tree = tree_of(repo.git, onto)
-    steps: list[Step] = []
+    steps: list[GetStep] = []
     warnings: list[str] = []
     works = [
         (record, source, landing_baseline(repo, record, source.snapshot, onto, again=options.again))
@@ -119,18 +119,18 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         if merge.conflicts:
             others = [s.record.id for s in steps if any(is_under(f.path, merge.conflicts) for f in s.files)]
             raise conflict_error(record, branch, merge.conflicts, others, again=options.again)
-        step = Step(record, snapshot, baseline, taken, merge.tree, readable_files(repo, tree, merge.tree))
+        step = GetStep(record, snapshot, baseline, taken, merge.tree, readable_files(repo, tree, merge.tree))
         if step.files:
             require_safe(repo, record, changes(repo.git, tree, merge.tree))
             if options.kind == "merge":
                 require_mergeable(repo, record, snapshot, baseline.fork, head)
-        notes = [*source.warnings, *runs_later(step.files)]
+        notes = [*source.warnings, *code_execution_warnings(step.files)]
         if step.files and record.base.ref and branch not in (record.base.ref, _local_name(record)):
             notes.append(f"its base is {record.base.ref}, but your checkout is on {branch}")
         warnings += [f"{record.id}: {note}" for note in notes]
         steps.append(step)
         tree = merge.tree
-    return Plan(options, sources, branch, head, start, onto != head, steps, warnings)
+    return GetPlan(options, sources, branch, head, start, onto != head, steps, warnings)
 
 
 def _local_name(record: Record) -> str | None:

@@ -79,7 +79,7 @@ def checked_out(repo: Repository) -> tuple[str, str]:
 
 
 @contextmanager
-def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Record, Git]]:
+def lock_idle_session(repo: Repository, session: str, action: str) -> Iterator[tuple[Record, Git]]:
     """The session, with no run in it and none able to start."""
     repo.require_human(f"{action} a session")
     with locked(work_lock(repo, session)) as lock:
@@ -101,7 +101,7 @@ def at_rest(repo: Repository, session: str, action: str) -> Iterator[tuple[Recor
         yield record, replace(git, lock=lock)
 
 
-def require_room(git: Git, old: str, new: str) -> None:
+def require_nothing_in_the_way(git: Git, old: str, new: str) -> None:
     """No snapshot holds an ignored file, so none may be overwritten."""
     moving = changes(git, old, new)
     require_distinct_names(git, old, moving)

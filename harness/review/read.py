@@ -1,4 +1,4 @@
-"""What a session was asked, what it says, what it changed, and what of that deserves a second look."""
+"""Report a session's task, last message, commits and files, with warnings about files that run code."""
 
 import posixpath
 from collections.abc import Iterable
@@ -32,44 +32,46 @@ _RUNS_LATER = {
 }
 
 
-class Commit(Model):
+class AgentCommit(Model):
     sha: str
     subject: str
 
 
-class Reading(Model):
+class SessionReport(Model):
     id: str
     state: State
     task: str | None
     last_message: str | None
-    commits: list[Commit]
+    commits: list[AgentCommit]
     files: list[FileChange]
     warnings: list[str]
 
 
-def read_session(repo: Repository, session: str) -> Reading:
+def read_session(repo: Repository, session: str) -> SessionReport:
     record = load_present(repo, session)
     with scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.snapshot
         files = readable_files(repo, review_start(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
-    return Reading(
+    return SessionReport(
         id=session,
         state=record.state,
         task=record.task,
         last_message=record.last_message,
         commits=commits,
         files=files,
-        warnings=[*record.leaks, *captured.warnings, *runs_later(files)],
+        warnings=[*record.leaks, *captured.warnings, *code_execution_warnings(files)],
     )
 
 
-def commits_since(repo: Repository, snapshot: Snapshot, *known: str) -> list[Commit]:
+def commits_since(repo: Repository, snapshot: Snapshot, *known: str) -> list[AgentCommit]:
     """The agent's commits, oldest first."""
     options = ("--reverse", "--no-merges", "--no-commit-header", "--format=%H %s")
     lines = repo.git.text("rev-list", *options, snapshot.parents[0], "--not", *known).split("\n")
-    return [Commit(sha=sha, subject=subject) for sha, _, subject in (x.partition(" ") for x in lines if x)]
+    return [
+        AgentCommit(sha=sha, subject=subject) for sha, _, subject in (x.partition(" ") for x in lines if x)
+    ]
 
 
 def read_file(repo: Repository, session: str, path: str, checkpoint: int | None = None) -> bytes:
@@ -114,7 +116,7 @@ def _content(repo: Repository, path: str, entry: Entry | None, session: str, che
     return read_blob(repo.git, entry.oid)
 
 
-def runs_later(files: Iterable[FileChange]) -> list[str]:
+def code_execution_warnings(files: Iterable[FileChange]) -> list[str]:
     """One warning for each kind of changed file that runs code after it has landed."""
     paths = [path for file in files for path in file.paths]
     warnings = []

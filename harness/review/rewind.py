@@ -8,7 +8,7 @@ from harness.git.status import read_status
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changed_files, changes, is_under
 from harness.project.repository import Repository
-from harness.review.preconditions import at_rest, require_room
+from harness.review.preconditions import lock_idle_session, require_nothing_in_the_way
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
@@ -66,12 +66,12 @@ def find_checkpoint(record: Record, n: int) -> Checkpoint:
 
 def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
     """The files and the branch go back. Ignored files and the agent's conversation stay as they are."""
-    with at_rest(repo, session, "rewind") as (record, git):
+    with lock_idle_session(repo, session, "rewind") as (record, git):
         target = find_checkpoint(record, n).snapshot
         current = take_snapshot(repo, record)
         if current.same_as(target):
             return RewindResult(session=session, n=n, rewound=False)
-        require_room(git, current.raw, target.raw)
+        require_nothing_in_the_way(git, current.raw, target.raw)
         known = (checkpoint for checkpoint in record.checkpoints if current.same_as(checkpoint.snapshot))
         saved = next(known, None) or add_checkpoint(repo, session, "before rewind", current)
         assert saved
@@ -91,7 +91,7 @@ def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
 
 
 def _keep_ignoring(repo: Repository, session: str, git: Git, ignored: list[str]) -> None:
-    """The rewind may have taken a line out of `.gitignore`, and a secret must not become work for that."""
+    """Keep ignored files out of snapshots even if the rewind changed `.gitignore`: they may be secrets."""
     untracked = [path.rstrip("/") for path in read_status(git).untracked]
     if exposed := [entry for entry in ignored if any(is_under(path, [entry]) for path in untracked)]:
         with editing(repo, session) as record:

@@ -9,7 +9,12 @@ from harness.git.trees import changes, edit_tree, tree_of
 from harness.project.repository import Repository
 from harness.review.baseline import landing_baseline
 from harness.review.commits import user_commit
-from harness.review.preconditions import at_rest, require_resolved, require_room, unresolved_error
+from harness.review.preconditions import (
+    lock_idle_session,
+    require_nothing_in_the_way,
+    require_resolved,
+    unresolved_error,
+)
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
 from harness.sessions.paths import ref_name
@@ -33,7 +38,7 @@ def sync_session(
     repo: Repository, session: str, onto: str | None = None, *, again: bool = False
 ) -> SyncResult:
     """Conflicts stay in the session's worktree, and raise. `onto` becomes the session's base."""
-    with at_rest(repo, session, "sync") as (record, git):
+    with lock_idle_session(repo, session, "sync") as (record, git):
         base = find_base(repo, onto) if onto else current_base(repo, record)
         name, tip = base.ref or "HEAD", base.commit
         captured = capture(repo, record)
@@ -48,7 +53,7 @@ def sync_session(
         merge = merge_trees(repo.git, baseline.tree, snapshot.tree, tip, labels=labels)
         arriving = changes(repo.git, snapshot.tree, merge.tree)
         files = edit_tree(repo.git, snapshot.raw, {path: new for path, _, new in arriving})
-        require_room(git, snapshot.raw, files)
+        require_nothing_in_the_way(git, snapshot.raw, files)
 
         # If the base has dropped commits that the session holds, a merge would keep them in its history.
         # The work then starts afresh from the base, and its old commits stay in the checkpoint.

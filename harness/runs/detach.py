@@ -18,6 +18,7 @@ from harness.project.repository import Repository, find_repository
 from harness.runs import tmux
 from harness.runs.control import receive_all, send_all, unwrap
 from harness.runs.spec import RunSpec, without_write_token
+from harness.sessions.paths import supervisor_log
 from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder
 
 _SOCKET = "start.sock"
@@ -27,7 +28,7 @@ _TERMINAL_VARIABLES = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "TERM_PROGRAM", 
 
 def start_detached(repo: Repository, spec: RunSpec) -> bool:
     """Return once the agent is running, or with False once its run has failed to start."""
-    socket_folder, log = make_socket_folder(), repo.private(spec.session) / "supervisor.log"
+    socket_folder, log = make_socket_folder(), supervisor_log(repo, spec.session)
     env = {
         name: value
         for name, value in without_write_token(os.environ).items()

@@ -1,7 +1,7 @@
 """Read and write session records."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -73,10 +73,12 @@ def load_present(repo: Repository, session: str) -> Record:
     return record
 
 
-def load_all(repo: Repository) -> tuple[list[Record], dict[str, HarnessError]]:
+def load_all(
+    repo: Repository, sessions: Iterable[str] | None = None
+) -> tuple[list[Record], dict[str, HarnessError]]:
     """The readable records, oldest first, and what is wrong with each of the others."""
     records, problems = [], {}
-    for session in all_ids(repo):
+    for session in all_ids(repo) if sessions is None else sessions:
         try:
             records.append(load(repo, session))
         except HarnessError as error:

@@ -9,12 +9,12 @@ from harness.core.errors import HarnessError
 from harness.project.repository import Repository
 from harness.review import check, diff, overlap, past, rewind, sync, undo
 from harness.review import get as landing
-from harness.review.plan import GetOptions, Plan
+from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.workflows import approve, control, remove, restore, start
 from harness.workflows import send as sending
-from harness.workflows.recovery import recover
+from harness.workflows.lookup import every_session, find_session
 from harness.workflows.start import Prepared
 from harness.worktrees.shell import Progress
 
@@ -37,8 +37,7 @@ def _on(
     repo: Repository, command: str, session: str, flags: Sequence[str], run: Callable[[Progress], T]
 ) -> Call[T]:
     def repair_and_run(progress: Progress) -> T:
-        for repair in recover(repo, [session]):
-            progress(repair)
+        find_session(repo, session, progress, exact=True)
         return run(progress)
 
     return Call(["session", command, session, *flags], repair_and_run)
@@ -156,12 +155,12 @@ def _get_flags(options: GetOptions) -> list[str]:
     ]
 
 
-def preview_get(repo: Repository, session: str, options: GetOptions) -> Call[Plan]:
+def preview_get(repo: Repository, session: str, options: GetOptions) -> Call[GetPlan]:
     flags = [*_get_flags(options), "--dry-run"]
     return _on(repo, "get", session, flags, lambda _: landing.preview_get(repo, [session], options))
 
 
-def get(repo: Repository, session: str, plan: Plan) -> Call[landing.GetResult]:
+def get(repo: Repository, session: str, plan: GetPlan) -> Call[landing.GetResult]:
     return _on(repo, "get", session, _get_flags(plan.options), lambda tell: landing.get(repo, plan, tell))
 
 
@@ -182,7 +181,7 @@ def check_session(repo: Repository, session: str) -> Call[check.CheckResult]:
 
 
 def find_overlap(repo: Repository) -> Call[overlap.Overlap]:
-    return Call(["session", "overlap"], lambda _: overlap.find_overlap(repo))
+    return Call(["session", "overlap"], lambda tell: overlap.find_overlap(repo, every_session(repo, tell)))
 
 
 def checkpoints(repo: Repository, session: str) -> Call[rewind.Checkpoints]:

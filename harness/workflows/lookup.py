@@ -26,7 +26,8 @@ def find_sessions(
 
 
 def every_session(repo: Repository, report: Report = None) -> list[str]:
-    return _recovered(repo, all_ids(repo), report)
+    _recovered(repo, all_ids(repo), report)
+    return all_ids(repo)  # a repair may have rolled back a half-made one
 
 
 def find_intact(repo: Repository, typed: str) -> tuple[str, Path] | None:

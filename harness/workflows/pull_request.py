@@ -19,7 +19,7 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.commits import user_commit
 from harness.review.preconditions import require_resolved
-from harness.review.read import runs_later
+from harness.review.read import code_execution_warnings
 from harness.sessions.paths import ref_name
 from harness.sessions.records import editing, is_live, load_present
 from harness.sessions.schema import Record, Snapshot
@@ -128,7 +128,11 @@ def plan_pull_request(
         merged=bool(merged),
         pushes=not tip or tree_of(git, tip) != snapshot.tree,
         also_sent=unpublished_commits(git, snapshot.fork, remote, heads),
-        warnings=[*warnings, *runs_later(files), *_warnings(asked, found, remote, named=bool(repository))],
+        warnings=[
+            *warnings,
+            *code_execution_warnings(files),
+            *_warnings(asked, found, remote, named=bool(repository)),
+        ],
     )
 
 

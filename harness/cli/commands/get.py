@@ -12,7 +12,7 @@ from harness.core.text import plural
 
 if TYPE_CHECKING:
     from harness.review.get import GetResult
-    from harness.review.plan import Plan
+    from harness.review.plan import GetPlan
 
 
 def get(
@@ -95,7 +95,7 @@ def get(
     _report(result, plan, json)
 
 
-def _print_preview(plan: "Plan", *, err: bool) -> None:
+def _print_preview(plan: "GetPlan", *, err: bool) -> None:
     for step in plan.steps:
         if step.files:
             output.say((step.record.id, "bold"), f" -> {plan.branch}: {totals(step.files)}", err=err)
@@ -104,7 +104,7 @@ def _print_preview(plan: "Plan", *, err: bool) -> None:
         output.warn(warning)
 
 
-def _report(result: "GetResult", plan: "Plan | None", json: bool) -> None:
+def _report(result: "GetResult", plan: "GetPlan | None", json: bool) -> None:
     if json:
         output.print_json(result)
         return

@@ -12,7 +12,7 @@ from harness.project.repository import find_repository
 if TYPE_CHECKING:
     from harness.github.comments import Comment
     from harness.github.models import Posted
-    from harness.github.writes import Journal
+    from harness.github.writes import WriteLog
 
 Target = Annotated[
     str | None, typer.Argument(metavar="[OWNER/REPO]", help="Or its https or ssh URL. By default, origin.")
@@ -137,7 +137,7 @@ def post_if_agreed(draft: "Comment", *, yes: bool) -> "Posted":
     return blocking(post_comment(write))
 
 
-def agree(question: str, journal: "Journal", *, yes: bool) -> None:
+def agree(question: str, journal: "WriteLog", *, yes: bool) -> None:
     """Raise unless the human agrees to the write. A refusal is logged too."""
     try:
         confirm(question, yes=yes)

@@ -15,8 +15,7 @@ def overlap(json: Json = False) -> None:
     from harness.review.overlap import find_overlap
 
     repo = find_repository()
-    every_session(repo, output.note)
-    found = find_overlap(repo)
+    found = find_overlap(repo, every_session(repo, output.note))
     if json:
         output.print_json(found)
         return

@@ -10,7 +10,7 @@ from harness.core import output
 from harness.core.errors import InputError
 
 if TYPE_CHECKING:
-    from harness.review.read import Reading
+    from harness.review.read import SessionReport
 
 
 def read(
@@ -60,7 +60,7 @@ def _as_json(content: bytes) -> dict[str, str]:
         return {"encoding": "base64", "content": b64encode(content).decode()}
 
 
-def _print_reading(reading: "Reading") -> None:
+def _print_reading(reading: "SessionReport") -> None:
     output.say((reading.id, "bold"), f"  {reading.state}")
     commits = "\n".join(f"{commit.sha[:8]}  {commit.subject}" for commit in reading.commits)
     for title, text in (("Task", reading.task), ("Last message", reading.last_message), ("Commits", commits)):

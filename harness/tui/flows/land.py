@@ -6,7 +6,7 @@ from typing import Literal
 from harness.core.errors import ConflictError, HarnessError
 from harness.core.text import plural
 from harness.review.get import default_message
-from harness.review.plan import GetOptions, Plan
+from harness.review.plan import GetOptions, GetPlan
 from harness.tui import calls, wording
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
@@ -75,7 +75,7 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
     return None
 
 
-def _preview(controller: Controller, plan: Plan, message: str | None) -> list[Line]:
+def _preview(controller: Controller, plan: GetPlan, message: str | None) -> list[Line]:
     (step,), options = plan.steps, plan.options
     cautions, shown = list(plan.warnings), controller.main_screen.detail.snapshot_shown(step.record.id)
     if past := controller.main_screen.detail.step_shown(step.record.id):

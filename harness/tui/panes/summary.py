@@ -10,7 +10,7 @@ from harness.tui.data.rows import Row
 from harness.tui.render.spans import HANG, Line, joined, key_hint, paragraph
 
 if TYPE_CHECKING:
-    from harness.review.read import Reading
+    from harness.review.read import SessionReport
 
 _MOST_LISTED = 200
 _TASK_LINES = 6
@@ -24,7 +24,7 @@ def read_summary(repo: Repository, row: Row) -> list[Line]:
     return summary(repo, row, read_session(repo, row.id) if changed else None)
 
 
-def summary(repo: Repository, row: Row, reading: "Reading | None" = None) -> list[Line]:
+def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) -> list[Line]:
     """Without a reading this needs no git, so it can be drawn as soon as a row is selected."""
     s = row.session
     lines = wording.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))

@@ -8,7 +8,7 @@ import pytest
 from harness.cli.main import build, run
 from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, past, rewind, sync, undo
-from harness.review.plan import GetOptions, Plan
+from harness.review.plan import GetOptions, GetPlan
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
 from harness.workflows import approve, control, remove, restore, send, start
@@ -52,7 +52,7 @@ def test_what_the_help_shows_is_a_command(command):
 
 
 def comparable(name, value):
-    if isinstance(value, Plan):
+    if isinstance(value, GetPlan):
         return value.tree, {**vars(value.options), "paths": list(value.options.paths)}
     # A patch that is piped must hold binary files too; how output is shown is each view's own business.
     return None if name in ("progress", "binary") else value
