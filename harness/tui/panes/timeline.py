@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
 
+from harness.core.text import one_line
 from harness.project.repository import Repository
 from harness.sessions.log import Event, read_backwards
 from harness.sessions.paths import log_path
@@ -77,7 +78,7 @@ def _line(event: Event, closing: Event | None = None) -> Line:
             kind = ("✓ run", "good bold") if data.get("status") == "OK" else ("✗ run", "bad bold")
             took = wording.span_of_time(data.get("duration_s") or 0)
         case "message":
-            role, _, text = text.partition(": ")
+            role, text = str(data.get("role")), one_line(str(data.get("text") or ""), 200)
             kind = ({"assistant": "agent", "user": "you"}.get(role, role), "")
         case "turn.finished":
             text = ""
