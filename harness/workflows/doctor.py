@@ -1,4 +1,4 @@
-"""Check the machine and the repository, and say how to mend what is wrong. It changes nothing."""
+"""Check the machine and the repository, and say how to fix what is wrong. It changes nothing."""
 
 import shutil
 from collections.abc import Iterator
