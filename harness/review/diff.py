@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -52,8 +52,10 @@ def diff_session(
     *,
     since_review: bool = False,
     remember: bool = False,
+    **fields: Any,
 ) -> Diff:
     """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot."""
+    format = replace(format, **fields)  # a live supervisor of the first release passes `paths` and `patch`
     record = load_present(repo, session)
     remember = remember and format.patch and not format.paths and not repo.calling_agent
     with nullcontext(repo) if remember else scratch_objects(repo) as repo:
