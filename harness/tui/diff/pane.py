@@ -107,7 +107,7 @@ class DiffPane(Widget):
         lines = wording.warnings(diff.warnings)
         if step := self.opened.step:
             caution = [("This is not your review.  ", "warn bold"), *key_hint("d", "reviews all of the work")]
-            lines[:0] = [[(step.title, "accent bold")], caution]
+            lines[:0] = [caution, [(step.title, "accent bold")]]
         elif snapshot not in (None, diff.snapshot, self._older_snapshot):
             stale = ("▲ The session has changed since this diff.  ", "warn bold")
             lines.insert(0, [stale, *key_hint("D", "what is new  "), *key_hint("d", "all again")])

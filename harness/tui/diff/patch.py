@@ -106,12 +106,14 @@ def widen_hunk(patch: Patch, index: int, text: Sequence[str]) -> Patch | None:
         return None
     start, stop = hunk.start, hunk.stop
     body = lines[start + 1 : stop]
+    if any(x.new and (x.new > len(text) or text[x.new - 1] != x.text) for x in body):
+        return None  # a textconv program has given another text this time
     olds, news = [x.old for x in body if x.old], [x.new for x in body if x.new]
     previous = max((x.new for x in lines[:start] if x.file == file and x.new), default=None)
     following = min((x.new for x in lines[stop:] if x.file == file and x.new), default=None)
     above = range(max(news[0] - WIDEN_BY, (previous or 0) + 1), news[0])
     below = range(news[-1] + 1, min(news[-1] + 1 + WIDEN_BY, following or len(text) + 1))
-    if not text or not (above or below):
+    if not (above or below):
         return None
     body[:0] = (PatchLine(" ", file, text[n - 1], n - news[0] + olds[0], n) for n in above)
     body += (PatchLine(" ", file, text[n - 1], n - news[-1] + olds[-1], n) for n in below)

@@ -68,6 +68,7 @@ def test_widening_ends_with_the_hunk_that_git_gives_for_the_whole_file(sessions,
     patch, text = parse(diff), lines_after(sessions.repo, diff, "long.txt")
     assert [line.kind for line in patch.lines].count("hunk") == 3
     here = patch.lines[start]
+    assert widen_hunk(patch, patch.lines.index(here), ["another text", *text]) is None
     while wider := widen_hunk(patch, patch.lines.index(here), text):
         patch = wider
     whole = parse(diff_session(sessions.repo, "s", DiffFormat(context=99)))
