@@ -23,7 +23,7 @@ from harness.workflows.agents import DriverReport, list_drivers
 
 
 @dataclass(frozen=True)
-class Filled:
+class FormValues:
     """What the form holds. Left empty, a driver or a mode is the configured one."""
 
     options: RunOptions = field(default_factory=RunOptions)
@@ -35,7 +35,7 @@ class Filled:
 
 class RunForm(Form):
     def __init__(
-        self, repo: Repository, session: str | None, filled: Filled, command: Callable[[Filled], str]
+        self, repo: Repository, session: str | None, values: FormValues, command: Callable[[FormValues], str]
     ) -> None:
         keys = {"enter": "start", "tab": "next field", "ctrl+j": "new line"}
         super().__init__(f"Resume {session}" if session else "New session", choices=keys)
@@ -44,15 +44,15 @@ class RunForm(Form):
         self._repo, self._session, self._command = repo, session, command
         self._drivers: dict[str, DriverReport] = {}
         self._has_tmux = False
-        options = filled.options
+        options = values.options
         self.prompt = MultilineField(
             options.prompt or "", "What should the agent do" + (" next?" if session else "?")
         )
         self.driver, self.mode, self.how = Choice(), Choice(), Choice()
         self.driver.value, self.mode.value = options.driver or "", options.mode or ""
         self.how.value = "interactive" if options.interactive else "headless"
-        self.how.touched = filled.run_chosen
-        self._given = filled
+        self.how.touched = values.run_chosen
+        self._given = values
         text = labelled("Prompt" if session else "Task", self.prompt)
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
 
@@ -87,7 +87,7 @@ class RunForm(Form):
 
     async def _find_drivers(self) -> None:
         def find() -> tuple[list[DriverReport], Mode, bool]:
-            mode = self.filled.options.mode or load_config(self._repo).mode
+            mode = self.values.options.mode or load_config(self._repo).mode
             return list_drivers(self._repo, versions=False), mode, bool(shutil.which("tmux"))
 
         try:
@@ -107,7 +107,7 @@ class RunForm(Form):
         return bool(self._drivers)
 
     @property
-    def filled(self) -> Filled:
+    def values(self) -> FormValues:
         interactive = self.how.value == "interactive"
         options = RunOptions(
             driver=self.driver.value or None,
@@ -118,7 +118,7 @@ class RunForm(Form):
             detach=self._has_tmux or not interactive,
             args=self._arguments() or (),
         )
-        return Filled(options, self._typed("Name"), self._typed("Base"), self.how.touched)
+        return FormValues(options, self._typed("Name"), self._typed("Base"), self.how.touched)
 
     def _arguments(self) -> tuple[str, ...] | None:
         try:
@@ -136,7 +136,7 @@ class RunForm(Form):
         self.how.offer(("headless", "interactive"), how)
         self.mode.offer(list(report.modes), self.mode.value)
         self.page.show([(), *self._explanation(report)])
-        self.show_command(self._command(self.filled))
+        self.show_command(self._command(self.values))
 
     on_choice_changed = on_input_changed = on_text_area_changed = _update
 
@@ -161,7 +161,7 @@ class RunForm(Form):
 
     def complete(self) -> bool:
         try:
-            if name := self.filled.name:
+            if name := self.values.name:
                 validate_id(name)
             if self._arguments() is None:
                 raise HarnessError("usage", "the arguments have a quotation that is never closed")

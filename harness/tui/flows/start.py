@@ -8,39 +8,45 @@ from harness.tui import calls
 from harness.tui.calls import Call
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
-from harness.tui.dialogs.run_form import Filled, RunForm
+from harness.tui.dialogs.run_form import FormValues, RunForm
 from harness.workflows.start import Prepared, foreground_argv
 
 
 async def new(controller: Controller, row: Row | None) -> None:
     await _start(
-        controller, None, Filled(), lambda f: calls.new_session(controller.repo, f.options, f.name, f.base)
+        controller,
+        None,
+        FormValues(),
+        lambda f: calls.new_session(controller.repo, f.options, f.name, f.base),
     )
 
 
 async def resume(controller: Controller, row: Row) -> None:
-    recorded = Filled(RunOptions(driver=row.session.driver, mode=row.session.mode))
+    recorded = FormValues(RunOptions(driver=row.session.driver, mode=row.session.mode))
     await _start(
         controller, row.id, recorded, lambda f: calls.resume_session(controller.repo, row.id, f.options)
     )
 
 
 async def _start(
-    controller: Controller, session: str | None, blank: Filled, call_for: Callable[[Filled], Call[Prepared]]
+    controller: Controller,
+    session: str | None,
+    blank: FormValues,
+    call_for: Callable[[FormValues], Call[Prepared]],
 ) -> None:
     draft = ("run", session or "")
     while True:
         form = RunForm(
             controller.repo, session, controller.drafts.pop(draft, blank), lambda f: call_for(f).line
         )
-        submitted, filled = await controller.ask(form), form.filled
+        submitted, values = await controller.ask(form), form.values
         if not submitted:
-            if filled.options.prompt or filled.options.args:
-                controller.drafts[draft] = filled
+            if values.options.prompt or values.options.args:
+                controller.drafts[draft] = values
             return
         try:
             cursor_was_on = controller.main_screen.selected and controller.main_screen.selected.id
-            prepared = await controller.run(call_for(filled))
+            prepared = await controller.run(call_for(values))
             if prepared.existed:
                 message = f"session {prepared.session} already exists, so nothing was started"
                 raise InputError("name_taken", message, "give this one another name")
@@ -48,10 +54,10 @@ async def _start(
         except HarnessError as error:
             if error.kind == "run_failed" and not session:  # the session is there, and it holds the task
                 raise
-            controller.drafts[draft] = filled
+            controller.drafts[draft] = values
             if not await controller.show_error(error, {"e": "edit the form"}):
                 return
-    options, id = filled.options, prepared.session
+    options, id = values.options, prepared.session
     if cursor_was_on in (
         None,
         controller.main_screen.selected and controller.main_screen.selected.id,
