@@ -122,9 +122,14 @@ def reftable(home, monkeypatch):
 def terminal(home):
     if not shutil.which("tmux"):
         pytest.skip("needs tmux: install it with your package manager")
-    terminal = Terminal(Path(os.environ["TMPDIR"], "terminal"))
+    # A sandbox covers this folder whole. Elsewhere it would cover the socket by name, as we delete it.
+    folder = Path(f"/tmp/tmux-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    socket = folder / f"gz-ia-test-{os.urandom(6).hex()}"
+    terminal = Terminal(socket)
     yield terminal
     terminal.close()
+    socket.unlink(missing_ok=True)
 
 
 def needs_linux(item):

@@ -188,6 +188,7 @@ def test_the_sockets_of_other_runs_are_hidden(begin):
 
 def test_no_tmux_pane_can_be_typed_into(begin, sandbox, terminal, tmp_path, monkeypatch):
     monkeypatch.setenv("TMUX_TMPDIR", os.environ["TMPDIR"])
+    terminal.socket = f"{os.environ['TMPDIR']}/outside-the-usual-folder"
     terminal.start(tmp_path, "cat")
     run = begin(sandbox)
     default = ["tmux", "-f", os.devnull]
