@@ -1,5 +1,9 @@
 import pytest
 
+from harness.core.errors import HarnessError
+from harness.project.repository import find_repository
+from harness.review import undo as undoing
+
 
 def undo(human, name="s", code=0):
     return human.json("session", "undo", name, "--yes", code=code)
@@ -130,3 +134,16 @@ def test_it_reverts_where_a_push_leaves_no_tracking_ref(human, tmp_path, clone, 
     if push:
         checkout.git("push", "-q", *push)
     assert undo(checkout)["method"] == method
+
+
+def test_it_refuses_if_another_get_landed_since_the_preview(human, agent):
+    agent.edit(1, "first")
+    human.get("s")
+    repo = find_repository(human.path)
+    plan = undoing.preview_undo(repo, "s")
+    agent.edit(9, "second")
+    human.get("s")
+    before = human.everything()
+    with pytest.raises(HarnessError) as refusal:
+        undoing.undo(repo, plan)
+    assert refusal.value.kind == "head_moved" and human.everything() == before

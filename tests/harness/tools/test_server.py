@@ -126,6 +126,13 @@ def test_health_changes_reach_the_sessions_log(gz, project, github):
     assert changes == [("list_commits", "DEGRADED"), ("list_commits", "DEAD")]
 
 
+def test_a_callers_mistakes_leave_the_tool_healthy(gz, project):
+    gz.session("work")
+    served = project.gz("mcp", "--session", "work", stdin=lines(*[("worktree_read", {"path": "nope"})] * 4))
+    assert ["not_found" in str(result) for result in results(served.stdout)] == [True] * 4
+    assert project.events("work", "tool.health") == []
+
+
 def test_the_plugin_in_the_docs(repo, install):
     page = (Path(__file__).parents[3] / "docs/orchy.md").read_text()
     source, packaging = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "toml"))
