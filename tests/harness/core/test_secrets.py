@@ -180,3 +180,9 @@ def test_commands_that_store_nothing_parse_no_file(project, command):
     argv = [sys.executable, "-X", "importtime", "-m", "harness", "session", *command]
     imported = subprocess.run(argv, cwd=project.path, capture_output=True, text=True, check=True).stderr
     assert "harness.cli" in imported and "dotenv" not in imported
+
+
+def test_secrets_are_masked_at_any_depth(monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", "abcd-1234-secret")
+    monkeypatch.setenv("MAX_TOKENS", "100")
+    assert mask({"a": ["x abcd-1234-secret 100"]}) == {"a": ["x [masked SERVICE_TOKEN] 100"]}
