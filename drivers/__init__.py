@@ -3,6 +3,7 @@
 from drivers import events
 from drivers.interface import (
     MODES,
+    Call,
     Decision,
     Driver,
     Hook,
@@ -17,6 +18,7 @@ from drivers.interface import (
 
 __all__ = [
     "MODES",
+    "Call",
     "Decision",
     "Driver",
     "Hook",

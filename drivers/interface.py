@@ -97,6 +97,22 @@ class Request:
     input: dict[str, Any]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """What a tool call would do, in the terms of the approval rules. Set `command`, `edits` or `mcp_tool`."""
+
+    tool: str = ""
+    """The agent's own name for the tool, for the log."""
+    command: str | None = None
+    """A shell command."""
+    edits: tuple[str, ...] = ()
+    """Every file that a file tool would write or delete: absolute, or relative to `folder`."""
+    folder: str | None = None
+    """Where the command or the edit really happens. Without it, a rule can deny the call but not allow it."""
+    mcp_tool: str | None = None
+    """`SERVER__TOOL`, for a server other than `Intent.mcp`, which applies the rules itself."""
+
+
 @dataclass(frozen=True)
 class Decision:
     allowed: bool
@@ -109,6 +125,8 @@ class Hook:
 
     events: Iterable[Event] = ()
     request: Request | None = None
+    call: Call | None = None
+    """For the approval rules, in every mode. If one decides, `reply` gets that, even with no `request`."""
 
 
 class Translator:
@@ -128,7 +146,7 @@ class Translator:
         return Hook()
 
     def reply(self, payload: dict[str, Any], decision: Decision | None) -> str:
-        """What the hook command prints. `decision` is None when the payload held no request."""
+        """What the hook command prints. `decision` is None when neither a human nor a rule decided."""
         return ""
 
     def poll(self) -> Iterable[Event]:
@@ -173,6 +191,8 @@ class Driver(ABC):
     """True when a headless run prints text for people, which is then shown as it comes."""
     needs_prompt: bool = True
     """Whether a headless run is pointless without a prompt."""
+    applies_rules: bool = False
+    """True when each command and edit waits for the hook command, and is described in `Hook.call`."""
 
     def version(self, env: Mapping[str, str]) -> str | None:
         """The version of the installed program, or None if there is none or it does not say."""

@@ -9,6 +9,7 @@ ErrorKind = Literal[
     # Any command
     "usage",  # A flag or an argument is missing, unknown, or does not go with another
     "invalid_input",  # A value, a path or a tool's argument is not acceptable
+    "invalid_rule",  # An approval rule is malformed
     "not_found",  # The file, the text to replace, or the thing on GitHub is not there
     "config",  # A configuration file or a variable is wrong, or a needed one is not set
     "encoding",  # A file or a prompt is not text in an encoding that gz-ia reads

@@ -1,0 +1,73 @@
+"""The rules to keep when the human answers "always"."""
+
+import os
+import re
+from dataclasses import replace
+
+from drivers import Call
+from harness.core.errors import InputError
+from harness.rules.decide import Rules, Step, decide, rule_for, steps
+from harness.rules.paths import Worktree
+from harness.rules.shell import NotUnderstood, Words
+from harness.rules.syntax import CHECK, EDITS, READ_ONLY, TOOL, Rule, parse_rule, spell
+
+# Only these get a wildcard. No list of shells, interpreters and command runners could be complete.
+_EVERYDAY = re.compile(
+    r"((uv|poetry) run |python[\d.]* -m |npx |bundle exec )?"
+    r"(pytest|unittest|mypy|pyright|ruff (check|format)|black|flake8|pylint|tsc|eslint|prettier|jest|vitest"
+    r"|mocha|rspec|rubocop|phpunit)"
+    r"|(npm|pnpm|yarn|dotnet|swift|mix) test|cargo (test|check|build|clippy|fmt)|go (test|build|vet)"
+    r"|git (add|commit)"
+)
+_LONGEST = 200  # characters; a longer command will not come again
+
+
+def propose(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    """What to add to `rules` so that they allow the call. Nothing, if no rule can."""
+    try:
+        proposed = [parse_rule(text) for text in dict.fromkeys(_candidates(call, rules, worktree))]
+    except (NotUnderstood, InputError, OSError, ValueError):
+        return []
+    if decide(call, replace(rules, allow=(*rules.allow, *proposed)), worktree).decision != "allow":
+        return []
+    return [rule.text for rule in proposed]
+
+
+def _candidates(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    if call.command is None:
+        # A server chooses its tools' names, and must not choose a wildcard.
+        return [TOOL + call.mcp_tool] if call.mcp_tool and "*" not in call.mcp_tool else [EDITS]
+    folder = worktree.folder(call.folder)
+    if folder == worktree.root and call.command.strip() in rules.checks:
+        return [CHECK]
+    found = list(steps(call.command, frozenset([folder]), worktree))
+    missing = [step for step in found if not _covers(rules, step, worktree)]
+    # If all is allowed by now, the same answer is given again, so that repeating it is safe.
+    return [_candidate(step, rules, worktree) for step in missing or found] or [READ_ONLY]
+
+
+def _candidate(step: Step, rules: Rules, worktree: Worktree) -> str:
+    for group in (READ_ONLY, CHECK):
+        if _covers(replace(rules, allow=(Rule(group),)), step, worktree):
+            return group
+    text = spell(start, wildcard=True) if (start := _everyday_start(step.words)) else spell(step.words)
+    if len(text) > _LONGEST:
+        raise NotUnderstood("it is too long")
+    return text
+
+
+def _everyday_start(words: Words) -> Words:
+    """The words up to the name of an everyday tool, such as `CI=1 .venv/bin/python -m pytest`."""
+    at = next((at for at, word in enumerate(words) if "=" not in word), 0)
+    for end in range(at + 1, min(len(words), at + 4) + 1):
+        named = (os.path.basename(words[at]), *words[at + 1 : end])
+        if _EVERYDAY.fullmatch(spell(named)):
+            return words[:end]
+    return ()
+
+
+def _covers(rules: Rules, step: Step, worktree: Worktree) -> bool:
+    try:
+        return bool(rule_for(step, rules, worktree))
+    except NotUnderstood:
+        return False
