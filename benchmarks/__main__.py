@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.pairs import HEADER, run, seal
 
-PARTS = ("startup", "commands", "scale", "dashboard")
+PARTS = ("startup", "rules", "commands", "scale", "dashboard")
 
 
 def main() -> None:

@@ -4,8 +4,9 @@ import json
 from abc import abstractmethod
 from collections.abc import Iterable
 
+from drivers.calls import command_call, mcp_call
 from drivers.gate import gate_command, hook_timeout, report_command
-from drivers.interface import Decision, Intent, Request
+from drivers.interface import Call, Decision, Intent, Request
 from drivers.native import Json, TranscriptReader, table, text
 from drivers.translator import BaseTranslator, UsageTotals
 
@@ -68,6 +69,18 @@ class HookTranslator(BaseTranslator):
                     self._said_early = last
                 self.finish_turn()
         return None
+
+    def describe(self, payload: Json) -> Call | None:
+        """`cwd` is the call's own: where Claude Code's shell has moved to, or Codex's `workdir`."""
+        if text(payload, "hook_event_name") != "PreToolUse":
+            return None
+        _, tool, input = _call(payload)
+        folder = "" if payload.get("tool_target_is_remote") else text(payload, "cwd")
+        if tool == "Bash":
+            return command_call(tool, input, folder)
+        if edits := tuple(self.writes(tool, input)):
+            return Call(tool=tool, edits=edits, folder=folder or None)
+        return mcp_call(tool)
 
     def reply(self, payload: Json, decision: Decision | None) -> str:
         id, tool, input = _call(payload)

@@ -2,7 +2,8 @@
 
 import re
 
-_FILE = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+# As lenient as either agent, since the approval rules must see every file.
+_FILE = re.compile(r"^(?:[^\S\n]|\ufeff)*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$", re.MULTILINE)
 
 
 def patched_files(patch: str) -> list[str]:

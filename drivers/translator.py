@@ -8,7 +8,7 @@ from typing import Literal
 from drivers import events
 from drivers.events import Event
 from drivers.gate import GATE_FAILED
-from drivers.interface import Decision, Hook, Intent, Request, Translator
+from drivers.interface import Call, Decision, Hook, Intent, Request, Translator
 from drivers.native import Json, amount, parse, table
 from drivers.prompts import literal
 
@@ -57,6 +57,10 @@ class BaseTranslator(Translator, ABC):
     def writes(self, tool: str, input: Json) -> Iterable[str]:
         """The files that a file tool is about to write."""
 
+    def describe(self, payload: Json) -> Call | None:
+        """The command, edit or MCP tool that waits at the gate, if this hook payload is about one."""
+        return None
+
     def line(self, line: str) -> Iterable[Event]:
         if native := parse(line):
             self.read_line(native)
@@ -67,7 +71,7 @@ class BaseTranslator(Translator, ABC):
     def hook(self, payload: Json) -> Hook:
         self.read_transcript()
         request = self.read_hook(payload)
-        return Hook(self._drain(), request)
+        return Hook(self._drain(), request, self.describe(payload))
 
     def poll(self) -> Iterable[Event]:
         self.read_transcript()

@@ -27,6 +27,7 @@ class Claude(Driver):
     install_hint = "npm install -g @anthropic-ai/claude-code"
     update_command = "claude update"
     oldest = "2.1.300"
+    applies_rules = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "a hook and ask rules stop every edit and command",

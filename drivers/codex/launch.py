@@ -24,6 +24,7 @@ class Codex(Driver):
     install_hint = "npm install -g @openai/codex"
     update_command = "codex update"
     oldest = "0.172.0"
+    applies_rules = True
     modes = {
         "readonly": "its read-only sandbox, and a hook that denies the other tools",
         "supervised": "a hook stops every edit and command",

@@ -22,6 +22,7 @@ class Opencode(Driver):
     install_hint = "npm install -g opencode-ai"
     update_command = "opencode upgrade"
     oldest = "1.18.33"
+    applies_rules = True
     modes = {
         "readonly": "an agent that is denied all but the read tools",
         "supervised": "a plugin and ask rules stop every edit and command",

@@ -11,10 +11,11 @@ const DIALOGS = {
   websearch: ["websearch"],
 }
 
-export const GzIa = async ({ client }) => {
+export const GzIa = async ({ client, directory }) => {
   let prefixes = [] // of the tools of the user's MCP servers, which have a dialog too
   const waiting = new Map() // gates, which an interrupted turn must give up
   const unasked = new Map() // commands that were left to the dialog, until it shows
+  const allowed = new Set() // calls that a rule allowed, whose dialog we answer
 
   const hasDialog = (tool) =>
     Object.values(DIALOGS).flat().includes(tool) || prefixes.some((prefix) => tool.startsWith(prefix))
@@ -24,9 +25,20 @@ export const GzIa = async ({ client }) => {
     waiting.set(controller, sessionID)
     const { verdict, reason } = await gate(call, controller.signal)
     waiting.delete(controller)
+    if (verdict === "allow" && call.dialog && run.mode === "supervised") allowed.add(call.id)
     if (verdict === "allow") return
     if (verdict !== "ask" || !call.dialog) throw new Error(reason)
     if (call.tool === "bash") unasked.set(call.id, call)
+  }
+
+  // False if the question is still the human's, as is one about a folder outside the worktree.
+  async function answer({ id: permissionID, sessionID: id, permission, tool }) {
+    if (!allowed.has(tool?.callID) || !hasDialog(permission)) return false
+    const reply = { path: { id, permissionID }, body: { response: "once" } }
+    return client.postSessionIdPermissionsPermissionId(reply).then(
+      ({ error }) => !error,
+      () => false,
+    )
   }
 
   return {
@@ -45,7 +57,10 @@ export const GzIa = async ({ client }) => {
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       const dialog = run.interactive && hasDialog(tool)
-      await pass({ type: "tool", id: callID, tool, input: args, dialog }, sessionID)
+      const servers = prefixes.filter((prefix) => tool.startsWith(prefix))
+      const prefix = servers.length === 1 ? servers[0] : null
+      allowed.delete(callID) // some models reuse ids
+      await pass({ type: "tool", id: callID, tool, input: args, dialog, prefix, folder: directory }, sessionID)
     },
 
     // The last hook before a command starts. opencode shows no dialog for `> file` or `cd . > file`.
@@ -61,6 +76,8 @@ export const GzIa = async ({ client }) => {
     async event({ event }) {
       const { part, status, sessionID, permission, tool } = event.properties ?? {}
       if (event.type === "permission.asked" && permission === "bash") unasked.delete(tool?.callID)
+      if (event.type === "permission.asked" && allowed.size && (await answer(event.properties))) return
+      if (part?.type === "tool" && isFinal(part)) allowed.delete(part.callID)
       if (status?.type === "idle") for (const [each, id] of waiting) if (id === sessionID) each.abort()
       if (REPORTED.test(event.type) || (event.type === "message.part.updated" && isFinal(part))) report(event)
     },

@@ -1,9 +1,11 @@
 """opencode's stream, and what our plugin sends, as events. Both carry the same "parts"."""
 
+import os
 from collections.abc import Iterable
 
-from drivers.bridge import PluginTranslator
-from drivers.interface import Intent, Request
+from drivers.bridge import PluginTranslator, gated_call
+from drivers.calls import command_call
+from drivers.interface import Call, Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 from drivers.patches import patched_files
 
@@ -26,6 +28,20 @@ class OpencodeTranslator(PluginTranslator):
         if tool == "apply_patch":
             return patched_files(text(input, "patchText"))
         return [text(input, "filePath")] if tool in ("write", "edit") else []
+
+    def describe(self, payload: Json) -> Call | None:
+        if text(payload, "type") != "tool":
+            return None
+        _, tool, input = gated_call(payload)
+        folder = text(payload, "folder")
+        if tool == "bash":
+            workdir = os.path.join(folder, text(input, "workdir"))
+            return command_call(tool, input, workdir, understood=["workdir"])
+        if edits := tuple(self.writes(tool, input)):
+            return Call(tool=tool, edits=edits, folder=folder or None)
+        if prefix := text(payload, "prefix"):  # of the tools of one of the user's servers
+            return Call(tool=tool, mcp_tool=f"{prefix}_{tool.removeprefix(prefix)}")
+        return None
 
     def read_line(self, native: Json) -> None:
         self._top_level.add(text(native, "sessionID"))

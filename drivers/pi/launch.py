@@ -17,6 +17,7 @@ class Pi(Driver):
     install_hint = "npm install -g @earendil-works/pi-coding-agent (on Node 22.19 or newer)"
     update_command = "pi update self"
     oldest = "1.9.1"
+    applies_rules = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "an extension stops every edit and command",

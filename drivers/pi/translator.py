@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from drivers.bridge import PluginTranslator, gated_call
-from drivers.interface import Intent, Request
+from drivers.calls import command_call, mcp_call
+from drivers.interface import Call, Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 
 READ_TOOLS = ("read", "grep", "find", "ls")
@@ -25,6 +26,17 @@ class PiTranslator(PluginTranslator):
         if path.startswith("~/"):
             path = str(Path(self.intent.env.get("HOME", "/"), path[2:]))
         return [path] if tool in ("write", "edit") else []
+
+    def describe(self, payload: Json) -> Call | None:
+        if text(payload, "type") != "tool":
+            return None
+        _, tool, input = gated_call(payload)
+        folder = text(payload, "folder")
+        if tool == "bash":
+            return command_call(tool, input, folder)
+        if edits := tuple(self.writes(tool, input)):
+            return Call(tool=tool, edits=edits, folder=folder or None)
+        return mcp_call(tool)
 
     def read_line(self, native: Json) -> None:
         id = text(native, "toolCallId")

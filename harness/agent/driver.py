@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from drivers.events import Event
-from drivers.interface import Decision, Driver, Hook, Intent, Launch, Request, Translator, Unsupported
+from drivers.interface import Call, Decision, Driver, Hook, Intent, Launch, Request, Translator, Unsupported
 
 DEFAULT_MAX_TURNS = 100
 LARGEST_HISTORY = 400_000  # characters of JSON; the session's record holds it, and every listing reads that
@@ -19,6 +19,7 @@ _FORGOTTEN = "[this result is no longer kept]"
 
 class Builtin(Driver):
     name = "builtin"
+    applies_rules = True
     modes = {
         "readonly": "it has no tool that writes or runs a command",
         "supervised": "each edit and command waits for your approval",
@@ -61,13 +62,26 @@ class _BuiltinTranslator(Translator):
             self.memory["history"] = _trimmed([*self.memory["history"], *messages])
         self._failure = payload.get("failure", self._failure)
         events = [_EVENTS[kind](**fields) for kind, fields in payload.get("events", ())]
-        return Hook(events, Request(**payload["request"]) if "request" in payload else None)
+        if "request" not in payload:
+            return Hook(events)
+        request = Request(**payload["request"])
+        return Hook(events, None if self.intent.mode == "autonomous" else request, self._describe(request))
 
     def reply(self, payload: dict[str, Any], decision: Decision | None) -> str:
-        return json.dumps(asdict(decision)) if decision else ""
+        if "request" not in payload:
+            return ""
+        return json.dumps(asdict(decision or Decision(self.intent.mode == "autonomous")))
 
     def failure(self, exit_code: int) -> str | None:
         return self._failure or super().failure(exit_code)
+
+    def _describe(self, request: Request) -> Call | None:
+        tool, folder = request.tool, str(self.intent.worktree)
+        if tool == "run_command":
+            return Call(tool=tool, command=request.input["command"], folder=folder)
+        if tool in ("write_file", "edit_file"):
+            return Call(tool=tool, edits=(request.input["path"],), folder=folder)
+        return None
 
 
 def _history(intent: Intent) -> list[dict[str, Any]]:

@@ -44,7 +44,9 @@ class AgentInput(Model):
 async def session_agent(given: AgentInput, supervisor: SupervisorClient) -> AsyncIterator[Agent]:
     target = endpoint(given.model)
     workspace = Workspace(Path.cwd().resolve())
-    kernel = make_kernel(Scope(workspace.root, given.mode), supervisor.ask)
+    # An autonomous agent asks too, for the sake of the deny rules. The supervisor answers at once.
+    asking: Mode = "readonly" if given.mode == "readonly" else "supervised"
+    kernel = make_kernel(Scope(workspace.root, asking), supervisor.ask)
     tools = [*editing_tools(workspace), command_tool(workspace.root)]
     async with connect(given.mcp) as remote, open_agent(target, workspace, kernel, tools, remote) as agent:
         agent.history = given.history

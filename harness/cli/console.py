@@ -34,6 +34,8 @@ class Console:
             case "approval.requested", {"id": id, "tool": tool, "input": input}:
                 self._line(sys.stderr, (f"? {summarize_call(tool, input)}", "yellow bold"))
                 self._line(sys.stderr, (f"  from any terminal: gz-ia approval allow {id} (or deny)", "dim"))
+            case "approval.decided", {"decision": decision, "rule": str(rule)}:
+                self._line(sys.stderr, (f"  {decision} by {summary(rule)}", "dim"))
             case "approval.decided", {"id": id, "decision": decision}:
                 self._line(sys.stderr, (f"  request {id} was {decision}", "dim"))
             case "note", {"message": message}:

@@ -57,6 +57,12 @@ class RunFlags:
     sandbox: Annotated[
         Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
     ] = None
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allow", metavar="RULE", help="An approval rule to keep for this session. Repeatable."
+        ),
+    ] = None
     json: Json = False
     args: Annotated[
         list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the agent unchanged.")
@@ -91,6 +97,7 @@ def run_options(context: typer.Context, flags: RunFlags) -> "RunOptions":
     values: dict[str, Any] = vars(flags) | {
         "interactive": _is_interactive(flags),  # before the prompt, which may replace stdin
         "prompt": _read_prompt(flags.prompt, flags.prompt_file),
+        "allow": tuple(flags.allow or ()),
         "args": tuple(args),
     }
     if flags.headless is False and not (flags.detach or (has_keyboard() and _has_screen(flags))):

@@ -49,7 +49,13 @@ COMMANDS: dict[str, str | Group] = {
     ),
     "approval": Group(
         "Answer what agents ask, from one inbox.",
-        {"list": "approval:list_", "allow": "approval:allow", "deny": "approval:deny"},
+        {
+            "list": "approval:list_",
+            "allow": "approval:allow",
+            "deny": "approval:deny",
+            "rules": "rules:rules",
+            "test": "rules:test",
+        },
     ),
     "driver": Group("The agents that gz-ia can run.", {"list": "driver:list_"}),
     "init": "project:init",

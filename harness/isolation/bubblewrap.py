@@ -50,11 +50,12 @@ _BLOCKING_SETTINGS = {
 
 
 def choose_sandbox(
-    setting: Sandbox, mode: Mode, *, required: bool
+    setting: Sandbox, mode: Mode, *, required: bool, has_allow_rules: bool = False
 ) -> tuple[Literal["repo", "off"], str | None]:
     """The sandbox for a run, and a notice if `auto` had to go without.
 
-    `required` says that the driver can enforce `mode` only in the sandbox.
+    `required` says that the driver can enforce `mode` only in the sandbox. With allow rules, a
+    supervised agent may run code that no human has seen.
     """
     if setting == "off" and required:
         raise HarnessError(
@@ -62,7 +63,7 @@ def choose_sandbox(
             f"this driver can enforce {mode} mode only in the sandbox, which is turned off",
             "repeat the command with --sandbox repo",
         )
-    if setting == "off" or (setting == "auto" and mode == "supervised" and not required):
+    if setting == "off" or (setting == "auto" and mode == "supervised" and not (required or has_allow_rules)):
         return "off", None
     problem = sandbox_problem()
     if not problem:

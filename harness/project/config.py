@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.core.errors import HarnessError
 from harness.core.files import user_config_dir
@@ -44,6 +44,8 @@ class Config:
     """The keys of the team's file that need trust, with their values."""
     untrusted: frozenset[str]
     """The keys of `risky` that the human has not accepted with their present value."""
+    _users: dict[str, Any]
+    """The keys of the user's own file."""
 
     def _trusted(self, key: str) -> Settings:
         if key in self.untrusted:
@@ -95,6 +97,11 @@ class Config:
     def keep_removed_seconds(self) -> float:
         return self._settings.keep_removed_days * 86400
 
+    def rules(self, effect: Literal["allow", "deny"]) -> dict[Literal["user", "team"], list[str]]:
+        """The approval rules of each file, less those that wait for trust."""
+        users = self._users.get(f"approvals.{effect}", [])
+        return {"user": users, "team": getattr(self._settings.approvals, effect)[len(users) :]}
+
     @property
     def driver_names(self) -> list[str]:
         """Also those that wait for trust, so that naming one tells the human what to do."""
@@ -126,7 +133,7 @@ def load_config(repo: Repository | None) -> Config:
             validate({key: values[key]}, f"the variable {variable}")
             untrusted.discard(key)
     settings = Settings.model_validate(values) if values else Settings.model_construct()
-    return Config(settings, risky, frozenset(untrusted))
+    return Config(settings, risky, frozenset(untrusted), user)
 
 
 def _by_key(values: dict[str, Any]) -> dict[str, Any]:

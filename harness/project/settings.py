@@ -40,6 +40,16 @@ def _request_fields(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _rule(text: str, effect: str) -> str:
+    from harness.rules.syntax import parse_deny_rule, parse_rule
+
+    try:
+        (parse_deny_rule if effect == "deny" else parse_rule)(text)
+    except InputError as error:
+        raise ValueError(f"{error.message} ({error.hints[0]})") from None
+    return text
+
+
 Url = Annotated[str, AfterValidator(_http_url)]
 Text = Annotated[str, Field(min_length=1), AfterValidator(_no_nul)]
 
@@ -53,6 +63,11 @@ class DriverSettings(Table):
     prompt: list[str] = []
     model: list[str] = []
     modes: dict[Mode, list[str]] = {}
+
+
+class ApprovalSettings(Table):
+    allow: list[Annotated[str, AfterValidator(lambda text: _rule(text, "allow"))]] = []
+    deny: list[Annotated[str, AfterValidator(lambda text: _rule(text, "deny"))]] = []
 
 
 class AgentSettings(Table):
@@ -77,6 +92,7 @@ class Settings(Table):
     max_file_mb: Annotated[float, Field(gt=0)] = 100
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30
+    approvals: ApprovalSettings = ApprovalSettings.model_construct()
     drivers: dict[str, DriverSettings] = {}
     agent: AgentSettings = AgentSettings.model_construct()
     github: GitHubSettings = GitHubSettings.model_construct()
@@ -128,6 +144,7 @@ def validate(values: dict[str, Any], source: Path | str, text: str = "") -> None
 def _keys_beside(key: tuple[str, ...]) -> list[str]:
     tables: dict[str, type[Table]] = {
         "agent": AgentSettings,
+        "approvals": ApprovalSettings,
         "github": GitHubSettings,
         "drivers": DriverSettings,
     }

@@ -42,6 +42,8 @@ _HARMLESS: dict[str, _Test] = {
     "max_file_mb": _always,
     "keep_ignored_mb": _always,
     "keep_removed_days": _always,
+    "approvals.deny": _always,
+    "approvals.allow": _if_empty,
     "setup": _if_empty,
     "check": _if_empty,
     "mode": _if_no_looser(MODES, default="supervised"),

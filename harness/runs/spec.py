@@ -30,6 +30,8 @@ class RunOptions:
     detach: bool = False
     timeout: float | None = None
     sandbox: Sandbox | None = None
+    allow: tuple[str, ...] = ()
+    """Approval rules to add to those kept for the session."""
     fresh: bool = False
     args: tuple[str, ...] = ()
 

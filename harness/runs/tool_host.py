@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from drivers import Call
 from harness.core.model import Mode
 from harness.project.repository import Repository
 
@@ -29,8 +30,13 @@ class RunHost(Protocol):
     bus: "EventBus"
     """Publishing `note` or `tool.health` with a dict logs that event."""
 
-    async def ask(self, tool: str, input: dict[str, Any], *, action: str | None = None) -> Answer:
-        """Wait for a human. Cancelling withdraws the request.
+    def denies(self, call: Call) -> bool:
+        """Whether a rule denies the call. `ask` then logs that, and gives the reason."""
+
+    async def ask(
+        self, tool: str, input: dict[str, Any], *, action: str | None = None, call: Call | None = None
+    ) -> Answer:
+        """Wait for a human, unless a rule decides `call`. Cancelling withdraws the request.
 
         `action` marks a request that the approver's own process carries out.
         """

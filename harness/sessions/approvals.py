@@ -32,8 +32,12 @@ class Approval(Stored):
     """False for a question in the agent's own dialog, which only its terminal can answer."""
     action: str | None = None
     """What the approver's process is to carry out, if the agent does not act itself."""
+    call: dict[str, Any] | None = None
+    """The fields of the `drivers.Call` that it amounts to, if a rule could cover it."""
     status: Status = "pending"
     reason: str = ""
+    rule: str | None = None
+    """The rule that decided, if no human did."""
     decided: str | None = None
     result: dict[str, Any] | None = None
     """What came of the `action`."""
@@ -42,7 +46,7 @@ class Approval(Stored):
         """The data of its `approval.decided` event."""
         outcome = {"result": self.result} if self.action else {}
         facts = {"decision": self.status, "allowed": self.status == "allowed", "reason": self.reason}
-        return {"id": self.id, "tool": self.tool, **facts, **outcome}
+        return {"id": self.id, "tool": self.tool, **facts, "rule": self.rule, **outcome}
 
 
 def new_id(repo: Repository) -> str:
@@ -81,12 +85,15 @@ def decision_on(repo: Repository, approval: Approval) -> Approval | None:
     return _read(_path(repo, approval.session, "decided", approval.id))
 
 
-def decide(repo: Repository, approval: Approval, status: Status, reason: str = "") -> tuple[Approval, bool]:
+def decide(
+    repo: Repository, approval: Approval, status: Status, reason: str = "", rule: str | None = None
+) -> tuple[Approval, bool]:
     """The decision that stands, and whether it is this one."""
     with locked(repo.private(approval.session) / "approvals" / "lock"):
         if earlier := decision_on(repo, approval):
             return earlier, False
-        decided = approval.model_copy(update={"status": status, "reason": reason, "decided": now()})
+        outcome = {"status": status, "reason": reason, "rule": rule, "decided": now()}
+        decided = approval.model_copy(update=outcome)
         store_decision(repo, decided)
         return decided, True
 

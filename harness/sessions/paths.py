@@ -60,6 +60,11 @@ def check_results(repo: Repository) -> Path:
     return repo.state / ".checks"
 
 
+def kept_rules(repo: Repository, session: str | None) -> Path:
+    """The allow rules kept for a session, or with None for the whole repository."""
+    return repo.private(session) / "rules.json" if session else repo.state / ".rules.json"
+
+
 def approval_path(repo: Repository, session: str, folder: Literal["asked", "decided"], id: str) -> Path:
     return repo.private(session) / "approvals" / folder / f"{id}.json"
 
@@ -199,6 +204,11 @@ def lost_run_lock(repo: Repository, session: str) -> Path:
 def approval_action_lock(repo: Repository, session: str, id: str) -> Path:
     """Held by the approver from before its decision until the action's result is stored."""
     return approval_path(repo, session, "decided", id).with_suffix(".lock")
+
+
+def kept_rules_lock(repo: Repository) -> Path:
+    """Held while any file of kept rules is read, changed and replaced."""
+    return repo.state / ".rules.lock"
 
 
 def checkpoints_lock(repo: Repository, session: str) -> Path:

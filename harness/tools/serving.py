@@ -1,7 +1,7 @@
 """The kernel that agents and humans get: the installed plugins, under a mode."""
 
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -22,9 +22,17 @@ SERVER_NAME = "gz-ia"
 _WRITES: dict[Mode, Verdict] = {"readonly": "deny", "supervised": "ask", "autonomous": "allow"}
 
 
-def make_kernel(scope: Scope, approve: Approver | None = None, bus: EventBus | None = None) -> Kernel:
+def make_kernel(
+    scope: Scope,
+    approve: Approver | None = None,
+    bus: EventBus | None = None,
+    denied: Callable[[Tool], bool] = lambda tool: False,
+) -> Kernel:
+    """A tool that a rule has `denied` goes to `approve`, which logs that and tells the agent why."""
+
     def policy(tool: Tool) -> Verdict:
-        return "allow" if tool.access == "read" else _WRITES[scope.mode]
+        verdict = "allow" if tool.access == "read" else _WRITES[scope.mode]
+        return "ask" if verdict == "allow" and denied(tool) else verdict
 
     return Kernel(policy=policy, approve=approve, bus=bus, context=scope.context())
 
@@ -41,18 +49,25 @@ async def with_plugins(kernel: Kernel) -> AsyncIterator[Kernel]:
 @asynccontextmanager
 async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
     """One kernel for the whole run, so that all of the agent's connections share its circuit breakers."""
+    from drivers import Call
     from harness.sessions.paths import worktree_path
     from harness.sessions.records import load
     from harness.tools.github import PROPOSE_COMMENT
     from harness.workflows.proposed_comments import COMMENT
 
+    def denied(tool: Tool) -> bool:
+        return host.denies(Call(mcp_tool=tool.name))
+
     async def approve(tool: Tool, shown: dict[str, Any]) -> Decision:
-        answer = await host.ask(tool.name, shown, action=COMMENT if tool.name == PROPOSE_COMMENT else None)
+        action = COMMENT if tool.name == PROPOSE_COMMENT else None
+        human_only = (action or tool.always_ask) and not denied(tool)
+        call = None if human_only else Call(tool=tool.name, mcp_tool=tool.name)
+        answer = await host.ask(tool.name, shown, action=action, call=call)
         return Decision(answer.allowed, answer.reason, answer.result)
 
     keep_this_release()  # the tools import their use cases when first called
     directory = worktree_path(host.repo, load(host.repo, host.session))
-    kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus)
+    kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus, denied)
     kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
     async with with_plugins(kernel):
         yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)

@@ -53,6 +53,8 @@ def summarise_event(event: Event) -> str:
             words = [data.get("tool"), _gist(data.get("input"))]
         case "tool.finished":
             words = [data.get("tool"), "ok" if data.get("ok") else "failed", data.get("output")]
+        case "approval.decided" if data.get("rule"):
+            words = [data.get("tool"), data.get("subject"), f"({data.get('decision')} by {data['rule']})"]
         case "approval.decided":
             words = [data.get("tool"), data.get("decision"), data.get("reason")]
         case "note" | "leak":

@@ -11,9 +11,11 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.model import Mode, Sandbox
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
+from harness.rules.syntax import parse_rule
 from harness.runs.catalog import driver_refusals, find_driver, first_installed, require_installed
 from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunOptions, RunSpec, without_write_token
+from harness.sessions import rules
 from harness.sessions.ids import validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
@@ -42,6 +44,7 @@ def prepare_new(
     progress: Progress = silent,
 ) -> Prepared:
     repo.require_human("create a session")
+    _require_valid_rules(options)
     if name is not None and _exists(repo, validate_id(name)):
         from harness.workflows.recovery import recover
 
@@ -65,7 +68,7 @@ def prepare_new(
 
     options, spec = replace(options, driver=driver.name, mode=mode, prompt=task), None
     if start:
-        spec = _checked_spec(repo, config, driver, name or "new", options, notices)
+        spec = _checked_spec(repo, config, driver, name or "new", options, notices, resuming=False)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
     created = create_session(
@@ -82,6 +85,7 @@ def prepare_new(
     session = created.record.id
     if created.existed:
         return Prepared(session, None, existed=True, notices=created.notices)
+    rules.keep(repo, session, options.allow)
     if options.args and not created.record.args and not start:
         notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
     return Prepared(session, spec and replace(spec, session=session), notices=notices + created.notices)
@@ -93,6 +97,7 @@ def prepare_resume(
     from harness.workflows.prompts import prompt_for
 
     repo.require_human("start an agent")
+    _require_valid_rules(options)
     close_lost_run(repo, load_present(repo, session))
     require_no_run(repo, session)
     record, config, notices = load_present(repo, session), load_config(repo), list[str]()
@@ -100,11 +105,12 @@ def prepare_resume(
     _require_usable(driver, options.mode or record.mode)
     options = replace(options, driver=driver.name).with_defaults_from(record)
     options = replace(options, prompt=prompt_for(repo, record, driver, options))
-    spec = _checked_spec(repo, config, driver, session, options, notices)
+    spec = _checked_spec(repo, config, driver, session, options, notices, resuming=True)
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
     require_files(repo, record)
     finish_setup(repo, session, progress)
+    rules.keep(repo, session, options.allow)
     return Prepared(session, spec, notices=notices)
 
 
@@ -125,6 +131,11 @@ def _exists(repo: Repository, session: str) -> bool:
     return record_path(repo, session).exists() and load(repo, session).state not in ("creating", "removed")
 
 
+def _require_valid_rules(options: RunOptions) -> None:
+    for rule in options.allow:
+        parse_rule(rule)
+
+
 def _require_usable(driver: Driver, mode: Mode) -> None:
     require_installed(driver)
     if mode not in driver.modes:
@@ -137,7 +148,14 @@ def _require_usable(driver: Driver, mode: Mode) -> None:
 
 
 def _checked_spec(
-    repo: Repository, config: Config, driver: Driver, session: str, options: RunOptions, notices: list[str]
+    repo: Repository,
+    config: Config,
+    driver: Driver,
+    session: str,
+    options: RunOptions,
+    notices: list[str],
+    *,
+    resuming: bool,
 ) -> RunSpec:
     """Refuse a run that cannot start. `options` has its driver, mode and whole prompt by now."""
     assert options.mode
@@ -151,19 +169,27 @@ def _checked_spec(
         from harness.runs.tmux import require_tmux
 
         require_tmux()
-    sandbox, notice = _choose_sandbox(config, driver, options.mode, options.sandbox)
+    effects = {entry.effect for entry in rules.in_force(repo, config, session if resuming else None)}
+    allowing = driver.applies_rules and bool(options.allow or "allow" in effects)
+    sandbox, notice = _choose_sandbox(config, driver, options.mode, options.sandbox, allowing=allowing)
     spec = RunSpec(session=session, effective_sandbox=sandbox, **vars(options))
     with driver_refusals():
         # There may be no worktree yet, so the driver checks the human's checkout instead.
         env = without_write_token(os.environ)
         driver.check(spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice])
+    if not driver.applies_rules and (effects or options.allow):
+        notices.append(f"approval rules do not apply to the {driver.name} driver, whose calls pass no gate")
+    elif driver.applies_rules and options.mode == "supervised":
+        notices += filter(None, [rules.trust_notice(config)])
     return spec
 
 
 def _choose_sandbox(
-    config: Config, driver: Driver, mode: Mode, asked: Sandbox | None
+    config: Config, driver: Driver, mode: Mode, asked: Sandbox | None, *, allowing: bool = False
 ) -> tuple[Literal["repo", "off"], str | None]:
     from harness.isolation.bubblewrap import choose_sandbox
 
-    return choose_sandbox(asked or config.sandbox, mode, required=mode in driver.sandbox_modes)
+    return choose_sandbox(
+        asked or config.sandbox, mode, required=mode in driver.sandbox_modes, has_allow_rules=allowing
+    )

@@ -1,10 +1,15 @@
-"""A run's open requests: post each to the inbox, and wait for its decision."""
+"""A run's requests: put each to the rules, or else post it to the inbox and wait for its decision."""
 
 import asyncio
+import os
+from dataclasses import asdict
 from typing import Any
 
+from drivers import Call
 from harness.core.files import is_locked
 from harness.core.secrets import mask
+from harness.rules.decide import Verdict
+from harness.runs.approval_rules import ApprovalRules
 from harness.runs.supervisor.recorder import Recorder
 from harness.runs.tool_host import Answer
 from harness.sessions import approvals
@@ -16,19 +21,45 @@ _MOST_OPEN = 64
 
 
 class Inbox:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder, self._repo = recorder, recorder.repo
+    def __init__(self, recorder: Recorder, rules: ApprovalRules) -> None:
+        self._recorder, self._repo, self._rules = recorder, recorder.repo, rules
         self.open: dict[str, Approval] = {}
         self._changed = asyncio.Event()
         self._closed_reason = ""
 
-    async def ask(self, tool: str, input: dict[str, Any], *, action: str | None = None) -> Answer:
+    def by_rule(self, call: Call) -> Answer | None:
+        """The answer of a rule, which is logged. None if no rule decides."""
+        if not (verdict := self._verdict(call)):
+            return None
+        allowed = verdict.decision == "allow"
+        if allowed:
+            self._recorder.enter_pending_stage()
+        self._recorder.publish(
+            "approval.decided",
+            id=os.urandom(4).hex(),  # longer than a request's id, so it is never taken for one
+            tool=call.tool,
+            decision="allowed" if allowed else "denied",
+            allowed=allowed,
+            reason=verdict.reason,
+            rule=verdict.rule,
+            subject=call.command or ", ".join(call.edits) or call.mcp_tool,
+        )
+        return Answer(allowed, verdict.reason)
+
+    async def ask(
+        self, tool: str, input: dict[str, Any], *, action: str | None = None, call: Call | None = None
+    ) -> Answer:
+        rules = self._rules.current()
+        if call and (answer := self.by_rule(call)):
+            return answer
         if self._closed_reason or len(self.open) >= _MOST_OPEN:
             return Answer(False, self._closed_reason or "too many requests are waiting already")
-        approval = self._post(tool, input, answerable=True, action=action)
+        approval = self._post(tool, input, answerable=True, action=action, call=call and mask(asdict(call)))
         try:
             while not self._is_done(approval):
                 await asyncio.sleep(_POLL)
+                if call and rules != (rules := self._rules.current()):
+                    self._settle_by_rule(approval, call)
         finally:
             decided = self._close(approval, "withdrawn", "the agent stopped waiting")
         return Answer(decided.status == "allowed", decided.reason, decided.result)
@@ -54,6 +85,17 @@ class Inbox:
         self._closed_reason = "the run ended"
         for approval in list(self.open.values()):
             self._close(approval, "withdrawn", self._closed_reason)
+
+    def _verdict(self, call: Call) -> Verdict | None:
+        """Deny holds in every mode. Allow only answers what supervised mode would ask."""
+        verdict = self._rules.decide(call)
+        may_allow = self._recorder.record.mode == "supervised" and not self._closed_reason
+        return verdict if verdict.decision == "deny" or (verdict.decision == "allow" and may_allow) else None
+
+    def _settle_by_rule(self, approval: Approval, call: Call) -> None:
+        """Only allow rules can be added to a live run."""
+        if (verdict := self._verdict(call)) and verdict.decision == "allow":
+            approvals.decide(self._repo, approval, "allowed", mask(verdict.reason), mask(verdict.rule))
 
     def _post(self, tool: str, input: dict[str, Any], **fields: Any) -> Approval:
         recorder = self._recorder

@@ -12,6 +12,7 @@ from harness.core.secrets import mask
 from harness.core.text import one_line
 from harness.runs.supervisor.approvals import Inbox
 from harness.runs.supervisor.recorder import LONGEST_MESSAGE, Recorder, shorten
+from harness.runs.tool_host import Answer
 
 UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
 _MOST_READ_ERRORS = 3
@@ -59,21 +60,21 @@ class EventHandler:
         hook = self.translator.hook(payload)
         for event in hook.events:
             self._handle(event)
-        if request := hook.request:
+        if (request := hook.request) or hook.call:
             self._require_handshake()
         if self._aborted:
             raise PermissionError(UNCONFIRMED)
         if not request:
-            return self.translator.reply(payload, None)
-        if self._recorder.record.mode == "readonly":
+            answer = self._inbox.by_rule(hook.call) if hook.call else None
+        elif self._recorder.record.mode == "readonly":
             self._recorder.note(f"denied in readonly mode: {summarize_call(request.tool, request.input)}")
-            decision = Decision(False, "this session is readonly")
+            answer = Answer(False, "this session is readonly")
         else:
-            answer = await self._inbox.ask(request.tool, request.input)
-            decision = Decision(
-                answer.allowed, answer.reason or ("" if answer.allowed else "the user said no")
-            )
-        return self.translator.reply(payload, decision)
+            answer = await self._inbox.ask(request.tool, request.input, call=hook.call)
+        if not answer:
+            return self.translator.reply(payload, None)
+        reason = answer.reason or ("" if answer.allowed else "the user said no")
+        return self.translator.reply(payload, Decision(answer.allowed, reason))
 
     def _translate(self, source: Callable[[], Iterable[events.Event]]) -> None:
         with self._skipping_errors():

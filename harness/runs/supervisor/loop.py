@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from drivers import Driver, Translator
+from drivers import Call, Driver, Translator
 from harness.core.errors import HarnessError
 from harness.isolation.run import Isolation
+from harness.project.config import Config
 from harness.runs import tmux
+from harness.runs.approval_rules import ApprovalRules
 from harness.runs.io.terminal import Terminal
 from harness.runs.spec import RunSpec
 from harness.runs.supervisor.agent import AgentProcess
@@ -43,6 +45,7 @@ class RunLoop:
     def __init__(
         self,
         spec: RunSpec,
+        config: Config,
         driver: Driver,
         worktree: Path,
         socket_folder: Path,
@@ -55,12 +58,18 @@ class RunLoop:
         self._spec, self._driver, self._worktree, self._socket_folder = spec, driver, worktree, socket_folder
         self._recorder, self._ending, self._frontend = recorder, ending, frontend
         self._handover_prompt = handover_prompt
-        self._inbox = Inbox(recorder)
+        self._rules = ApprovalRules(self.repo, config, recorder.record)
+        self._inbox = Inbox(recorder, self._rules)
         self._sender: MessageSender | None = None
         self._agent_exited = False
 
-    async def ask(self, tool: str, input: dict[str, Any], *, action: str | None = None) -> Answer:
-        return await self._inbox.ask(tool, input, action=action)
+    def denies(self, call: Call) -> bool:
+        return self._rules.decide(call).decision == "deny"
+
+    async def ask(
+        self, tool: str, input: dict[str, Any], *, action: str | None = None, call: Call | None = None
+    ) -> Answer:
+        return await self._inbox.ask(tool, input, action=action, call=call)
 
     async def run(self, serve_run: ServeRun) -> RunOutcome:
         repo, record, spec, socket_folder = self.repo, self._recorder.record, self._spec, self._socket_folder
@@ -74,6 +83,7 @@ class RunLoop:
         )
         background = BackgroundWork(self._recorder, isolation)
         try:
+            self._rules.prepare()
             plan = self._plan(record, isolation)
             async with AsyncExitStack() as stack:
                 mcp = await stack.enter_async_context(serve_run(self))

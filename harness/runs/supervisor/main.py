@@ -48,7 +48,8 @@ def supervise(
         require_no_run(repo, session)
         record = load_present(repo, session)
         worktree = open_worktree(repo, record).cwd
-        driver = find_driver(load_config(repo), spec.driver)
+        config = load_config(repo)
+        driver = find_driver(config, spec.driver)
         running.enter_context(locked(run_lock(repo, session)))
 
         async def run() -> RunOutcome:
@@ -59,7 +60,7 @@ def supervise(
             recorder.begin(spec, socket_folder, detached=detached)
             starting.close()
             run_loop = RunLoop(
-                spec, driver, worktree, socket_folder, recorder, ending, frontend, handover_prompt
+                spec, config, driver, worktree, socket_folder, recorder, ending, frontend, handover_prompt
             )
             outcome = await _run_to_end(run_loop, serve_run, ending, spec.timeout)
             remove_run_files(repo, session, socket_folder)

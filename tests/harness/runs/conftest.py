@@ -16,6 +16,7 @@ ENTRY_POINTS = """\
 [gz_ia.drivers]
 scripted = scripted_driver:Scripted
 other = scripted_driver:Scripted
+ruled = scripted_driver:Ruled
 wary = scripted_driver:Wary
 absent = scripted_driver:Absent
 buggy = scripted_driver:Buggy

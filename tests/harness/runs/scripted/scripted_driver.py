@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from drivers import Driver, Hook, Insertion, Launch, Request, Translator, events
+from drivers import Call, Driver, Hook, Insertion, Launch, Request, Translator, events
 
 
 def event_from(fields):
@@ -51,6 +51,27 @@ class Scripted(Driver):
 
     def translator(self, intent):
         return ScriptedTranslator(intent)
+
+
+class RuledTranslator(ScriptedTranslator):
+    def hook(self, payload):
+        hook = super().hook(payload)
+        if not hook.request:
+            return hook
+        call = Call(tool=hook.request.tool, folder=str(self.intent.worktree), **hook.request.input)
+        return Hook(request=None if self.intent.mode == "autonomous" else hook.request, call=call)
+
+    def reply(self, payload, decision):
+        return super().reply(payload, decision) or "null"
+
+
+class Ruled(Scripted):
+    """The others are written as for a release that had no approval rules."""
+
+    applies_rules = True
+
+    def translator(self, intent):
+        return RuledTranslator(intent)
 
 
 class Wary(Scripted):

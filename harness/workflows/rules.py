@@ -1,0 +1,95 @@
+"""The human's side of approval rules: list, explain, propose, keep and forget."""
+
+from pathlib import Path
+from typing import Literal
+
+from drivers import Call
+from harness.core.errors import InputError
+from harness.core.model import Model
+from harness.project.config import TEAM_FILE, load_config
+from harness.project.repository import Repository
+from harness.rules.decide import Verdict
+from harness.rules.syntax import READ_ONLY, parse_rule
+from harness.runs.approval_rules import ApprovalRules
+from harness.sessions import rules as stored
+from harness.sessions.approvals import Approval
+from harness.sessions.paths import all_ids, kept_rules
+from harness.sessions.records import is_live, load, load_present
+from harness.sessions.rules import RuleEntry
+
+Scope = Literal["session", "repo"]
+
+
+class Proposal(Model):
+    """What "always" would keep. Show all of it before `keep_always`."""
+
+    rules: list[str]
+    scope: Scope
+    session: str
+    warning: str | None
+    """Set if the rules would let code run unasked in a live run that has no sandbox."""
+
+
+def list_rules(repo: Repository, session: str | None = None) -> list[RuleEntry]:
+    """Those in force for a session, or else all of them, with every session's own."""
+    entries = stored.in_force(repo, load_config(repo), session)
+    for each in () if session else all_ids(repo):
+        if kept_rules(repo, each).exists() and load(repo, each).state != "removed":
+            entries += stored.kept(repo, each)
+    return entries
+
+
+def explain(repo: Repository, command: str, session: str | None = None) -> Verdict:
+    """What the rules say of a command run here, or in the root if the worktree is another one."""
+    rules = ApprovalRules(repo, load_config(repo), load_present(repo, session) if session else None)
+    here = session == repo.inside and Path.cwd().is_relative_to(rules.worktree.root)
+    return rules.decide(Call(command=command, folder=str(Path.cwd()) if here else rules.worktree.root))
+
+
+def propose_always(repo: Repository, approval: Approval, scope: Scope) -> Proposal | None:
+    """None if no rule can cover the request, as with a GitHub write or a command that is not understood."""
+    if not approval.call or approval.action:
+        return None
+    call = Call(**{**approval.call, "edits": tuple(approval.call.get("edits", ()))})
+    rules = ApprovalRules(repo, load_config(repo), load_present(repo, approval.session)).propose(call)
+    if not rules or any("[masked " in rule for rule in rules):  # that would never match the real call
+        return None
+    reached = [approval.session] if scope == "session" else all_ids(repo)
+    warning = None
+    if rules != [READ_ONLY] and (unsandboxed := [id for id in reached if _runs_unsandboxed(repo, id)]):
+        warning = (
+            f"the live run of {', '.join(unsandboxed)} has no sandbox and cannot gain one. "
+            "Edits and a test command amount to running any code, with your rights"
+        )
+    return Proposal(rules=rules, scope=scope, session=approval.session, warning=warning)
+
+
+def keep_always(repo: Repository, proposal: Proposal) -> None:
+    """Each live supervisor then allows the requests in its inbox that the rules cover, within a moment."""
+    stored.keep(repo, proposal.session if proposal.scope == "session" else None, proposal.rules)
+
+
+def forget_rule(repo: Repository, text: str, session: str | None = None) -> list[RuleEntry]:
+    """Drop a kept rule from one session, or else from wherever it is kept. Returns what was dropped."""
+    repo.require_human("change the approval rules")
+    rule = parse_rule(text).text
+    matching = [entry for entry in list_rules(repo, session) if entry.rule == rule]
+    sources = ("session",) if session else ("session", "repo")
+    dropped = [entry for entry in matching if entry.source in sources]
+    if matching and not dropped:
+        hint = {
+            "user": "remove it from ~/.config/gz-ia/config.toml",
+            "team": f"remove it from {TEAM_FILE}",
+            "repo": "it is kept for the whole repository: leave out --session",
+        }[matching[0].source]
+        raise InputError("invalid_input", f"{rule} cannot be forgotten this way", hint)
+    for entry in dropped:
+        stored.forget(repo, entry.session, rule)
+    return dropped
+
+
+def _runs_unsandboxed(repo: Repository, session: str) -> bool:
+    if not is_live(repo, session):
+        return False
+    record = load(repo, session)
+    return record.mode == "supervised" and record.run is not None and record.run.sandbox == "off"
