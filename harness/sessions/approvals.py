@@ -14,7 +14,7 @@ from typing import Any, Literal
 from harness.core.errors import InputError
 from harness.core.files import locked, write_atomically
 from harness.project.repository import Repository
-from harness.sessions.paths import all_ids
+from harness.sessions.paths import all_ids, approval_action_lock, approval_path, approvals_lock
 from harness.sessions.schema import FORMAT, Stored, now
 
 Status = Literal["pending", "allowed", "denied", "withdrawn"]
@@ -56,22 +56,22 @@ def new_id(repo: Repository) -> str:
 
 
 def post(repo: Repository, approval: Approval) -> None:
-    _write(_path(repo, approval.session, "asked", approval.id), approval)
+    _write(approval_path(repo, approval.session, "asked", approval.id), approval)
 
 
 def asked(repo: Repository, session: str) -> list[Approval]:
     """The requests that the supervisor has not yet closed, oldest first, with any decision."""
-    folder = _path(repo, session, "asked", "_").parent
+    folder = approval_path(repo, session, "asked", "_").parent
     found = (_current(repo, session, path.stem) for path in folder.glob("[!.]*.json"))
     return sorted(filter(None, found), key=lambda approval: approval.ts)
 
 
 def is_open(repo: Repository, approval: Approval) -> bool:
-    return _path(repo, approval.session, "asked", approval.id).exists()
+    return approval_path(repo, approval.session, "asked", approval.id).exists()
 
 
 def close(repo: Repository, approval: Approval) -> None:
-    _path(repo, approval.session, "asked", approval.id).unlink(missing_ok=True)
+    approval_path(repo, approval.session, "asked", approval.id).unlink(missing_ok=True)
 
 
 def find(repo: Repository, id: str) -> Approval:
@@ -82,14 +82,14 @@ def find(repo: Repository, id: str) -> Approval:
 
 
 def decision_on(repo: Repository, approval: Approval) -> Approval | None:
-    return _read(_path(repo, approval.session, "decided", approval.id))
+    return _read(approval_path(repo, approval.session, "decided", approval.id))
 
 
 def decide(
     repo: Repository, approval: Approval, status: Status, reason: str = "", rule: str | None = None
 ) -> tuple[Approval, bool]:
     """The decision that stands, and whether it is this one."""
-    with locked(repo.private(approval.session) / "approvals" / "lock"):
+    with locked(approvals_lock(repo, approval.session)):
         if earlier := decision_on(repo, approval):
             return earlier, False
         outcome = {"status": status, "reason": reason, "rule": rule, "decided": now()}
@@ -99,12 +99,11 @@ def decide(
 
 
 def store_decision(repo: Repository, approval: Approval) -> None:
-    _write(_path(repo, approval.session, "decided", approval.id), approval)
+    _write(approval_path(repo, approval.session, "decided", approval.id), approval)
 
 
 def action_lock(repo: Repository, approval: Approval) -> Path:
-    """Held by the approver from before its decision until the action's result is stored."""
-    return _path(repo, approval.session, "decided", approval.id).with_suffix(".lock")
+    return approval_action_lock(repo, approval.session, approval.id)
 
 
 def _find(repo: Repository, id: str) -> Approval | None:
@@ -113,12 +112,9 @@ def _find(repo: Repository, id: str) -> Approval | None:
 
 
 def _current(repo: Repository, session: str, id: str) -> Approval | None:
-    request = _read(_path(repo, session, "asked", id))  # first, since it goes once the decision is there
-    return _read(_path(repo, session, "decided", id)) or request
-
-
-def _path(repo: Repository, session: str, folder: str, id: str) -> Path:
-    return repo.private(session) / "approvals" / folder / f"{id}.json"
+    # Read the request first: it is deleted once the decision is stored.
+    request = _read(approval_path(repo, session, "asked", id))
+    return _read(approval_path(repo, session, "decided", id)) or request
 
 
 def _read(path: Path) -> Approval | None:
