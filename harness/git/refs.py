@@ -1,5 +1,6 @@
 """Refs and history."""
 
+import re
 from collections.abc import Mapping
 
 from harness.git.runner import Git, GitError
@@ -61,3 +62,16 @@ def merge_bases(git: Git, commit: str, *others: str) -> list[str]:
     if result.returncode > 1:
         raise GitError("merge-base", result.stderr)
     return result.stdout.decode().split()
+
+
+def renamed_to(git: Git, ref: str, since: float = 0) -> str | None:
+    """What the branch `ref` is called now, if it was renamed after that time. Its reflog went with it."""
+    search = ("--walk-reflogs", "--no-show-signature", "--fixed-strings", "--grep-reflog=Branch: ")
+    log = git.maybe("log", *search, "--date=unix", "--format=%gD %gs", "--branches", "--") or ""
+    copies = set()
+    for branch, time, verb, old in re.findall(r"^([^ ]+)@\{(\d+)\} Branch: (\w+) ([^ ]+) to ", log, re.M):
+        if verb == "copied":  # a copy gets the earlier entries too
+            copies.add(branch)
+        elif old == ref and int(time) >= int(since) and branch not in copies:
+            return f"refs/heads/{branch.removeprefix('refs/heads/')}"
+    return None

@@ -1,6 +1,24 @@
-"""What is known of the remotes, without asking them."""
+"""What is known of the remotes, and fetching from them."""
 
-from harness.git.runner import Git
+from harness.core.errors import HarnessError
+from harness.core.secrets import mask, without_credentials
+from harness.git.runner import Git, GitError
+
+
+def remote_names(git: Git) -> list[str]:
+    return [name for name in git.text("remote").split("\n") if name]
+
+
+def fetch_ref(git: Git, remote: str, source: str, target: str) -> None:
+    """Set `target` to the remote's `source`, with the user's own git credentials. No other ref moves."""
+    only = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+    try:
+        git.with_env(GZ_IA_GITHUB_WRITE_TOKEN="").run(
+            "fetch", "--quiet", *only, "--", remote, f"+{source}:{target}", patient=True
+        )
+    except GitError as error:
+        hint = "check that git itself can fetch from there: it uses your git credentials"
+        raise HarnessError("remote", mask(without_credentials(error.message)), hint) from error
 
 
 def may_be_pushed(git: Git, branch: str, commit: str) -> bool:
@@ -17,7 +35,7 @@ def may_be_pushed(git: Git, branch: str, commit: str) -> bool:
     named = {remote for remote in (upstream, *pushes) if remote not in (None, ".")}
     return not all(
         _is_tracked(git.with_settings(f"remote.pushDefault={remote}", "push.default=current"), branch, "push")
-        for remote in named or filter(None, git.text("remote").split("\n"))
+        for remote in named or remote_names(git)
     )
 
 

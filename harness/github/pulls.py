@@ -10,6 +10,7 @@ from harness.core.text import one_line
 from harness.github.client import GitHubClient, connect
 from harness.github.errors import GitHubError, Operation
 from harness.github.models import MAX_LIMIT, RepositoryName
+from harness.github.names import parse_repository
 from harness.github.repositories import describe
 from harness.github.writes import WriteLog, acting_account, send_once
 from harness.project.repository import Repository
@@ -71,6 +72,52 @@ class LookupResult(Model):
     """Merged or not, newest first."""
     parent: RepositoryName | None
     """What the repository is a fork of."""
+
+
+class PullSide(Model):
+    repository: RepositoryName
+    branch: str
+    clone_url: str | None
+    ssh_url: str | None
+
+
+class PullDetails(Model):
+    url: str
+    title: str
+    author: str
+    open: bool
+    target: PullSide
+    source: PullSide | None
+    """None if its fork was deleted."""
+    maintainers_may_push: bool
+
+
+async def read_pull(api_url: str, name: RepositoryName, number: int, *, write: bool = False) -> PullDetails:
+    """With `write`, by the token that `session pr` needs anyway. Only the human comes here."""
+
+    def side(item: dict[str, Any]) -> PullSide:
+        found = item.get("repo") or {}
+        return PullSide(
+            repository=parse_repository(found.get("full_name", str(name)), ""),
+            branch=item["ref"],
+            clone_url=found.get("clone_url"),
+            ssh_url=found.get("ssh_url"),
+        )
+
+    def read(item: dict[str, Any]) -> PullDetails:
+        return PullDetails(
+            url=item["html_url"],
+            title=one_line(item.get("title") or "", 256),
+            author=one_line((item.get("user") or {}).get("login") or "an unknown author"),
+            open=item.get("state") != "closed",
+            target=side(item["base"]),
+            source=side(item["head"]) if item["head"].get("repo") else None,
+            maintainers_may_push=item.get("maintainer_can_modify", True),
+        )
+
+    operation = Operation(f"read pull request #{number} of", str(name))
+    async with connect(api_url, operation, write=write, human=True) as client:
+        return await client.get(f"repos/{name}/pulls/{number}", read)
 
 
 async def look_up(

@@ -140,6 +140,7 @@ RefKind = Literal[
     "landings",  # one item for each get, and one for its revert
     "rewrite",  # what the session held before the latest sync or rewind
     "removed",
+    "pull",  # the head of the pull request that the session builds on, as last fetched
     "pushed",  # the commit that `session pr` last pushed
     "sandbox",  # a folder of refs: the objects that the sandbox borrows, and its stash
     "taken-stash",  # one item for each of the human's stashes that vanished during a run
@@ -150,6 +151,11 @@ RefKind = Literal[
 
 def ref_prefix(session: str) -> str:
     return f"refs/harness/{session}/"
+
+
+def temporary_ref() -> str:
+    """A new name for a ref that is about to be deleted. No session's id has a dot."""
+    return f"refs/harness/tmp.{os.urandom(4).hex()}"
 
 
 def ref_name(session: str, kind: RefKind, item: str = "") -> str:

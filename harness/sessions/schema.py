@@ -47,6 +47,23 @@ class Base(Stored):
     """The full name of `ref`, if that is a ref."""
 
 
+class PullOrigin(Stored):
+    """The pull request that a session began from."""
+
+    repository: str
+    number: int
+    title: str = ""
+    author: str = ""
+    remote: str
+    """The name or URL to fetch it from."""
+    trusted: bool = False
+    """The human has agreed to run the commits that the session has of it."""
+
+    @property
+    def head_ref(self) -> str:
+        return f"refs/pull/{self.number}/head"
+
+
 class Snapshot(Stored):
     """A worktree at one moment."""
 
@@ -189,6 +206,11 @@ class Record(Stored):
     branch: str
     base: Base
     port: int
+    dir: str | None = None
+    """Where in the worktree the agent and `exec` start. None is its root."""
+    human_edits: list[str] = []
+    """The commits that have held the human's uncommitted edits: one from `new`, then one for each sync."""
+    pull: PullOrigin | None = None
 
     driver: str
     mode: Mode
@@ -218,4 +240,11 @@ class Record(Stored):
     landings: list[Landing] = []
     pull_requests: dict[str, list[int]] = {}
     """Each branch that `session pr` pushed, with the numbers of its pull requests."""
+    pushed_as: str | None = None
+    """The name that `session pr` keeps pushing to, after the branch was renamed."""
     removal: Removal | None = None
+
+    @property
+    def awaits_consent(self) -> bool:
+        """It holds a stranger's code, so nothing may be copied into it or run on it."""
+        return self.pull is not None and not self.pull.trusted

@@ -14,8 +14,10 @@ from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.workflows import approve, control, remove, restore, start
 from harness.workflows import send as sending
+from harness.workflows.consent import agreed, cannot_ask
 from harness.workflows.lookup import every_session, find_session
 from harness.workflows.start import Prepared
+from harness.workflows.starting_point import NewOptions
 from harness.worktrees.shell import Progress
 
 T = TypeVar("T")
@@ -62,24 +64,31 @@ def run_flags(options: RunOptions) -> list[str]:
     ]
 
 
-def new_session(repo: Repository, options: RunOptions, name: str | None, base: str | None) -> Call[Prepared]:
+def new_session(
+    repo: Repository, options: RunOptions, name: str | None, new: NewOptions, *, yes: bool = False
+) -> Call[Prepared]:
     """Unless it is detached, the agent is left for the caller to start, on the terminal."""
 
     def run(progress: Progress) -> Prepared:
+        consent = agreed if yes else cannot_ask
         prepared = start.prepare_new(
-            repo, options, name=name, base=base, start=options.detach, progress=progress
+            repo, options, name=name, new=new, start=options.detach, consent=consent, progress=progress
         )
         return _detached(repo, prepared)
 
-    return Call(["session", "new", *_flags(name=name, base=base), *run_flags(options)], run)
+    return Call(["session", "new", *_flags(name=name, **vars(new), yes=yes), *run_flags(options)], run)
 
 
-def resume_session(repo: Repository, session: str, options: RunOptions) -> Call[Prepared]:
+def resume_session(
+    repo: Repository, session: str, options: RunOptions, *, yes: bool = False
+) -> Call[Prepared]:
     def run(progress: Progress) -> Prepared:
-        prepared = start.prepare_resume(repo, session, options, progress=progress)
+        prepared = start.prepare_resume(
+            repo, session, options, consent=agreed if yes else cannot_ask, progress=progress
+        )
         return _detached(repo, prepared) if options.detach else prepared
 
-    return _on(repo, "resume", session, run_flags(options), run)
+    return _on(repo, "resume", session, [*_flags(yes=yes), *run_flags(options)], run)
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:

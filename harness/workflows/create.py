@@ -23,6 +23,7 @@ from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
 from harness.sessions.paths import (
+    RefKind,
     all_ids,
     names_lock,
     record_path,
@@ -33,7 +34,7 @@ from harness.sessions.paths import (
 )
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record, now
-from harness.worktrees.base import find_base
+from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.provision import included_paths, make_ready
@@ -55,7 +56,7 @@ def create_session(
     repo: Repository,
     *,
     name: str | None = None,
-    base: str | None = None,
+    point: StartingPoint | None = None,
     task: str | None = None,
     issue: int | None = None,
     issue_repository: str | None = None,
@@ -68,7 +69,7 @@ def create_session(
     session = generate_id(repo) if name is None else validate_id(name)
     if existing := _existing(repo, session):
         return existing
-    config = load_config(repo)
+    config, point = load_config(repo), point or find_starting_point(repo, NewOptions())
     folder = worktrees_folder(repo)
     included = included_paths(repo, folder)
     register_env_files(repo.checkout, included)
@@ -79,8 +80,11 @@ def create_session(
         origin=stored_checkout(repo),
         origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
         worktree=stored_worktree(repo, folder / session),
-        branch=config.branch_prefix + session,
-        base=find_base(repo, base),
+        branch=point.branch or config.branch_prefix + session,
+        base=point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
+        dir=point.dir,
+        human_edits=[point.base.commit] if point.has_edits else [],
+        pull=point.pull,
         port=0,
         task=mask(task),
         issue=issue,
@@ -88,14 +92,14 @@ def create_session(
         args=list(args) if mask(list(args)) == list(args) else [],
         **remembered,
     )
-    record.provisioned.setup_pending = bool(config.setup)
+    record.provisioned.setup_pending = not record.awaits_consent and bool(config.setup)
 
     # Not the session's work lock: taking that makes its folder, which a refused `new` must not leave behind.
     with locked(names_lock(repo)) as naming:
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
         require_free_branch_and_folder(repo, record)
-        notices = _free_name(repo, session)
+        notices = [*point.notices, *_free_name(repo, session)]
         if record.origin_link and folder.is_relative_to(repo.checkout):
             notices.append(
                 "it is inside a linked worktree, and `git worktree remove` on that would delete it"
@@ -107,7 +111,7 @@ def create_session(
             save(repo, record)
             release(naming)
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
-                behind = pool.submit(_uncommitted_notice, repo, base)
+                behind = pool.submit(_uncommitted_notice, repo, point)
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
             run_setup(repo, load(repo, session), progress)
     return Created(load(repo, session), notices=notices)
@@ -155,7 +159,9 @@ def stored_worktree(repo: Repository, path: Path) -> str:
 def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
     """Refuse unless the session's branch and folder are both free."""
     ref = f"refs/heads/{record.branch}"
-    prefix_hint = 'or set another prefix in .harness/config.toml: branch_prefix = "agents/"'
+    other_name = 'or set another prefix in .harness/config.toml: branch_prefix = "agents/"'
+    if not record.branch.endswith(record.id):
+        other_name = "or give --branch another name; to start from a branch that exists, use --base"
     if record.branch.startswith("-") or repo.git.maybe("check-ref-format", ref) is None:
         raise InputError("config", f"{record.branch!r} is not a valid branch name", "correct branch_prefix")
     for taken in list_refs(repo.git, f"refs/heads/{record.branch.partition('/')[0]}"):
@@ -165,7 +171,7 @@ def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
                 "branch_in_the_way",
                 f"the branch {branch} exists, so git cannot make {record.branch}",
                 f"rename it: git branch -m {branch} {branch.replace('/', '-')}-old",
-                prefix_hint,
+                other_name,
             )
     path = worktree_path(repo, record)
     if os.path.lexists(path) and (path.is_symlink() or not path.is_dir() or any(path.iterdir())):
@@ -189,9 +195,11 @@ def free_port(repo: Repository) -> int:
     raise HarnessError("no_port", "every range of ports belongs to a session", "gz-ia session prune")
 
 
-def _uncommitted_notice(repo: Repository, base: str | None) -> list[str]:
-    paths = read_status(repo.git).paths if base is None else []
-    return [f"left behind in your checkout: {plural(len(paths), 'uncommitted change')}"] if paths else []
+def _uncommitted_notice(repo: Repository, point: StartingPoint) -> list[str]:
+    if not point.leaves_edits or not (paths := read_status(repo.git).paths):
+        return []
+    count = plural(len(paths), "uncommitted change")
+    return [f"left behind in your checkout: {count} (--with-changes takes them along)"]
 
 
 def _make_worktree(
@@ -200,7 +208,8 @@ def _make_worktree(
     commit, reason = record.base.commit, LOCK_REASON + record.id
     progress(f"making {record.branch} from {record.base.ref or 'HEAD'} at {commit[:8]}")
     try:
-        set_refs(repo.git, {ref_name(record.id, "base"): commit})
+        kinds: list[RefKind] = ["base", "pull"] if record.pull else ["base"]
+        set_refs(repo.git, {ref_name(record.id, kind): commit for kind in kinds})
         path = worktree_path(repo, record)
         git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
         fill_worktree(git, lock=lock)
@@ -219,4 +228,14 @@ def _make_worktree(
     return ready.warnings
 
 
-_CREATED_FIELDS = {"driver", "mode", "branch", "base", "issue", "issue_repository"}
+_CREATED_FIELDS = {
+    "driver",
+    "mode",
+    "branch",
+    "base",
+    "issue",
+    "issue_repository",
+    "dir",
+    "pull",
+    "human_edits",
+}

@@ -19,6 +19,7 @@ from harness.worktrees.folders import prepare_checkout
 from harness.worktrees.lfs import return_lfs_objects
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.locate import find_admin_dir, linked_worktree, repair_links
+from harness.worktrees.renames import follow_renames
 from harness.worktrees.repair import move_aside
 from harness.worktrees.setup import record_setup_changes
 
@@ -32,10 +33,15 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         from harness.review.transaction import recover_landing
 
         notes += recover_landing(repo)
+    present = []
     for session in sessions:
         with suppress(HarnessError, BlockingIOError):
-            notes += _recover_session(repo, _follow_moved_checkout(repo, load(repo, session)))
+            record = _follow_moved_checkout(repo, load(repo, session))
+            notes += _recover_session(repo, record)
+            present += [] if record.state in ("creating", "removed") else [record]
     if sessions:
+        with suppress(HarnessError):
+            notes += follow_renames(repo, present)
         with suppress(HarnessError):
             prepare_checkout(repo)
     return notes

@@ -19,7 +19,9 @@ from harness.sessions import rules
 from harness.sessions.ids import validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
+from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_session, finish_setup
+from harness.workflows.starting_point import NewOptions, find_starting_point
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
 
@@ -38,9 +40,9 @@ def prepare_new(
     options: RunOptions,
     *,
     name: str | None = None,
-    base: str | None = None,
-    issue: str | None = None,
+    new: NewOptions | None = None,
     start: bool = True,
+    consent: Consent = cannot_ask,
     progress: Progress = silent,
 ) -> Prepared:
     repo.require_human("create a session")
@@ -49,7 +51,7 @@ def prepare_new(
         from harness.workflows.recovery import recover
 
         return Prepared(name, None, existed=True, notices=recover(repo, [name]))
-    config, notices = load_config(repo), []
+    config, notices, new = load_config(repo), [], new or NewOptions()
     if named := options.driver or config.driver:
         driver = find_driver(config, named)
     else:
@@ -59,10 +61,10 @@ def prepare_new(
     mode = options.mode or config.mode
     _require_usable(driver, mode)
     task, found = options.prompt, None
-    if issue is not None:
+    if new.issue is not None:
         from harness.workflows.prompts import issue_task
 
-        found = issue_task(repo, issue)
+        found = issue_task(repo, new.issue)
         progress(f"the task is issue #{found.number} of {found.repository}")
         task = "\n\n".join(filter(None, (found.text, task)))
 
@@ -71,10 +73,15 @@ def prepare_new(
         spec = _checked_spec(repo, config, driver, name or "new", options, notices, resuming=False)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
+    point = find_starting_point(repo, new, progress)
+    if point.pull:
+        point.pull.trusted = bool(answer := consent(describe_stakes(point.pull)))
+        if start and not answer:
+            raise refusal(point.pull, answer, "to check it out and run nothing, add --no-start")
     created = create_session(
         repo,
         name=name,
-        base=base,
+        point=point,
         task=task,
         issue=found.number if found else None,
         issue_repository=found.repository if found else None,
@@ -92,7 +99,12 @@ def prepare_new(
 
 
 def prepare_resume(
-    repo: Repository, session: str, options: RunOptions, *, progress: Progress = silent
+    repo: Repository,
+    session: str,
+    options: RunOptions,
+    *,
+    consent: Consent = cannot_ask,
+    progress: Progress = silent,
 ) -> Prepared:
     from harness.workflows.prompts import prompt_for
 
@@ -109,6 +121,8 @@ def prepare_resume(
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
     require_files(repo, record)
+    if record.awaits_consent:
+        notices += trust_session(repo, session, consent, progress).warnings
     finish_setup(repo, session, progress)
     rules.keep(repo, session, options.allow)
     return Prepared(session, spec, notices=notices)

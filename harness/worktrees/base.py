@@ -22,9 +22,9 @@ def find_base(repo: Repository, typed: str | None) -> Base:
             'make one: git add -A && git commit -m "Initial commit"',
         )
     if commit is None:
-        raise InputError(
-            "unknown_base", f"{typed!r} names no commit here", "see the branches: git branch --all"
-        )
+        from harness.worktrees.remote_base import find_remote_base
+
+        return find_remote_base(repo.git, str(typed))
     if typed in (None, "HEAD", "@"):
         branch = current_branch(repo.git)
         return Base(ref=branch, commit=commit, tracks=branch and f"refs/heads/{branch}")

@@ -10,6 +10,7 @@ from harness.sessions.paths import (
     all_ids,
     log_path,
     record_path,
+    ref_name,
     ref_prefix,
     worktree_path,
     worktrees_lock,
@@ -25,7 +26,10 @@ def rename_removed(repo: Repository, session: str) -> str:
     new = next(name for n in itertools.count(1) if (name := f"old{n}-{session}"[:64]) not in taken)
     record = load(repo, session)
     record.id = new
-    record.branch = record.branch.removesuffix(session) + new
+    if record.branch.endswith(session):  # otherwise the human chose it
+        record.branch = record.branch.removesuffix(session) + new
+    if record.base.tracks == ref_name(session, "pull"):
+        record.base.tracks = ref_name(new, "pull")
     record.worktree = str(Path(record.worktree).with_name(new))
     # Agents file their conversations by folder, and the folder is about to be someone else's.
     record.conversations, record.driver_memory = {}, {}

@@ -25,7 +25,11 @@ def new(
         str | None, typer.Option("--name", metavar="ID", help="The session's id. Generated if left out.")
     ] = None,
     base: Annotated[
-        str | None, typer.Option("--base", metavar="REF", help="Start from REF instead of HEAD.")
+        str | None,
+        typer.Option("--base", metavar="REF", help="Start from REF, or a remote's branch, and not HEAD."),
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option("--branch", metavar="NAME", help="The exact name of the session's branch.")
     ] = None,
     issue: Annotated[
         str | None,
@@ -48,6 +52,7 @@ def new(
       gz-ia session new --driver shell -- make test
     """
     from harness.workflows.start import prepare_new
+    from harness.workflows.starting_point import NewOptions
 
     if no_start and (flags.detach or flags.timeout):
         raise InputError(
@@ -55,9 +60,8 @@ def new(
         )
     options = run_options(context, flags)
     repo = find_repository()
-    prepared = prepare_new(
-        repo, options, name=name, base=base, issue=issue, start=not no_start, progress=output.tell
-    )
+    new = NewOptions(base=base, branch=branch, issue=issue)
+    prepared = prepare_new(repo, options, name=name, new=new, start=not no_start, progress=output.tell)
     _run_and_report(repo, prepared, json=flags.json)
 
 

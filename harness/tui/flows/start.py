@@ -10,6 +10,7 @@ from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import FormValues, RunForm
 from harness.workflows.start import Prepared, foreground_argv
+from harness.workflows.starting_point import NewOptions
 
 
 async def new(controller: Controller, row: Row | None) -> None:
@@ -17,7 +18,7 @@ async def new(controller: Controller, row: Row | None) -> None:
         controller,
         None,
         FormValues(),
-        lambda f: calls.new_session(controller.repo, f.options, f.name, f.base),
+        lambda f: calls.new_session(controller.repo, f.options, f.name, NewOptions(base=f.base)),
     )
 
 
