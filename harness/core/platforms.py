@@ -47,6 +47,21 @@ def cloning_cp() -> list[str]:
     return ["cp", "-a", "--reflink=auto"] if is_linux() else ["cp", "-cRPp"]
 
 
+def desktop_notice(title: str, text: str) -> list[str]:
+    """The command that shows a notice. `text` is shown as it is, whatever it holds; `title` is ours."""
+    if not is_linux():
+        script = (
+            "on run argv",
+            "display notification (item 2 of argv) with title (item 1 of argv)",
+            "end run",
+        )
+        return ["osascript", *(word for line in script for word in ("-e", line)), "--", title, text]
+    # notify-send expands backslash escapes, and the desktop then reads markup.
+    for special, escaped in (("\\", "\\\\"), ("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
+        text = text.replace(special, escaped)
+    return ["notify-send", "--app-name=gz-ia", "--", title, text]
+
+
 def capabilities() -> int:
     """This process's effective capabilities, as bits. Linux only."""
     return int(_read("/proc/self/status").partition("CapEff:")[2].split()[0], 16)

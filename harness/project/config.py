@@ -14,6 +14,7 @@ from harness.project.settings import (
     AgentSettings,
     DriverSettings,
     GitHubSettings,
+    NotifySettings,
     Settings,
     read_settings,
     validate,
@@ -118,6 +119,10 @@ class Config:
     @property
     def github(self) -> GitHubSettings:
         return self._settings.github
+
+    @property
+    def notify(self) -> NotifySettings:
+        return self._settings.notify
 
 
 def load_config(repo: Repository | None) -> Config:

@@ -81,6 +81,11 @@ class GitHubSettings(Table):
     allow_writes: bool = False
 
 
+class NotifySettings(Table):
+    desktop: bool = False
+    command: Text | None = None
+
+
 class Settings(Table):
     driver: Text | None = None
     mode: Mode = "supervised"
@@ -96,10 +101,19 @@ class Settings(Table):
     drivers: dict[str, DriverSettings] = {}
     agent: AgentSettings = AgentSettings.model_construct()
     github: GitHubSettings = GitHubSettings.model_construct()
+    notify: NotifySettings = NotifySettings.model_construct()
+
+
+# The tables that only the user's own file may have, and what they say.
+_PERSONAL = {
+    "agent": "where your keys are sent",
+    "github": "where your keys are sent",
+    "notify": "how you are notified",
+}
 
 
 def read_settings(path: Path, *, personal: bool) -> dict[str, Any]:
-    """The valid keys that a file sets. Only a `personal` file may say where requests and tokens go."""
+    """The valid keys that a file sets. Only a `personal` file may have the tables of `_PERSONAL`."""
     try:
         text = decode(path.read_bytes(), str(path))
         values = tomllib.loads(text)
@@ -109,11 +123,11 @@ def read_settings(path: Path, *, personal: bool) -> dict[str, Any]:
         raise InputError("config", f"cannot read {path}: {error.strerror}", "fix or remove it") from error
     except tomllib.TOMLDecodeError as error:
         raise _syntax_error(path, text, error) from error
-    for table in () if personal else ("agent", "github"):
+    for table in () if personal else _PERSONAL:
         if table in values:
             raise InputError(
                 "config",
-                f"{_place(path, text, (table,))}: a repository may not say where your keys are sent",
+                f"{_place(path, text, (table,))}: a repository may not say {_PERSONAL[table]}",
                 f"move [{table}] to ~/.config/gz-ia/config.toml",
             )
     if values:
@@ -146,6 +160,7 @@ def _keys_beside(key: tuple[str, ...]) -> list[str]:
         "agent": AgentSettings,
         "approvals": ApprovalSettings,
         "github": GitHubSettings,
+        "notify": NotifySettings,
         "drivers": DriverSettings,
     }
     return list((tables[key[0]] if len(key) > 1 else Settings).model_fields)

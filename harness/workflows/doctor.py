@@ -1,10 +1,12 @@
-"""Check the machine and the repository, and say how to fix what is wrong. It changes nothing."""
+"""Check the machine and the repository, and say how to fix what is wrong. It repairs nothing."""
 
 import shutil
 from collections.abc import Iterator
 from typing import Literal
 
+from harness.core import platforms
 from harness.core.errors import HarnessError
+from harness.core.files import user_config_dir
 from harness.core.model import Model
 from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
@@ -12,7 +14,9 @@ from harness.git.runner import require_version
 from harness.isolation.bubblewrap import sandbox_problem, sandbox_remedies
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository, find_repository
+from harness.runs import notifier
 from harness.sessions.records import load_all
+from harness.sessions.schema import now
 from harness.workflows.agents import list_drivers
 from harness.worktrees.folders import worktrees_folder
 from harness.worktrees.locate import open_worktree
@@ -31,7 +35,7 @@ class Diagnosis(Model):
     checks: list[Finding]
 
 
-def diagnose() -> Diagnosis:
+def diagnose(*, send_notice: bool = False) -> Diagnosis:
     findings, repo, name = [], None, "git"
     try:
         findings.append(Finding(name=name, status="ok", message=require_version()))
@@ -43,6 +47,7 @@ def diagnose() -> Diagnosis:
     try:
         findings += _configuration(repo)
         findings += _agents(repo)
+        findings.append(_notices(repo, send_notice))
     except HarnessError as error:
         findings.append(_failed("config", error))
     findings += _optional_programs()
@@ -111,6 +116,31 @@ def _agents(repo: Repository | None) -> Iterator[Finding]:
             yield Finding(
                 name=report.name, status=status, message=report.problem or "not installed", hints=report.hints
             )
+
+
+def _notices(repo: Repository | None, send: bool) -> Finding:
+    """Unasked, this sends nothing, since the command may page someone."""
+    settings = load_config(None).notify
+    status: Literal["note", "error"] = "error" if send else "note"
+    ways = " and ".join(way for way in ("desktop", "command") if getattr(settings, way))
+    if not ways:
+        hint = (
+            f"to be told when an agent waits, add [notify] desktop = true to {user_config_dir()}/config.toml"
+        )
+        return Finding(name="notices", status=status, message="off", hints=[hint])
+    if send:
+        event = {"ts": now(), "repository": repo and str(repo.checkout), "session": "doctor"}
+        notifier.send(settings, [event | {"state": "finished", "detail": "Notices work.", "approval": None}])
+    program, hints = platforms.desktop_notice("", "")[0], ["send one now: gz-ia doctor --notify"]
+    if settings.desktop and not shutil.which(program):
+        hint = "install it (libnotify-bin or libnotify on Linux), or use [notify] command instead"
+        return Finding(name="notices", status=status, message=f"{program} is not installed", hints=[hint])
+    if problems := notifier.last_problems():
+        message = f"the latest one failed: {'; '.join(problems)}"
+        return Finding(name="notices", status=status, message=message, hints=hints)
+    if problems is None:
+        return Finding(name="notices", status="note", message=f"{ways}; none has been sent yet", hints=hints)
+    return Finding(name="notices", status="ok", message=f"{ways}; the latest one was sent")
 
 
 def _optional_programs() -> Iterator[Finding]:

@@ -1,5 +1,7 @@
 """`doctor`."""
 
+from typing import Annotated
+
 import typer
 
 from harness.cli.common import Json
@@ -8,17 +10,23 @@ from harness.core import output
 _MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "error": ("error", "red bold")}
 
 
-def doctor(json: Json = False) -> None:
-    """Check git, the repository, the configuration, the agents, tmux and the sandbox.
+def doctor(
+    notify: Annotated[
+        bool, typer.Option("--notify", help="Send a test notice, and exit 1 if that fails.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Check git, the repository, the configuration, the agents, notices, tmux and the sandbox.
 
     Exits 1 if something that gz-ia needs is broken. A note is about something optional.
 
     Examples:
       gz-ia doctor
+      gz-ia doctor --notify
     """
     from harness.workflows.doctor import diagnose
 
-    diagnosis = diagnose()
+    diagnosis = diagnose(send_notice=notify)
     if json:
         output.print_json(diagnosis)
     else:

@@ -17,6 +17,7 @@ from harness.runs.spec import RunSpec
 from harness.runs.supervisor.ending import Ending, RunOutcome
 from harness.runs.supervisor.frontend import Frontend
 from harness.runs.supervisor.loop import RunLoop
+from harness.runs.supervisor.notices import subscribe_notices
 from harness.runs.supervisor.recorder import Recorder
 from harness.runs.tool_host import ServeRun
 from harness.sessions.paths import run_lock, work_lock
@@ -57,6 +58,8 @@ def supervise(
             _end_on_signals(ending)
             recorder = Recorder(repo, record, partial(_on_write_error, asyncio.get_running_loop(), ending))
             frontend.subscribe(recorder.bus)
+            if config.notify.desktop or config.notify.command:
+                subscribe_notices(recorder)
             recorder.begin(spec, socket_folder, detached=detached)
             starting.close()
             run_loop = RunLoop(

@@ -93,6 +93,7 @@ class Recorder:
         if state != self.record.state:
             self.record.state = state
             self.save()
+            self.bus.publish("state.changed", {"state": state})
 
     def save(self) -> None:
         content = json.dumps(self.record.model_dump(include=set(_RUN_FIELDS)))
