@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.core.errors import HarnessError, InputError
+from harness.core.errors import HarnessError, InputError, listing
 from harness.core.files import is_locked, locked, write_atomically
 from harness.core.model import Model
 from harness.git.trees import internal_commit
@@ -17,7 +17,9 @@ from harness.review.plan import GetOptions, GetPlan, plan_get
 from harness.sessions.log import log_event
 from harness.sessions.paths import check_lock, check_results, checks_lock
 from harness.sessions.records import editing
-from harness.sessions.schema import Checked, now
+from harness.sessions.schema import Checked, Record, now
+from harness.worktrees.checkout_code import HINTS, find_checkout_code
+from harness.worktrees.environment import command_environment
 from harness.worktrees.folders import (
     delete_worktree,
     fill_worktree,
@@ -25,11 +27,14 @@ from harness.worktrees.folders import (
     register_worktree,
     worktrees_folder,
 )
-from harness.worktrees.locate import admin_dirs, linked_worktree, lock_reason, session_environment
-from harness.worktrees.provision import command_failed, included_paths, make_ready, run_until_failure
+from harness.worktrees.includes import included_paths
+from harness.worktrees.locate import admin_dirs, linked_worktree, lock_reason
+from harness.worktrees.ports import free_port, is_range_in_use
+from harness.worktrees.provision import command_failed, make_ready, run_until_failure
 from harness.worktrees.shell import CommandResult, Progress, silent
 
 _LOCK_REASON = "gz-ia check "
+_RESULT_VERSION = 2  # an earlier pass may have been on the checkout's code
 
 
 class CheckResult(Model):
@@ -39,11 +44,18 @@ class CheckResult(Model):
     remembered: bool
     """The commands had already run on this very tree."""
     failed: CommandResult | None
+    checkout_code: list[str] = []
+    """The ways in which the commands could load the checkout's code. With any, there is no pass."""
 
     def error(self, *hints: str) -> HarnessError:
-        assert self.failed
-        heading = f"the check of {', '.join(self.sessions)} failed" + (" earlier" if self.remembered else "")
-        error = command_failed("check_failed", heading, self.failed, *hints)
+        heading = f"the check of {', '.join(self.sessions)}"
+        if self.failed:
+            heading += " failed earlier" if self.remembered else " failed"
+            error = command_failed("check_failed", heading, self.failed, *hints)
+        else:
+            heading += " proves nothing, since it could load your checkout's code in place of the session's:"
+            anyway = f"to land it unchecked: gz-ia session get {' '.join(self.sessions)} --no-check"
+            error = HarnessError("check_failed", listing(heading, self.checkout_code), *HINTS, anyway)
         error.details = self.model_dump()
         return error
 
@@ -72,29 +84,49 @@ def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None
 
 def _check(repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
     config = load_config(repo)
-    key = hashlib.sha256(json.dumps([plan.tree, config.setup, config.check]).encode()).hexdigest()
+    key = hashlib.sha256(
+        json.dumps([_RESULT_VERSION, plan.tree, config.setup, config.check]).encode()
+    ).hexdigest()
     memory = check_results(repo) / key
-    remembered, failed = False, None
+    remembered, failed, reached = False, None, []
     with suppress(OSError, ValueError):
         stored = json.loads(memory.read_bytes())
         failed, remembered = stored and CommandResult(**stored), (stored is None) in reuse
     if not remembered:
-        with _scratch_worktree(repo, plan, progress) as path:
-            env = session_environment(repo, plan.steps[0].record, path)
+        record = _with_free_ports(repo, plan.steps[0].record)
+        with _scratch_worktree(repo, plan, record, progress) as (path, copied):
+            env = command_environment(repo, path, record.port)
             failed = run_until_failure("check", config.check, path, env, progress)
-        write_atomically(memory, json.dumps(failed and failed.model_dump()))
-    ok = failed is None
+            # Afterwards, since the commands may install what they need.
+            reached = find_checkout_code(repo, path, env, copied, config.check)
+        if reached:  # the outcome says nothing about this tree
+            memory.unlink(missing_ok=True)
+        else:
+            write_atomically(memory, json.dumps(failed and failed.model_dump()))
+    ok = failed is None and not reached
     for step in plan.steps:
         with editing(repo, step.record.id) as record:
             record.checked = Checked(ts=now(), ok=ok, snapshot=step.snapshot.tree)
         if not remembered:
             log_event(repo, record.id, "check", ok=ok, tree=plan.tree, failed=failed and failed.command)
     sessions = [step.record.id for step in plan.steps]
-    return CheckResult(ok=ok, sessions=sessions, tree=plan.tree, remembered=remembered, failed=failed)
+    return CheckResult(
+        ok=ok, sessions=sessions, tree=plan.tree, remembered=remembered, failed=failed, checkout_code=reached
+    )
+
+
+def _with_free_ports(repo: Repository, record: Record) -> Record:
+    """The session's own server may be running, and the check must not talk to that."""
+    if not is_range_in_use(record.port):
+        return record
+    return record.model_copy(update={"port": free_port(repo, at_random=True)})
 
 
 @contextmanager
-def _scratch_worktree(repo: Repository, plan: GetPlan, progress: Progress) -> Iterator[Path]:
+def _scratch_worktree(
+    repo: Repository, plan: GetPlan, record: Record, progress: Progress
+) -> Iterator[tuple[Path, list[str]]]:
+    """Yields its path, and what was copied into it."""
     folder = worktrees_folder(repo)
     prepare_checkout(repo, folder)
     remove_abandoned_checks(repo)
@@ -105,13 +137,13 @@ def _scratch_worktree(repo: Repository, plan: GetPlan, progress: Progress) -> It
             git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
             fill_worktree(git)
             included, setup = included_paths(repo, folder), load_config(repo).setup
-            ready = make_ready(repo, plan.steps[0].record, git, included, setup, progress)
+            ready = make_ready(repo, record, git, included, setup, progress)
             for warning in ready.warnings:
                 progress(warning)
             if ready.failed:
                 heading, hint = "the check could not be set up", "to land without it: --no-check"
                 raise command_failed("setup_failed", heading, ready.failed, hint)
-            yield git.cwd
+            yield git.cwd, ready.copied
         finally:
             check_lock(repo, name).unlink()
             remove_abandoned_checks(repo, name)

@@ -17,12 +17,13 @@ from harness.review.check import remove_abandoned_checks
 from harness.sessions.paths import all_ids, check_results, is_valid_id, temporary_paths, work_lock
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since
-from harness.workflows.create import free_port, stored_checkout, stored_worktree
+from harness.workflows.create import stored_checkout, stored_worktree
 from harness.workflows.lookup import every_session
 from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
 from harness.worktrees.folders import HOME, worktrees_folder
 from harness.worktrees.lifecycle import delete_stored_session
 from harness.worktrees.locate import linked_admin_dir
+from harness.worktrees.ports import free_port
 from harness.worktrees.repair import (
     is_unregistered,
     move_aside,

@@ -17,12 +17,15 @@ from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Removal
 from harness.workflows.create import require_free_branch_and_folder, stored_checkout
 from harness.workflows.remove import remove_sessions
+from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree
 from harness.worktrees.ignored import restore_ignored, save_ignored
+from harness.worktrees.includes import included_paths
 from harness.worktrees.lfs import left_as_pointers, return_lfs_objects, tolerating_missing_objects
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.locate import find_admin_dir, open_worktree
-from harness.worktrees.provision import included_paths, make_ready
+from harness.worktrees.ports import free_port, is_range_in_use
+from harness.worktrees.provision import make_ready
 from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
 from harness.worktrees.refill import absent_copies, has_lost_files, refill
 from harness.worktrees.removal import plan_removal
@@ -61,6 +64,7 @@ def restore_session(repo: Repository, session: str, progress: Progress = silent)
             warnings += _restore_in_place(repo, record, progress)
         else:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
+        warnings += checkout_code_warning(repo, load(repo, session))
     log_event(repo, session, "session.restored")
     return Restored(session=session, restored=True, path=str(worktree_path(repo, record)), warnings=warnings)
 
@@ -83,11 +87,16 @@ def _restore_removed(
     if not (repo.common_dir / record.origin).is_dir():
         record.origin, record.origin_link = stored_checkout(repo), None
     require_free_branch_and_folder(repo, record)
+    warnings = []
+    if is_range_in_use(old := record.port):
+        record.port = free_port(repo, at_random=True)
+        warnings.append(f"its ports from {old} are in use, so GZ_IA_PORT is now {record.port}")
     with editing(repo, record.id) as stored:
+        stored.port = record.port
         stored.origin, stored.origin_link, stored.state = record.origin, record.origin_link, "creating"
     try:
         git = _check_out(repo, record, removal, lock)
-        warnings = _provision(repo, record, git, removal, set(), progress)
+        warnings += _provision(repo, record, git, removal, set(), progress)
         set_merge_state(git, removal.snapshot.parents[1:])
         with editing(repo, record.id) as stored:
             stored.state, stored.removal = removal.previous_state, None

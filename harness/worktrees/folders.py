@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError
 from harness.core.files import delete_folder, locked
+from harness.git.crypt import link_keys
 from harness.git.runner import Git
 from harness.project.config import load_config
 from harness.project.repository import Repository
@@ -65,7 +66,13 @@ def register_worktree(
         replace(repo.git, lock=lock).run("worktree", "add", *options, str(path), *target, patient=True)
     admin = linked_admin_dir(path)
     assert admin
+    link_crypt_keys(repo, admin)
     return worktree_git(repo, path, admin)
+
+
+def link_crypt_keys(repo: Repository, admin: Path) -> None:
+    for source in dict.fromkeys((repo.common_dir, repo.git_dir)):  # either checkout may be the unlocked one
+        link_keys(source, admin)
 
 
 def fill_worktree(git: Git, *, lock: int | None = None) -> None:

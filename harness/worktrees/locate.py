@@ -7,10 +7,11 @@ from pathlib import Path
 from harness.core.errors import HarnessError
 from harness.core.files import locked
 from harness.git.filters import with_trusted_filters
-from harness.git.runner import Git, clean_environment
+from harness.git.runner import Git
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.paths import worktree_path, worktrees_lock
 from harness.sessions.schema import Record
+from harness.worktrees.environment import worktree_environment
 
 
 def open_worktree(repo: Repository, record: Record) -> Git:
@@ -122,15 +123,6 @@ def repair_links(repo: Repository, record: Record) -> bool:
     return bool(wrong)
 
 
-def session_environment(repo: Repository, record: Record, path: Path | None = None) -> dict[str, str]:
-    """For a process that works in the session's worktree, or in a scratch one at `path`."""
-    path = path or worktree_path(repo, record)
-    env = clean_environment()
-    # Without the ceiling, git in a worktree that lost its `.git` would act on the human's checkout.
-    ceilings = filter(None, (str(path.parent), env.get("GIT_CEILING_DIRECTORIES")))
-    return env | {
-        "GZ_IA_WORKTREE": str(path),
-        "GZ_IA_PORT": str(record.port),
-        "PWD": str(path),
-        "GIT_CEILING_DIRECTORIES": os.pathsep.join(ceilings),
-    }
+def session_environment(repo: Repository, record: Record) -> dict[str, str]:
+    """For an agent, or for `exec`."""
+    return worktree_environment(repo, worktree_path(repo, record), record.port)

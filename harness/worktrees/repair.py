@@ -13,6 +13,7 @@ from harness.sessions.log import read_from
 from harness.sessions.paths import log_path, record_path, ref_name, ref_prefix, worktree_path, worktrees_lock
 from harness.sessions.records import save
 from harness.sessions.schema import Base, Record, Removal, Snapshot, now
+from harness.worktrees.folders import link_crypt_keys
 from harness.worktrees.locate import (
     admin_dirs,
     find_admin_dir,
@@ -99,6 +100,7 @@ def register_again(repo: Repository, record: Record) -> None:
             (admin / "reftable").mkdir()
         for name, line in files.items():
             (admin / name).write_bytes(os.fsencode(f"{line}\n"))
+    link_crypt_keys(repo, admin)
     repair_links(repo, record)
     git = worktree_git(repo, path, admin)
     if has_branch:

@@ -6,7 +6,8 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Record
-from harness.worktrees.locate import open_worktree, session_environment
+from harness.worktrees.environment import command_environment
+from harness.worktrees.locate import open_worktree
 from harness.worktrees.provision import command_failed, run_until_failure
 from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
 from harness.worktrees.shell import Progress
@@ -23,7 +24,8 @@ def run_setup(repo: Repository, record: Record, progress: Progress) -> None:
     try:
         git = open_worktree(repo, record)
         own = set() if record.state == "creating" else own_paths(repo, record, git)
-        failed = run_until_failure("setup", commands, git.cwd, session_environment(repo, record), progress)
+        env = command_environment(repo, git.cwd, record.port)
+        failed = run_until_failure("setup", commands, git.cwd, env, progress)
         finished = failed is None
     finally:
         record_setup_changes(repo, record, before, finished=finished)

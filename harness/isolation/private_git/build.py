@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness.core.files import delete_folder, private_dir
 from harness.git import config as gitconfig
+from harness.git.crypt import link_keys
 from harness.git.refs import special_refs
 from harness.git.runner import Git, alternates
 from harness.isolation.guards import guard_config
@@ -45,6 +46,7 @@ def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> 
         _copy(repo.common_dir, target, name)
     for name in (*_index_files(git.git_dir), "info/sparse-checkout"):
         _copy(git.git_dir, admin, name)
+    link_keys(git.git_dir, admin, seen_at=shared / "worktrees" / admin.name)
     heads = {_show_checkout(git_dir, repo, session) for git_dir in _checkouts(repo, session)}
     link_worktrees(target, repo.common_dir, shared)
     if (repo.common_dir / "hooks").is_symlink():  # a folder is mounted
@@ -113,6 +115,7 @@ def _show_checkout(git_dir: Path, repo: Repository, session: str) -> str | None:
         _copy(git_dir, copy, name)
     for name in _index_files(git_dir):
         (copy / name).symlink_to(shared_view(repo, session) / place / name)
+    link_keys(git_dir, copy, seen_at=shared_view(repo, session) / place)
     branch = git.maybe("symbolic-ref", "--quiet", "HEAD")
     detached = None if branch else git.text("rev-parse", "HEAD")
     (copy / "HEAD").write_bytes(os.fsencode(_head(branch, detached)))
