@@ -80,6 +80,8 @@ class HookTranslator(BaseTranslator):
             return command_call(tool, input, folder)
         if edits := tuple(self.writes(tool, input)):
             return Call(tool=tool, edits=edits, folder=folder or None)
+        if not tool.startswith("mcp__") and (command := text(input, "command")):
+            return Call(tool=tool, command=command)  # such as Claude Code's Monitor: only to be denied
         return mcp_call(tool)
 
     def reply(self, payload: Json, decision: Decision | None) -> str:

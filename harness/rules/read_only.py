@@ -48,7 +48,6 @@ _TABLE = {
 _OPTIONS = {
     name: {option.rstrip("=?"): option[-1] for option in options.split()} for name, options in _TABLE.items()
 }
-_MOST_OPERANDS = {"git branch": 0, "uniq": 1}  # one more would be created, or overwritten
 _SEARCHES = ("grep", "rg", "git grep")
 _PATTERN_OPTIONS = ("-e", "--regexp")
 _LINE_RANGES = re.compile(r"(?:(?:\d+|\$)(?:,(?:\+?\d+|\$))?p(?:; ?|\Z))+")
@@ -67,8 +66,11 @@ def paths_read(words: Words) -> list[str]:
     if name not in _OPTIONS or " " in words[0]:
         raise NotUnderstood(f"no rule allows {name}")
     given, operands, values = _split(name, arguments)
-    if len(operands) > _MOST_OPERANDS.get(name, len(operands)):
-        raise NotUnderstood(f"{name} would write {operands[-1]}")
+    if name == "git branch" and operands:
+        raise NotUnderstood(f"git branch may create {operands[0]}")
+    # uniq overwrites its second operand, and to BSD's, any word after the first is one.
+    if name == "uniq" and operands and arguments.index(operands[0]) < len(arguments) - 1:
+        raise NotUnderstood(f"uniq may write {arguments[-1]}")
     if length == 2 and any(re.search(r"%[-+ ]?G", word) for word in arguments):
         raise NotUnderstood("%G makes git run a program that checks signatures")
     if name == "sed" and not (

@@ -1,6 +1,7 @@
 """The human's side of the approval inbox."""
 
 import json
+import os
 import time
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from harness.project.repository import Repository
 from harness.runs.recovery import close_lost_run
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
-from harness.sessions.paths import all_ids
+from harness.sessions.paths import all_ids, worktree_path
 from harness.sessions.records import is_live, load
 from harness.workflows import proposed_comments
 from harness.worktrees.shell import Progress, silent
@@ -72,7 +73,17 @@ def spell_out(repo: Repository, approval: Approval) -> list[tuple[str, Kind]]:
     """The whole request, line by line. For a write to GitHub this may ask GitHub who would act."""
     if approval.action and (exact := proposed_comments.describe(repo, approval)):
         return [(line, "text") for line in exact.split("\n")]
-    return [line for key, value in approval.input.items() for line in _lines(key, value, _SIDES.get(key))]
+    fields = [*approval.input.items(), *_other_folder(repo, approval)]
+    return [line for key, value in fields for line in _lines(key, value, _SIDES.get(key))]
+
+
+def _other_folder(repo: Repository, approval: Approval) -> list[tuple[str, str]]:
+    """A command's input may not say where it runs."""
+    call = approval.call or {}
+    if not (call.get("command") and (folder := call.get("folder"))):
+        return []
+    root = worktree_path(repo, load(repo, approval.session))
+    return [] if os.path.realpath(folder) == os.path.realpath(root) else [("runs in", folder)]
 
 
 def _lines(label: str, value: Any, side: Kind | None, depth: int = 0) -> list[tuple[str, Kind]]:

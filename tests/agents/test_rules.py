@@ -2,6 +2,10 @@
 
 import pytest
 
+from harness.project.repository import find_repository
+from harness.sessions.rules import keep
+from harness.workflows.approve import pending
+from harness.workflows.rules import keep_always, propose_always
 from tests.agents.model import Call
 from tests.support import Checkout
 
@@ -34,11 +38,10 @@ def decisions(session):
 
 @pytest.mark.parametrize("form", ["--headless", "--interactive"])
 def test_allow_deny_and_a_kept_rule(agent, session, model, repo, form):
-    from harness.project.repository import find_repository
-    from harness.sessions.rules import keep
-
     repo.commit("Embed what git takes for a repository", {"embedded/HEAD": "ref: refs/heads/main\n"})
-    keep(find_repository(repo.path), None, ["touch kept"])  # as an earlier "always" did
+    state, has_inbox = find_repository(repo.path), form == "--headless" or agent.name == "codex"
+    if not has_inbox:  # the agent would ask in its own dialog, so this comes from an earlier "always"
+        keep(state, None, ["touch kept"])
     tree = session.worktree
     read, denied = agent.shell("git status -s && cat README.md"), agent.shell("ls; touch forbidden $HOME/x")
     model.will(
@@ -52,6 +55,9 @@ def test_allow_deny_and_a_kept_rule(agent, session, model, repo, form):
 
     session.new("supervised", form, "--detach", "-p", "Go")
 
+    if has_inbox:
+        assert session.question()["input"]["command"] == "touch kept"
+        keep_always(state, propose_always(state, pending(state)[0], "repo"))
     assert "git log" in session.question()["input"]["command"]
     assert decisions(session)[:5] == [
         ("allowed", "@read-only"),
@@ -60,7 +66,9 @@ def test_allow_deny_and_a_kept_rule(agent, session, model, repo, form):
         ("allowed", "tool:mine__touch"),
         ("allowed", "touch kept"),
     ]
-    assert len(session.data("approval.requested")) == 1
+    assert len(session.data("approval.requested")) == 1 + has_inbox
+    if agent.name == "codex":
+        assert f"runs in: {tree / 'embedded'}" in repo.gz("approval", "list").stdout
     assert "# demo" in model.result(read)
     assert "the rule `touch forbidden *` denies it" in model.result(denied)
     assert agent.touched.exists()

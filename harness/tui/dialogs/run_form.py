@@ -1,5 +1,6 @@
 """The form for `new` and for `resume`."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterable
@@ -14,6 +15,7 @@ from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.project.config import load_config
 from harness.project.repository import Repository
+from harness.rules.syntax import parse_rule
 from harness.runs.spec import RunOptions
 from harness.sessions.ids import validate_id
 from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labelled
@@ -63,6 +65,7 @@ class RunForm(Form):
             "Name": Field(given.name or "", "generated"),
             "Base": Field(given.base or "", "HEAD"),
             "Model": Field(options.model or "", "as before" if self._session else "the agent's own choice"),
+            "Allow": Field(", ".join(options.allow), "approval rules, such as: @edits, pytest *"),
             "Args": Field(shlex.join(options.args), "for the agent; for shell, the command to run"),
         }
 
@@ -71,7 +74,7 @@ class RunForm(Form):
 
     def body(self) -> Iterable[Widget]:
         """Only the text at first, so that typing can begin at once. Room is kept for the rest."""
-        self._fields.styles.min_height = min(11 if self._session else 13, self.app.size.height // 2 + 1)
+        self._fields.styles.min_height = min(12 if self._session else 14, self.app.size.height // 2 + 1)
         yield self._fields
 
     def on_mount(self) -> None:
@@ -116,9 +119,15 @@ class RunForm(Form):
             prompt=self.prompt.text.strip() or None,
             interactive=interactive,
             detach=self._has_tmux or not interactive,
+            allow=self._rules(),
             args=self._arguments() or (),
         )
         return FormValues(options, self._typed("Name"), self._typed("Base"), self.how.touched)
+
+    def _rules(self) -> tuple[str, ...]:
+        """They are separated by commas, except inside quotes."""
+        parts = re.findall(r"""(?:'[^']*'|"[^"]*"|[^,])+""", self.inputs["Allow"].value)
+        return tuple(filter(None, map(str.strip, parts)))
 
     def _arguments(self) -> tuple[str, ...] | None:
         try:
@@ -163,6 +172,8 @@ class RunForm(Form):
         try:
             if name := self.values.name:
                 validate_id(name)
+            for rule in self._rules():
+                parse_rule(rule)
             if self._arguments() is None:
                 raise HarnessError("usage", "the arguments have a quotation that is never closed")
         except HarnessError as error:

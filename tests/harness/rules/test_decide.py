@@ -80,7 +80,14 @@ HOSTILE = {
         *("git stash", "git config a.b c", "find . -delete", "find . -exec rm '{}' +", "find . -fprint x"),
         *("sed -i 1d app.txt", "sed -n 1p app.txt -i", "sed -ni 1p app.txt", "sed -n '1w x' app.txt"),
         *("sed -n '1e rm x' app.txt", "sed -n '1p;w x' app.txt", "sed -n '1p\nw x' app.txt", "sed -n -f x"),
-        *("sort -o x", "sort -ro x", "sort --compress-program=sh", "uniq app.txt x", "uniq -- app.txt x"),
+        *(
+            "sort -o x",
+            "sort -ro x",
+            "sort --compress-program=sh",
+            "uniq app.txt x",
+            "uniq app.txt -c",
+            "uniq -- app.txt x",
+        ),
         *("rg --pre sh x", "rg --pre=sh x", "rg -z x", "rg --hostname-bin=sh x", "tail -f app.txt"),
     ],
     "outside the worktree": [

@@ -38,11 +38,11 @@ def contents(folder):
 
 def run(shell, scripts, folder, first=":"):
     """What each script prints. One shell runs them all, since starting it is what takes time."""
-    each = f'{first}; here=$PWD; for script; do cd "$here"; eval "$script"; printf \'<end>\'; done'
+    each = f'{first}; here=$PWD; for script; do cd "$here"; eval "$script"; printf \'<done>\'; done'
     done = subprocess.run(
         [shell, "-c", each, shell, *scripts], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
     )
-    return dict(zip(scripts, done.stdout.decode(errors="replace").split("<end>")[:-1], strict=True))
+    return dict(zip(scripts, done.stdout.decode(errors="replace").split("<done>")[:-1], strict=True))
 
 
 @pytest.mark.slow

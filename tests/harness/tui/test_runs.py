@@ -2,6 +2,7 @@
 
 from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live
+from harness.sessions.rules import kept
 from harness.tui import calls
 
 
@@ -17,11 +18,13 @@ async def test_new_starts_what_the_form_says(sessions, home):
         await user.press("tab", "tab", "left")
         await user.fill("Name", "job")
         await user.fill("Base", "develop")
+        await user.fill("Allow", "@edits, cut -d ','")
         await user.sees("●\xa0headless", "$ gz-ia session new --name job --base develop")
         await user.press("enter")
         await user.sees("✓ finished", "✓ started job")
     said, record = sessions.runs.said("job"), sessions.record("job")
     assert (said["prompt"], said["mode"], record.base.ref) == ("F\nand more", "readonly", "develop")
+    assert [entry.rule for entry in kept(sessions.repo, "job")] == ["@edits", "cut -d ,"]
 
 
 async def test_a_refused_form_comes_back_with_what_was_typed(sessions, home):
