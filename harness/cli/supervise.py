@@ -59,10 +59,10 @@ def run_detached(socket_folder: Path) -> int:
 def _supervise(
     repo: Repository, spec: RunSpec, frontend: Frontend, socket_folder: Path | None = None
 ) -> RunOutcome:
-    def handover_prompt() -> str:
+    def handover_prompt(prompt: str | None) -> str:
         from harness.workflows.prompts import prompt_after_loss
 
-        return prompt_after_loss(repo, spec.session, spec.prompt)
+        return prompt_after_loss(repo, spec.session, prompt)
 
     outcome = supervise(
         repo, spec, serve_run, frontend, handover_prompt=handover_prompt, socket_folder=socket_folder

@@ -175,6 +175,8 @@ class Run(Stored):
     """The supervisor's. Whether it lives is told by its lock, never by this number."""
     place: str | None = None
     """The folder of the run's sockets."""
+    queues_messages: bool = False
+    """It is headless, and gives its agent another turn for a message. Earlier releases' runs do not."""
     finished: str | None = None
     exit_code: int | None = None
     reason: str | None = None
@@ -227,6 +229,8 @@ class Record(Stored):
     """Each driver's own id for the conversation."""
     driver_memory: dict[str, dict[str, Any]] = {}
     last_message: str | None = None
+    queued_messages: list[str] = []
+    """Sent to a headless run, and not yet acted on. What a run leaves goes to the next one."""
     activity: str | None = None
     """What the agent is doing now."""
     totals: Totals = Field(default_factory=Totals)

@@ -28,7 +28,7 @@ def _not_running(row: Row) -> bool:
 
 
 def _takes_messages(row: Row) -> bool:
-    return bool(row.present and row.session.run and (row.session.run.interactive or not row.live))
+    return bool(row.present and row.session.run)
 
 
 # fmt: off

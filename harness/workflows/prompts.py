@@ -26,7 +26,16 @@ _WAIT = "Change nothing yet. Say in a line that you are ready, and wait for the 
 
 def prompt_for(repo: Repository, record: Record, driver: Driver, options: RunOptions) -> str | None:
     """The human's prompt, after whatever this agent has not yet been told."""
-    prompt, interactive = options.prompt, options.interactive
+    queued = record.queued_messages if driver.needs_prompt else []
+    if options.prompt:
+        return _with_context(repo, record, driver, options, "\n\n".join([*queued, options.prompt]))
+    return "\n\n".join(filter(None, [_with_context(repo, record, driver, options, None), *queued])) or None
+
+
+def _with_context(
+    repo: Repository, record: Record, driver: Driver, options: RunOptions, prompt: str | None
+) -> str | None:
+    interactive = options.interactive
     if interactive and not driver.needs_prompt:  # a shell has no use for it
         return prompt
     if record.run and (options.fresh or driver.name != record.driver):

@@ -4,16 +4,19 @@ import time
 from typing import Literal
 
 from harness.core.errors import HarnessError, InputError
+from harness.core.files import is_locked
 from harness.core.model import Model
 from harness.project.repository import Repository
 from harness.runs import control
 from harness.runs.spec import RunOptions
+from harness.sessions.paths import keeper_lock
 from harness.sessions.records import is_live, load_present
-from harness.sessions.schema import LIVE_STATES
+from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.start import prepare_resume, start_detached
 
 _POLL = 0.05
 _CONNECT_TIMEOUT = 10.0
+_CLOSING_TIMEOUT = 300.0
 _SEND_TIMEOUT = 120.0
 
 
@@ -24,34 +27,59 @@ class Sent(Model):
 
 
 def send_message(repo: Repository, session: str, text: str) -> Sent:
-    """Type into a live interactive agent, or else continue the conversation in a detached headless run."""
+    """Give the text to the live run, or else continue the conversation in a detached headless run."""
     repo.require_human("send a message to an agent")
     if not text.strip():
         raise InputError("invalid_input", "the message is empty", f'gz-ia session send {session} "…"')
-    deadline = time.monotonic() + _CONNECT_TIMEOUT
-    while is_live(repo, session):
-        record = load_present(repo, session)
-        if record.state in LIVE_STATES and record.run and not record.run.interactive:
-            raise HarnessError(
-                "running",
-                f"the message was not sent: session {session} is running headless, and takes no input",
-                f"send it once the run has ended: gz-ia session wait {session}",
-            )
+    while not (sent := _to_live_run(repo, session, text)):
         try:
-            return Sent(delivery=control.call(record, "send", text, timeout=_SEND_TIMEOUT))
-        except (FileNotFoundError, ConnectionRefusedError) as error:  # the run is starting, or closing
-            if time.monotonic() > deadline:
-                raise control.unreachable(session) from error
-            time.sleep(_POLL)
-        except OSError as error:  # it may have arrived, so starting another run could send it twice
-            raise HarnessError(
-                "not_delivered",
-                f"the run of session {session} ended or hung while the message was on its way",
-                f"see whether it arrived: gz-ia session logs {session}",
-            ) from error
+            prepared = prepare_resume(repo, session, RunOptions(prompt=text, detach=True))
+            assert prepared.spec
+            started = start_detached(repo, prepared.spec)
+            return Sent(delivery="resumed" if started else "failed", notices=prepared.notices)
+        except HarnessError as error:
+            if error.kind != "running":  # or another command has just started a run
+                raise
+    return sent
 
-    prepared = prepare_resume(repo, session, RunOptions(prompt=text, detach=True))
-    assert prepared.spec
-    return Sent(
-        delivery="resumed" if start_detached(repo, prepared.spec) else "failed", notices=prepared.notices
-    )
+
+def _to_live_run(repo: Repository, session: str, text: str) -> Sent | None:
+    """None if there is no run, or it ended without taking the message."""
+    began = time.monotonic()
+    while is_live(repo, session):
+        if sent := _offer(load_present(repo, session), text):
+            return sent
+        # Once the agent is dead the supervisor takes a checkpoint, which is slow in a large worktree.
+        patience = _CONNECT_TIMEOUT if is_locked(keeper_lock(repo, session)) else _CLOSING_TIMEOUT
+        if time.monotonic() - began > patience:
+            raise control.unreachable(session)
+        time.sleep(_POLL)
+    return None
+
+
+def _offer(record: Record, text: str) -> Sent | None:
+    """None if the run is starting or closing, and has surely not taken the message."""
+    session, run = record.id, record.run
+    if not run or record.state not in LIVE_STATES:
+        return None
+    if not (run.interactive or run.queues_messages):
+        raise HarnessError(
+            "running",
+            f"the message was not sent: session {session} is running headless, and this run has no next turn",
+            f"send it once the run has ended: gz-ia session wait {session}",
+        )
+    try:
+        if run.interactive:
+            return Sent(delivery=control.call(record, "send", text, timeout=_SEND_TIMEOUT))
+        return Sent(delivery="queued") if control.call(record, "queue", text, timeout=_SEND_TIMEOUT) else None
+    except (FileNotFoundError, ConnectionRefusedError):
+        return None
+    except OSError as error:
+        if isinstance(error, ConnectionError) and not run.interactive:  # it answers as it queues
+            return None
+        # It may have arrived, so starting another run could send it twice.
+        raise HarnessError(
+            "not_delivered",
+            f"the run of session {session} ended or hung while the message was on its way",
+            f"see whether it arrived: gz-ia session logs {session}",
+        ) from error

@@ -13,7 +13,7 @@ from harness.core.text import decode, parse_duration
 
 _DELIVERIES = {
     "typed": "sent to {}",
-    "queued": "queued for {}, to be typed when its turn ends",
+    "queued": "queued for {}, until its turn ends",
     "resumed": "session {} is continuing in the background",
 }
 
@@ -57,8 +57,8 @@ def send(
 ) -> None:
     """Send a message to a session's agent.
 
-    A live interactive agent gets it when its turn is over, and never while it shows a dialog. With no live
-    run, the conversation continues headless, in the background.
+    A live agent gets it when its turn is over, and never while it shows a dialog. With no live run, the
+    conversation continues headless, in the background.
 
     Examples:
       gz-ia session send fix-login "Now add a test"

@@ -25,6 +25,7 @@ from harness.runs.supervisor.events import UNCONFIRMED, EventHandler, summary
 from harness.runs.supervisor.frontend import Frontend
 from harness.runs.supervisor.headless import HeadlessStreams
 from harness.runs.supervisor.launch import LaunchPlan, plan_run
+from harness.runs.supervisor.queue import MessageQueue
 from harness.runs.supervisor.recorder import Recorder
 from harness.runs.supervisor.send import MessageSender
 from harness.runs.supervisor.sockets import agent_server, control_server, listening
@@ -40,7 +41,7 @@ _SIGINT_EXIT = 130
 
 
 class RunLoop:
-    """Runs the agent, and once more if it has lost its conversation. Tools see it as their `RunHost`."""
+    """Runs the agent, and again for queued messages or a lost conversation. It is the tools' `RunHost`."""
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class RunLoop:
         recorder: Recorder,
         ending: Ending,
         frontend: Frontend,
-        handover_prompt: Callable[[], str],
+        handover_prompt: Callable[[str | None], str],
     ) -> None:
         self.repo, self.session, self.mode, self.bus = recorder.repo, spec.session, spec.mode, recorder.bus
         self._spec, self._driver, self._worktree, self._socket_folder = spec, driver, worktree, socket_folder
@@ -61,7 +62,8 @@ class RunLoop:
         self._rules = ApprovalRules(self.repo, config, recorder.record)
         self._inbox = Inbox(recorder, self._rules)
         self._sender: MessageSender | None = None
-        self._agent_exited = False
+        self._queue = MessageQueue(recorder, spec.prompt)
+        self._agent_exited = self._conversation_lost = self._last_turn_over = False
 
     def denies(self, call: Call) -> bool:
         return self._rules.decide(call).decision == "deny"
@@ -87,14 +89,16 @@ class RunLoop:
             plan = self._plan(record, isolation)
             async with AsyncExitStack() as stack:
                 mcp = await stack.enter_async_context(serve_run(self))
+                commands = control_server({"stop": self._stop, "send": self._send, "queue": self._enqueue})
                 for name, serve in (
                     (AGENT_SOCKET, agent_server(lambda payload: self._events.hook(payload), mcp)),
-                    (CONTROL_SOCKET, control_server({"stop": self._stop, "send": self._send})),
+                    (CONTROL_SOCKET, commands),
                 ):
                     await stack.enter_async_context(listening(socket_folder / name, serve))
                 stack.callback(self._inbox.close_all)
                 while not (outcome := await self._run_agent(plan, background)):
-                    plan = await self._plan_handover(isolation)
+                    plan_again = self._plan_handover if self._conversation_lost else self._plan_next_turn
+                    plan = await plan_again(isolation)
         finally:
             await background.finish()
         if background.failure:
@@ -128,12 +132,21 @@ class RunLoop:
         self._recorder.set_state(idle=False)
         if self._spec.interactive:
             self._frontend.writer.write(self._frontend.screen, f"\r\nnote: {note}\r\n".encode())
-        self._spec = replace(self._spec, prompt=await asyncio.to_thread(self._handover_prompt))
+        self._spec = replace(
+            self._spec, prompt=await asyncio.to_thread(self._handover_prompt, self._spec.prompt)
+        )
         record = self._recorder.record.model_copy(update={"conversations": {}, "driver_memory": {}})
         return self._plan(record, isolation)
 
+    async def _plan_next_turn(self, isolation: Isolation) -> LaunchPlan:
+        record, prompt = self._recorder.record, self._queue.take_prompt()
+        if self._spec.driver not in record.conversations and not self._driver.plain_output:
+            prompt = await asyncio.to_thread(self._handover_prompt, prompt)
+        self._spec = replace(self._spec, prompt=prompt)
+        return self._plan(record, isolation)
+
     async def _run_agent(self, plan: LaunchPlan, background: BackgroundWork) -> RunOutcome | None:
-        """None if the agent has lost the conversation that it was to resume."""
+        """None if the agent is to start again: it has lost its conversation, or a message waits."""
         if self._ending.cause:
             return RunOutcome(*self._ending.cause)
         self._agent_exited = False
@@ -160,7 +173,13 @@ class RunLoop:
             helper.cancel()
         await asyncio.gather(pump, *helpers, return_exceptions=True)
         self._events.poll()
-        if not (lost := self._lost_conversation(code, io.output_tail)):
+        lost = self._conversation_lost = self._lost_conversation(code, io.output_tail)
+        ended_well = self._outcome(code, "").state == "finished"
+        if ended_well or self._events.has_acted:
+            self._queue.prompt_arrived()
+        # No `await` may come between looking at the queue and closing it.
+        if not lost and not (ended_well and self._queue.waiting and not background.failure):
+            self._last_turn_over = True
             self._ending.agent_exited()
         self._events.turn_ended.set()
         await asyncio.gather(background_task, return_exceptions=True)
@@ -169,6 +188,10 @@ class RunLoop:
         if lost:
             return None
         await background.check(self._events.writes)
+        if not self._last_turn_over:
+            self._recorder.save()
+            await background.checkpoint("turn")
+            return None
         for text in self._sender.queue if self._sender else ():
             self._recorder.note(f"the run ended before this message was delivered: {text}")
         if isinstance(io, HeadlessStreams):
@@ -228,6 +251,8 @@ class RunLoop:
             if isinstance(io, HeadlessStreams):
                 io.tick()
             self._events.poll()
+            if self._events.has_acted:
+                self._queue.prompt_arrived()
             self._recorder.save()
 
     async def _work_in_background(self, background: BackgroundWork) -> None:
@@ -241,7 +266,7 @@ class RunLoop:
             after_turn = turn_ended.is_set()
             turn_ended.clear()
             await background.check(self._events.writes)
-            if after_turn and self._sender:  # a headless run is one turn, and gets its checkpoint at the end
+            if after_turn and self._sender:  # a headless turn gets its checkpoint once the agent has exited
                 await background.checkpoint("turn")
                 self._events.poll()
                 await self._sender.after_turn()
@@ -278,6 +303,12 @@ class RunLoop:
 
     async def _stop(self) -> None:
         self._ending.stop("`gz-ia session stop` ended it")
+
+    async def _enqueue(self, text: str) -> bool:
+        """False if the run is ending. The sender then starts another."""
+        if accepted := not (self._last_turn_over or self._ending.cause):
+            self._queue.add(text)
+        return accepted
 
     async def _send(self, text: str) -> str:
         if not (sender := self._sender):

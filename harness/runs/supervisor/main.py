@@ -32,12 +32,12 @@ def supervise(
     serve_run: ServeRun,
     frontend: Frontend,
     *,
-    handover_prompt: Callable[[], str],
+    handover_prompt: Callable[[str | None], str],
     socket_folder: Path | None = None,
 ) -> RunOutcome:
     """Run the agent to its end, in the main thread. Only a detached run passes a `socket_folder`.
 
-    `handover_prompt` gives the prompt to start again with, if the agent has lost its conversation.
+    `handover_prompt` turns a prompt into one for an agent that has lost its conversation.
     An error is raised only if no run began, or if its end could not be logged.
     """
     session = spec.session
@@ -60,7 +60,9 @@ def supervise(
             frontend.subscribe(recorder.bus)
             if config.notify.desktop or config.notify.command:
                 subscribe_notices(recorder)
-            recorder.begin(spec, socket_folder, detached=detached)
+            # A mere command has no turns, and running it again could do harm.
+            queues_messages = driver.needs_prompt and not spec.interactive
+            recorder.begin(spec, socket_folder, detached=detached, queues_messages=queues_messages)
             starting.close()
             run_loop = RunLoop(
                 spec, config, driver, worktree, socket_folder, recorder, ending, frontend, handover_prompt

@@ -33,6 +33,7 @@ _RUN_FIELDS = (
     "stage",
     "activity",
     "last_message",
+    "queued_messages",
     "totals",
     "conversations",
     "driver_memory",
@@ -53,7 +54,7 @@ class Recorder:
         for topic in _LOGGED:
             self.bus.subscribe(topic, self._log)
 
-    def begin(self, spec: RunSpec, socket_folder: Path, *, detached: bool) -> None:
+    def begin(self, spec: RunSpec, socket_folder: Path, *, detached: bool, queues_messages: bool) -> None:
         with editing(self.repo, spec.session) as record:
             run = Run(
                 n=record.run.n + 1 if record.run else 1,
@@ -63,6 +64,7 @@ class Recorder:
                 sandbox=spec.effective_sandbox,
                 pid=os.getpid(),
                 place=str(socket_folder),
+                queues_messages=queues_messages,
             )
             record.task = record.task if record.run else record.task or mask(spec.prompt)
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
