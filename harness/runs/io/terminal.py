@@ -29,11 +29,12 @@ class Terminal:
         self.output_tail = ""
         self._reader, self._keys = PipeReader(self._master), QueuedWriter()
         self._held: bytearray | None = None
+        self._resized = asyncio.Event()
         self._resize()
 
     async def pump(self) -> None:
         loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGWINCH, self._resize)
+        loop.add_signal_handler(signal.SIGWINCH, self._on_resize)
         self._take_keyboard()
         self._resize()
         try:
@@ -95,6 +96,15 @@ class Terminal:
                 if not second_screen:  # every full-screen program redraws when its size changes
                     self._resize(narrower=1)
                     asyncio.get_running_loop().call_later(0.2, self._resize)
+
+    async def resized(self) -> None:
+        """Wait until the human's terminal changes its size, as it does when they attach."""
+        self._resized.clear()
+        await self._resized.wait()
+
+    def _on_resize(self) -> None:
+        self._resize()
+        self._resized.set()
 
     def _show(self, data: bytes) -> None:
         self.modes.watch(data)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import nullcontext
 
 from harness.runs.io.pipes import first_of
 from harness.runs.io.terminal import Terminal, drop_typed_keys, read_answer
@@ -25,8 +24,14 @@ async def ask_on_terminal(frontend: Frontend, inbox: Inbox, terminal: Terminal |
         text = await asyncio.to_thread(approval_prompt.question, approval)
         if approval.id not in inbox.open:
             continue
-        async with terminal.interrupted_for(text) if terminal else nullcontext():
+        if not terminal:
             await _ask_until_decided(approval_prompt, inbox, approval, text, show)
+            continue
+        async with terminal.interrupted_for(text):
+            # A smaller screen cuts the request off, so it is then shown afresh.
+            await first_of(
+                _ask_until_decided(approval_prompt, inbox, approval, text, show), terminal.resized()
+            )
 
 
 async def _ask_until_decided(
