@@ -39,6 +39,7 @@ ErrorKind = Literal[
     "in_the_way",  # Something already exists where gz-ia needs to make a folder
     "no_port",  # Every range of ports belongs to a session
     "setup_failed",  # A command that prepares the worktree failed
+    "teardown_failed",  # A `teardown` command failed, so the session was kept
     "creating",  # The session is still being created
     "removed",  # The session was removed
     "damaged_record",  # The session's record cannot be read

@@ -87,6 +87,15 @@ class Config:
         return self._trusted("check").check
 
     @property
+    def teardown(self) -> list[str]:
+        return self._trusted("teardown").teardown
+
+    @property
+    def has_teardown(self) -> bool:
+        """Also one that waits for trust."""
+        return bool(self._settings.teardown) or "teardown" in self.untrusted
+
+    @property
     def max_file_bytes(self) -> int:
         return int(self._settings.max_file_mb * 2**20)
 

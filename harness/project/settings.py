@@ -94,6 +94,7 @@ class Settings(Table):
     branch_prefix: Annotated[str, AfterValidator(_no_nul)] = "harness/"
     setup: list[Text] = []
     check: list[Text] = []
+    teardown: list[Text] = []
     max_file_mb: Annotated[float, Field(gt=0)] = 100
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30

@@ -46,6 +46,7 @@ _HARMLESS: dict[str, _Test] = {
     "approvals.allow": _if_empty,
     "setup": _if_empty,
     "check": _if_empty,
+    "teardown": _if_empty,
     "mode": _if_no_looser(MODES, default="supervised"),
     "sandbox": _if_no_looser(("repo", "auto", "off"), default="auto"),
     "worktrees": _if_in_checkout,

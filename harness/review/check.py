@@ -34,6 +34,7 @@ from harness.worktrees.provision import command_failed, make_ready, run_until_fa
 from harness.worktrees.shell import CommandResult, Progress, silent
 
 _LOCK_REASON = "gz-ia check "
+_TEARDOWN_FILE = "gz-ia-teardown"  # in the scratch worktree's git directory, until `teardown` has run
 _RESULT_VERSION = 2  # an earlier pass may have been on the checkout's code
 
 
@@ -84,10 +85,8 @@ def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None
 
 def _check(repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
     config = load_config(repo)
-    key = hashlib.sha256(
-        json.dumps([_RESULT_VERSION, plan.tree, config.setup, config.check]).encode()
-    ).hexdigest()
-    memory = check_results(repo) / key
+    key = json.dumps([_RESULT_VERSION, plan.tree, config.setup, config.check])
+    memory = check_results(repo) / hashlib.sha256(key.encode()).hexdigest()
     remembered, failed, reached = False, None, []
     with suppress(OSError, ValueError):
         stored = json.loads(memory.read_bytes())
@@ -129,13 +128,17 @@ def _scratch_worktree(
     """Yields its path, and what was copied into it."""
     folder = worktrees_folder(repo)
     prepare_checkout(repo, folder)
-    remove_abandoned_checks(repo)
+    remove_abandoned_checks(repo, progress)
+    has_teardown = bool(load_config(repo).teardown)  # refuses now if it is not trusted
     name = f"check.{os.urandom(4).hex()}"  # no session's id has a dot
+    admin = repo.common_dir / "worktrees" / name
     with locked(check_lock(repo, name)):
         try:
             commit = internal_commit(repo.git, plan.tree, plan.head)
             git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
             fill_worktree(git)
+            if has_teardown:
+                _note_teardown(repo, admin, plan, record.port)
             included, setup = included_paths(repo, folder), load_config(repo).setup
             ready = make_ready(repo, record, git, included, setup, progress)
             for warning in ready.warnings:
@@ -145,15 +148,40 @@ def _scratch_worktree(
                 raise command_failed("setup_failed", heading, ready.failed, hint)
             yield git.cwd, ready.copied
         finally:
+            _tear_down(repo, admin, progress, progress)
             check_lock(repo, name).unlink()
-            remove_abandoned_checks(repo, name)
+            remove_abandoned_checks(repo, progress, name)
 
 
-def remove_abandoned_checks(repo: Repository, only: str | None = None) -> None:
+def _note_teardown(repo: Repository, admin: Path, plan: GetPlan, port: int) -> None:
+    """On disk, so that whoever cleans up after a killed check can run it."""
+    from harness.isolation.teardown import sandbox_of
+
+    sandbox = sandbox_of(repo, [step.record for step in plan.steps])
+    write_atomically(admin / _TEARDOWN_FILE, json.dumps([port, sandbox]), durable=False)
+
+
+def _tear_down(repo: Repository, admin: Path, progress: Progress, warn: Progress) -> None:
+    """A failure changes no outcome, and the scratch worktree goes all the same."""
+    path = linked_worktree(admin)
+    if not (path and path.name == admin.name and path.is_dir() and (admin / _TEARDOWN_FILE).exists()):
+        return
+    from harness.isolation.teardown import tear_down
+
+    try:
+        port, sandbox = json.loads((admin / _TEARDOWN_FILE).read_bytes())
+        tear_down(repo, path, port, sandbox, progress)
+    except (HarnessError, ValueError) as error:
+        warn(f"in the check's worktree, {error}")
+    (admin / _TEARDOWN_FILE).unlink()
+
+
+def remove_abandoned_checks(repo: Repository, warn: Progress, only: str | None = None) -> None:
     with locked(checks_lock(repo)):
         for admin in admin_dirs(repo):
             name, path = admin.name, linked_worktree(admin)
             ours = lock_reason(admin) == _LOCK_REASON + name and only in (None, name)
             if ours and not is_locked(check_lock(repo, name)):
+                _tear_down(repo, admin, silent, warn)
                 delete_worktree(repo, path if path and path.name == name else None, admin)
                 check_lock(repo, name).unlink(missing_ok=True)

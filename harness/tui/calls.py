@@ -205,7 +205,9 @@ def rewind_session(repo: Repository, session: str, n: int) -> Call[rewind.Rewind
 
 def remove_session(repo: Repository, session: str, *, force: bool) -> Call[list[remove.Removed]]:
     def run(progress: Progress) -> list[remove.Removed]:
-        return remove.remove_sessions(repo, [session], force=force, progress=progress)
+        return remove.remove_sessions(
+            repo, [session], force=force, progress=progress, teardown_output=progress
+        )
 
     return _on(repo, "rm", session, _flags(force=force), run)
 

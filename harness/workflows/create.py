@@ -1,12 +1,9 @@
 """Make a session: its record, its branch and a worktree that is ready to use."""
 
-import json
 import os
 import time
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,7 +21,6 @@ from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
 from harness.sessions.paths import (
     RefKind,
-    all_ids,
     names_lock,
     record_path,
     ref_name,
@@ -35,14 +31,15 @@ from harness.sessions.paths import (
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record, now
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
+from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
+from harness.worktrees.includes import included_paths
 from harness.worktrees.lifecycle import roll_back_creation
-from harness.worktrees.provision import included_paths, make_ready
+from harness.worktrees.ports import free_port
+from harness.worktrees.provision import make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import run_setup
 from harness.worktrees.shell import Progress, silent
-
-_FIRST_PORT, _PORT_BLOCKS = 20000, 1200  # below the range that the kernel hands out by itself
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,8 @@ def create_session(
                 behind = pool.submit(_uncommitted_notice, repo, point)
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
             run_setup(repo, load(repo, session), progress)
-    return Created(load(repo, session), notices=notices)
+    record = load(repo, session)
+    return Created(record, notices=notices + checkout_code_warning(repo, record))
 
 
 def finish_setup(repo: Repository, session: str, progress: Progress = silent) -> None:
@@ -183,18 +181,6 @@ def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
         )
 
 
-def free_port(repo: Repository) -> int:
-    taken = set()
-    for session in all_ids(repo):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            taken.add(json.loads(record_path(repo, session).read_bytes())["port"])
-    start = zlib.crc32(os.fsencode(repo.common_dir))  # so that two repositories rarely meet
-    for block in range(start, start + _PORT_BLOCKS):
-        if (port := _FIRST_PORT + 10 * (block % _PORT_BLOCKS)) not in taken:
-            return port
-    raise HarnessError("no_port", "every range of ports belongs to a session", "gz-ia session prune")
-
-
 def _uncommitted_notice(repo: Repository, point: StartingPoint) -> list[str]:
     if not point.leaves_edits or not (paths := read_status(repo.git).paths):
         return []
@@ -216,7 +202,8 @@ def _make_worktree(
         # `setup` runs after this, because a session whose setup fails is kept.
         ready = make_ready(repo, record, git, included, setup=(), progress=progress)
         # A cache can be huge and never blocks a removal, so `new` does not wait to list it.
-        note_provisioned(repo, record, (entry for entry in ready.copied if not is_cache(path / entry)))
+        small = [entry for entry in ready.copied if not is_cache(path / entry)]
+        note_provisioned(repo, record, [*small, *ready.changed])
         log_event(repo, record.id, "session.created", **record.model_dump(include=_CREATED_FIELDS))
         with editing(repo, record.id) as stored:
             stored.provisioned.copied = ready.copied

@@ -59,7 +59,9 @@ class PrunePlan:
     """The sessions that would be removed, but are in use."""
 
 
-def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = silent) -> PrunePlan:
+def plan_prune(
+    repo: Repository, *, force: bool = False, progress: Progress = silent, teardown_output: Progress = silent
+) -> PrunePlan:
     repo.require_human("prune sessions")
     every_session(repo)
     records, problems = load_all(repo)
@@ -74,7 +76,14 @@ def plan_prune(repo: Repository, *, force: bool = False, progress: Progress = si
             if not force and (in_use := in_use_error(repo, record)):
                 warnings.append(f"{in_use.message}\nend them and prune again, or add --force")
                 continue
-            remove = partial(remove_sessions, repo, [record.id], even_in_use=force, progress=progress)
+            remove = partial(
+                remove_sessions,
+                repo,
+                [record.id],
+                even_in_use=force,
+                progress=progress,
+                teardown_output=teardown_output,
+            )
             steps.append(_step("remove", record.id, "all of its work has landed", remove))
     return PrunePlan(steps, warnings)
 
@@ -89,6 +98,7 @@ def prune(repo: Repository, plan: PrunePlan) -> Pruned:
         except HarnessError as error:
             result.warnings.append(error.message)
     if repo.state.is_dir():
+        remove_abandoned_checks(repo, result.warnings.append)
         _delete_leftovers(repo)
     return result
 
@@ -162,7 +172,6 @@ def _free(repo: Repository, path: Path) -> None:
 
 def _delete_leftovers(repo: Repository) -> None:
     """Delete scratch files that a crash left, and old check results."""
-    remove_abandoned_checks(repo)
     for path in (*temporary_paths(repo), *check_results(repo).glob("*")):
         lifetime = 86400 if path.suffix == ".tmp" else 30 * 86400
         with suppress(FileNotFoundError):

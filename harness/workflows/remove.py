@@ -1,6 +1,7 @@
 """Remove a session's worktree and branch, keeping a way back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from harness.core.errors import HarnessError, listing
 from harness.core.files import delete_folder, locked
@@ -8,6 +9,7 @@ from harness.core.model import Model
 from harness.core.text import plural
 from harness.git.refs import is_ancestor, set_refs
 from harness.git.trees import internal_commit, tree_of
+from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.get import GetResult
 from harness.review.pending import unlanded_paths
@@ -15,13 +17,13 @@ from harness.sessions.paths import kept_ignored_files, ref_name, work_lock, work
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Snapshot, now
 from harness.worktrees.folders import trash_path
-from harness.worktrees.ignored import save_ignored
-from harness.worktrees.in_use import UsingProcess, processes_using
+from harness.worktrees.ignored import restore_ignored, save_ignored
+from harness.worktrees.in_use import processes_using
 from harness.worktrees.lfs import keep_lfs_objects
 from harness.worktrees.refill import has_lost_files, refill
 from harness.worktrees.removal import RemovalPlan, finish_removal, plan_removal
 from harness.worktrees.shell import Progress, silent
-from harness.worktrees.snapshots import snapshot_commit, with_reasons
+from harness.worktrees.snapshots import add_checkpoint, snapshot_commit, with_reasons
 
 
 class Removed(Model):
@@ -29,6 +31,7 @@ class Removed(Model):
     removed: bool
     """False if it was removed already."""
     not_kept: list[str] = []
+    warnings: list[str] = []
 
 
 def remove_sessions(
@@ -38,17 +41,25 @@ def remove_sessions(
     force: bool = False,
     even_in_use: bool = False,
     progress: Progress = silent,
+    teardown_output: Progress = silent,
 ) -> list[Removed]:
-    """If one of them is refused, none is removed."""
+    """If one of them is refused, none is removed. A failed `teardown` keeps that one and those after it."""
     repo.require_human("remove a session")
     if len(sessions) > 1 and not force:
         for record in (load(repo, session) for session in sessions):
             if record.state != "removed":
                 require_removable(repo, record, even_in_use=even_in_use)
-    return [_remove(repo, session, force, even_in_use, progress) for session in sessions]
+    return [_remove(repo, session, force, even_in_use, progress, teardown_output) for session in sessions]
 
 
-def _remove(repo: Repository, session: str, force: bool, even_in_use: bool, progress: Progress) -> Removed:
+def _remove(
+    repo: Repository,
+    session: str,
+    force: bool,
+    even_in_use: bool,
+    progress: Progress,
+    teardown_output: Progress,
+) -> Removed:
     if force and is_live(repo, session):
         from harness.workflows.control import stop
 
@@ -58,10 +69,6 @@ def _remove(repo: Repository, session: str, force: bool, even_in_use: bool, prog
         if record.state == "removed":
             return Removed(session=session, removed=False)
         _require_idle(repo, record)
-        if (force or even_in_use) and (users := _users(repo, record)):
-            progress(
-                listing(f"session {session}: these are left running without its worktree:", map(str, users))
-            )
         if force and has_lost_files(repo, record):
             refill(repo, record)
             record = load(repo, session)
@@ -71,8 +78,58 @@ def _remove(repo: Repository, session: str, force: bool, even_in_use: bool, prog
         plan.removal.all_got = not force
         if plan.removal.not_kept:
             progress(listing(f"session {session}: these cannot be kept:", plan.removal.not_kept))
+        # Saved first, so that a `teardown` which cleans up too well loses nothing.
+        path, store = worktree_path(repo, record), kept_ignored_files(repo, session)
+        save_ignored(path, plan.ignored.keep, store)
+        try:
+            warnings = _tear_down(repo, record, plan, force, even_in_use, teardown_output)
+        except BaseException:
+            restore_ignored(store, path, only_missing=True)
+            delete_folder(store)
+            raise
+        if (force or even_in_use) and (users := processes_using(path)):
+            progress(
+                listing(f"session {session}: these are left running without its worktree:", map(str, users))
+            )
         _save_and_delete(repo, record, plan)
-    return Removed(session=session, removed=True, not_kept=plan.removal.not_kept)
+    return Removed(session=session, removed=True, not_kept=plan.removal.not_kept, warnings=warnings)
+
+
+def _has_teardown(repo: Repository, record: Record) -> bool:
+    return load_config(repo).has_teardown and not record.awaits_consent
+
+
+def _tear_down(
+    repo: Repository, record: Record, plan: RemovalPlan, force: bool, even_in_use: bool, progress: Progress
+) -> list[str]:
+    """Returns warnings. Unless `force`, raises if the session must stay."""
+    if not _has_teardown(repo, record):
+        return []
+    from harness.isolation.teardown import sandbox_of, tear_down
+
+    path, warnings = worktree_path(repo, record), []
+    if not path.is_dir():
+        return [f"session {record.id}: teardown did not run, because its worktree was gone"]
+    try:
+        tear_down(repo, path, record.port, sandbox_of(repo, [record]), progress)
+    except HarnessError as error:
+        warnings.append(f"session {record.id}: {error.message}")
+        if not force:
+            raise HarnessError(
+                error.kind,
+                f"session {record.id} is kept: {error.message}",
+                *(error.hints or ["fix the cause, then repeat the command"]),
+                f"or remove it anyway: gz-ia session rm --force {record.id}",
+            ) from error
+    if not (force or even_in_use) and (in_use := in_use_error(repo, record, before_teardown=False)):
+        raise in_use
+    # A server may have written as it ended, or the human meanwhile. That is not work, but it is kept.
+    with suppress(HarnessError):
+        after = plan_removal(repo, record)
+        save_ignored(path, after.ignored.keep, kept_ignored_files(repo, record.id), add=True)
+        if not after.removal.snapshot.same_as(plan.removal.snapshot):
+            add_checkpoint(repo, record.id, "after teardown", after.removal.snapshot)
+    return warnings
 
 
 def require_removable(repo: Repository, record: Record, *, even_in_use: bool = False) -> RemovalPlan:
@@ -90,8 +147,9 @@ def require_removable(repo: Repository, record: Record, *, even_in_use: bool = F
     return plan
 
 
-def in_use_error(repo: Repository, record: Record) -> HarnessError | None:
-    if not (users := _users(repo, record)):
+def in_use_error(repo: Repository, record: Record, *, before_teardown: bool = True) -> HarnessError | None:
+    pending = before_teardown and _has_teardown(repo, record)
+    if not (users := processes_using(worktree_path(repo, record), before_teardown=pending)):
         return None
     return HarnessError(
         "in_use",
@@ -100,10 +158,6 @@ def in_use_error(repo: Repository, record: Record) -> HarnessError | None:
         f"or remove the session and leave them running: gz-ia session rm --force {record.id}",
         processes=[user._asdict() for user in users],
     )
-
-
-def _users(repo: Repository, record: Record) -> list[UsingProcess]:
-    return processes_using(worktree_path(repo, record))
 
 
 def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: bool = True) -> RemovalPlan:
@@ -149,7 +203,6 @@ def _save_and_delete(repo: Repository, record: Record, plan: RemovalPlan) -> Non
     kept = internal_commit(repo.git, removal.snapshot.tree, held, removal.branch, *plan.stashes)
     set_refs(repo.git, {ref_name(record.id, "removed"): kept})
     keep_lfs_objects(repo, record.id, removal.snapshot, kept)
-    save_ignored(path, plan.ignored.keep, kept_ignored_files(repo, record.id))
     with editing(repo, record.id) as record:
         record.removal, record.state = removal, "removed"
     try:
@@ -166,11 +219,12 @@ def not_yet_removed(repo: Repository, sessions: Sequence[str]) -> list[str]:
     return [r.id for r in records if not (r.state == "removed" and r.removal and r.removal.all_got)]
 
 
-def remove_landed(repo: Repository, result: GetResult) -> None:
+def remove_landed(repo: Repository, result: GetResult, progress: Progress = silent) -> None:
     """The work has landed whatever happens here, so a session that must stay is only a warning."""
     for got in result.results:
         try:
-            remove_sessions(repo, [got.session])
+            (removed,) = remove_sessions(repo, [got.session], teardown_output=progress)
+            result.warnings += removed.warnings
             result.removed.append(got.session)
         except HarnessError as error:
             result.warnings.append(f"{got.session} was not removed: {error.message}")

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from harness.core.errors import HarnessError, listing
 from harness.core.files import delete_folder, locked
@@ -101,11 +102,23 @@ def _restore_removed(
         with editing(repo, record.id) as stored:
             stored.state, stored.removal = removal.previous_state, None
     except BaseException:
-        roll_back_creation(repo, record)
+        try:
+            _undo_setup(repo, record, progress)
+        finally:
+            roll_back_creation(repo, record)
         raise
     delete_folder(kept_ignored_files(repo, record.id))
     add_checkpoint(repo, record.id, "restored", removal.snapshot)
     return warnings + [f"not kept: {item}" for item in removal.not_kept]
+
+
+def _undo_setup(repo: Repository, record: Record, progress: Progress) -> None:
+    from harness.isolation.teardown import sandbox_of, tear_down
+
+    with suppress(HarnessError, OSError):  # the error that stopped the restore is the one to report
+        if not record.awaits_consent:
+            path = open_worktree(repo, record).cwd
+            tear_down(repo, path, record.port, sandbox_of(repo, [record]), progress)
 
 
 def _check_out(repo: Repository, record: Record, removal: Removal, lock: int) -> Git:

@@ -1,5 +1,6 @@
 """Keep the ignored files that a session made. They are copied, so that no secret enters git's objects."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -45,14 +46,17 @@ def sort_ignored(root: Path, own: Mapping[str, Sizes | None], budget: int) -> Ig
     return result
 
 
-def save_ignored(root: Path, paths: list[str], store: Path) -> None:
-    delete_folder(store)
+def save_ignored(root: Path, paths: list[str], store: Path, *, add: bool = False) -> None:
+    if not add:
+        delete_folder(store)
     private_dir(store)
     _copy_files(root, paths, store)
 
 
-def restore_ignored(store: Path, root: Path) -> list[str]:
+def restore_ignored(store: Path, root: Path, *, only_missing: bool = False) -> list[str]:
     paths = [path.removeprefix("./") for path in files_below(store, ".")] if store.is_dir() else []
+    if only_missing:
+        paths = [path for path in paths if not os.path.lexists(root / path)]
     _copy_files(store, paths, root)
     return paths
 

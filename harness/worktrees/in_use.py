@@ -28,8 +28,11 @@ class UsingProcess(NamedTuple):
         return f"process {self.pid}: {self.command}"
 
 
-def processes_using(worktree: Path) -> list[UsingProcess]:
-    """Those that work in it, run from it, hold one of its files open, or were started for it."""
+def processes_using(worktree: Path, *, before_teardown: bool = False) -> list[UsingProcess]:
+    """Those that work in it, run from it, hold one of its files open, or were started for it.
+
+    `before_teardown` leaves out those that were started for it, since `teardown` is there to end them.
+    """
     if not worktree.is_dir():
         return []
     me = psutil.Process()
@@ -38,6 +41,8 @@ def processes_using(worktree: Path) -> list[UsingProcess]:
     while True:
         others = filter(None, map(_process, set(psutil.pids()) - callers))
         found = [other for other in others if _uses(other, worktree) and not _is_in_our_pipeline(other.pid)]
+        if before_teardown:
+            found = [process for process in found if not _may_be_started_for(process, worktree)]
         if not found or time.monotonic() > deadline:
             return sorted(UsingProcess(process.pid, _command(process)) for process in found)
         time.sleep(0.1)
@@ -56,6 +61,12 @@ def _uses(process: psutil.Process, worktree: Path) -> bool:
     paths = [_ask(process.cwd), _ask(process.exe), *(file.path for file in _ask(process.open_files) or ())]
     inside = os.path.realpath(worktree) + os.sep
     return any(path and (path + os.sep).startswith(inside) for path in paths)
+
+
+def _may_be_started_for(process: psutil.Process, worktree: Path) -> bool:
+    env = _ask(process.environ) or {}
+    # Servers such as Redis and nginx write their title over their environment.
+    return env.get("GZ_IA_WORKTREE") == str(worktree) or "PATH" not in env
 
 
 def _is_in_our_pipeline(pid: int) -> bool:

@@ -91,7 +91,7 @@ def get(
     if rm and not dry_run:
         from harness.workflows.remove import remove_landed
 
-        remove_landed(repo, result)
+        remove_landed(repo, result, output.tell)
     _report(result, plan, json)
 
 

@@ -40,11 +40,15 @@ def rm(
     """
     from harness.workflows.remove import remove_sessions
 
-    results = remove_sessions(*open_sessions(sessions, exact=force), force=force, progress=output.warn)
+    results = remove_sessions(
+        *open_sessions(sessions, exact=force), force=force, progress=output.warn, teardown_output=output.tell
+    )
     if json:
         output.print_json({"results": results})
         return
     for result in results:
+        for warning in result.warnings:
+            output.warn(warning)
         if result.removed:
             output.done(
                 f"{result.session}: removed; to bring it back: gz-ia session restore {result.session}"
@@ -92,7 +96,7 @@ def prune(
     from harness.workflows import prune as pruning
 
     repo = find_repository()
-    plan = pruning.plan_prune(repo, force=force, progress=output.warn)
+    plan = pruning.plan_prune(repo, force=force, progress=output.warn, teardown_output=output.tell)
     actions = [step.action for step in plan.steps]
     result = pruning.Pruned(actions=actions, dry_run=True, warnings=plan.warnings)
     if not (json and (yes or dry_run)):

@@ -11,6 +11,9 @@ _FORCEABLE = {
     "unlanded_work": "remove it anyway",
     "cannot_keep": "remove it, and lose them",
     "in_use": "remove it, and leave them running",
+    "teardown_failed": "remove it anyway",
+    "sandbox_unavailable": "remove it without its teardown",
+    "untrusted": "remove it without its teardown",
 }
 
 
@@ -29,7 +32,9 @@ async def remove(controller: Controller, row: Row) -> None:
         ):
             return None
         (result,) = await controller.run(calls.remove_session(controller.repo, row.id, force=True))
-    controller.main_screen.show_notices([f"not kept: {item}" for item in result.not_kept[:5]])
+    controller.main_screen.show_notices(
+        [*result.warnings, *(f"not kept: {item}" for item in result.not_kept[:5])]
+    )
     return controller.done(f"removed {row.id}; . shows it, R restores it")
 
 
