@@ -41,7 +41,7 @@ def programs(tmp_path_factory):
         for name in os.listdir(directory) if os.path.isdir(directory) else ():
             if name not in hidden and not os.path.lexists(folder / name):
                 (folder / name).symlink_to(Path(directory, name))
-    for name in ("git", "tmux", "bwrap"):
+    for name in ("git", "tmux", "bwrap", "node", "npm"):
         if found := shutil.which(name, path=REAL_ENVIRONMENT["PATH"]):
             (folder / name).unlink(missing_ok=True)
             (folder / name).symlink_to(found)
