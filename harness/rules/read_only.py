@@ -7,6 +7,7 @@ no file and follows no symlink. Abbreviations are not listed, so they are asked 
 import re
 
 from harness.rules.shell import NotUnderstood, Words
+from harness.rules.syntax import spell
 
 # `-n=` takes a value. `--color?` may have one, attached. `-#` is a count, as in `head -5`.
 _DIFF = """-p -u -s -w -b -z -R -U? -M? --patch --no-patch --stat? --shortstat --numstat --summary --raw
@@ -64,7 +65,7 @@ def paths_read(words: Words) -> list[str]:
     if name == "find":
         return _find(arguments)
     if name not in _OPTIONS or " " in words[0]:
-        raise NotUnderstood(f"no rule allows {name}")
+        raise NotUnderstood(f"no rule allows {spell(words)}")
     given, operands, values = _split(name, arguments)
     if name == "git branch" and operands:
         raise NotUnderstood(f"git branch may create {operands[0]}")

@@ -105,6 +105,8 @@ def _word(node: "Node", text: str) -> list[str]:
         return []
     if node.type in _NAMES:
         raise NotUnderstood(f"it holds {_NAMES[node.type]}")
+    if node.type.endswith("_statement"):
+        raise NotUnderstood("it holds a loop, a condition or a group")
     if node.type not in _WORDS or not _LITERAL.fullmatch(text):
         raise NotUnderstood(f"{text} is not a plain word: the shell would expand or interpret it")
     word = _unquote(text)

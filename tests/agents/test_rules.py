@@ -85,3 +85,15 @@ def test_deny_holds_in_autonomous_mode(agent, session, model):
     assert decisions(session) == [("denied", "touch forbidden *"), ("denied", "tool:worktree_*")]
     assert "`touch forbidden *`" in model.result(command) and "`tool:worktree_*`" in model.result(tool)
     assert set(session.changed()) - {"by-repository"} == {"other"}
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_the_folder_is_known_for_a_model_that_calls_tools_without_scripts(agent, session, model, repo):
+    agent.model = "gpt-5.5"
+    model.will(*(Call("exec_command", {"cmd": "ls", "workdir": folder}) for folder in (".", str(repo.path))))
+
+    session.new("supervised", "--headless", "--detach", "-p", "Go")
+
+    assert session.question()["call"]["folder"] == str(repo.path)
+    assert decisions(session) == [("allowed", "@read-only")]
+    session.do("stop")

@@ -61,7 +61,7 @@ def test(
     """Say whether the rules allow a command, deny it or leave it to you, and why. It is not run.
 
     Examples:
-      gz-ia approval test 'git log --oneline | head'
+      gz-ia approval test 'git log --oneline -5'
       gz-ia approval test --session fix-login 'npm test'
     """
     from harness.workflows.rules import explain
