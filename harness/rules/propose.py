@@ -8,7 +8,7 @@ from drivers import Call
 from harness.core.errors import InputError
 from harness.rules.decide import Rules, Step, decide, rule_for, steps
 from harness.rules.paths import Worktree
-from harness.rules.shell import NotUnderstood, Words
+from harness.rules.shell import NotUnderstood, Words, every_command
 from harness.rules.syntax import CHECK, EDITS, READ_ONLY, TOOL, Rule, parse_rule, spell
 
 # Only these get a wildcard. No list of shells, interpreters and command runners could be complete.
@@ -31,6 +31,41 @@ def propose(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
     if decide(call, replace(rules, allow=(*rules.allow, *proposed)), worktree).decision != "allow":
         return []
     return [rule.text for rule in proposed]
+
+
+def propose_denial(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    """Deny rules for the call's exact commands, or its tool. No rule names one file, so an edit gets none."""
+    try:
+        proposed = [parse_rule(text) for text in dict.fromkeys(_to_deny(call, rules, worktree))]
+    except (NotUnderstood, InputError, OSError, ValueError):
+        return []
+    if any(len(rule.text) > _LONGEST for rule in proposed):
+        return []
+    denied = decide(call, Rules(deny=tuple(proposed)), worktree).decision == "deny"
+    return [rule.text for rule in proposed] if denied else []
+
+
+def why_not(call: Call, rules: Rules, worktree: Worktree) -> str:
+    """Why `propose` has nothing."""
+    try:
+        proposed = map(parse_rule, _candidates(call, rules, worktree))
+        return decide(call, replace(rules, allow=(*rules.allow, *proposed)), worktree).reason
+    except (NotUnderstood, InputError, OSError, ValueError) as why:
+        return str(why)
+
+
+def _to_deny(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    if call.command is None:
+        return [TOOL + call.mcp_tool] if call.mcp_tool and "*" not in call.mcp_tool else []
+    try:
+        found = steps(call.command, frozenset([worktree.folder(call.folder)]), worktree)
+        commands = [step.words for step in found]
+    except NotUnderstood:
+        commands = [words for words in every_command(call.command) if words and words[0] != "cd"]
+    # In `git status && git push`, it is not the first that the human objects to.
+    harmless, root = replace(rules, allow=(*rules.allow, Rule(READ_ONLY))), frozenset([worktree.root])
+    unwanted = [words for words in commands if not _covers(harmless, Step(words, root), worktree)]
+    return [spell(words) for words in unwanted or commands]
 
 
 def _candidates(call: Call, rules: Rules, worktree: Worktree) -> list[str]:

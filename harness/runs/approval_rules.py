@@ -9,11 +9,11 @@ from harness.project.config import Config
 from harness.project.repository import Repository
 from harness.rules.decide import Rules, Verdict, decide
 from harness.rules.paths import Worktree
-from harness.rules.propose import propose
+from harness.rules.propose import propose, propose_denial, why_not
 from harness.rules.shell import load_parser
 from harness.rules.syntax import parse_rule
 from harness.sessions.paths import worktree_path
-from harness.sessions.rules import in_force
+from harness.sessions.rules import Effect, in_force
 from harness.sessions.schema import Record
 from harness.worktrees.locate import find_admin_dir
 
@@ -45,8 +45,11 @@ class ApprovalRules:
             return Verdict("ask", None, "there are no rules")
         return decide(call, rules, self.worktree)
 
-    def propose(self, call: Call) -> list[str]:
-        return propose(call, self.current(), self.worktree)
+    def propose(self, call: Call, effect: Effect = "allow") -> list[str]:
+        return (propose if effect == "allow" else propose_denial)(call, self.current(), self.worktree)
+
+    def why_not(self, call: Call) -> str:
+        return why_not(call, self.current(), self.worktree)
 
     @cached_property
     def worktree(self) -> Worktree:

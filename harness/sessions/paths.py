@@ -61,7 +61,7 @@ def check_results(repo: Repository) -> Path:
 
 
 def kept_rules(repo: Repository, session: str | None) -> Path:
-    """The allow rules kept for a session, or with None for the whole repository."""
+    """The rules kept for a session, or with None for the whole repository."""
     return repo.private(session) / "rules.json" if session else repo.state / ".rules.json"
 
 

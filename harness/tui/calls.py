@@ -12,10 +12,11 @@ from harness.review import get as landing
 from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
-from harness.workflows import approve, control, remove, restore, start
+from harness.workflows import always, approve, control, remove, restore, start
 from harness.workflows import send as sending
 from harness.workflows.consent import agreed, cannot_ask
 from harness.workflows.lookup import every_session, find_session
+from harness.workflows.rules import Proposal
 from harness.workflows.start import Prepared
 from harness.workflows.starting_point import NewOptions
 from harness.worktrees.shell import Progress
@@ -127,6 +128,11 @@ def allow(repo: Repository, id: str) -> Call[approve.Decided]:
 
 def deny(repo: Repository, id: str, reason: str = "") -> Call[approve.Decided]:
     return Call(["approval", "deny", id, *_flags(reason=reason)], lambda _: approve.deny(repo, id, reason))
+
+
+def answer_always(repo: Repository, id: str, proposal: Proposal) -> Call[always.Kept]:
+    words = ["approval", proposal.effect, id, "--always", proposal.scope]
+    return Call(words, lambda _: always.answer_always(repo, id, proposal))
 
 
 def review(repo: Repository, session: str, *, since_review: bool) -> Call[diff.Diff]:

@@ -1,9 +1,6 @@
 """The human's side of the approval inbox."""
 
-import json
-import os
 import time
-from typing import Any, Literal
 
 from harness.core.errors import HarnessError
 from harness.core.files import locked
@@ -16,16 +13,10 @@ from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids, worktree_path
 from harness.sessions.records import is_live, load
 from harness.workflows import proposed_comments
+from harness.workflows.request_text import Line, input_lines
 from harness.worktrees.shell import Progress, silent
 
-Kind = Literal["label", "text", "added", "removed"]
-
 _PATIENCE = 30
-_SIDES: dict[str, Kind] = {
-    **dict.fromkeys(("old_string", "oldString", "oldText", "old_text", "old"), "removed"),
-    **dict.fromkeys(("new_string", "newString", "newText", "new_text", "new", "content"), "added"),
-}
-_MARKS: dict[Kind, str] = {"added": "+", "removed": "-", "text": "|"}
 
 
 class Decided(Model):
@@ -43,9 +34,9 @@ def pending(repo: Repository) -> list[Approval]:
 
 def allow(repo: Repository, id: str, progress: Progress = silent) -> Decided:
     """Let one request through, once. A write to GitHub is sent from this process."""
-    approval = _answerable(repo, id, "allowed")
+    approval = answerable(repo, id, "allowed")
     if approval.status != "pending" or not approval.action:
-        return _conclude(repo, *approvals.decide(repo, approval, "allowed"), wanted="allowed")
+        return conclude(repo, *approvals.decide(repo, approval, "allowed"), wanted="allowed")
     if exact := proposed_comments.prepare(repo, approval):
         progress(exact)
     failure = None
@@ -57,7 +48,7 @@ def allow(repo: Repository, id: str, progress: Progress = silent) -> Decided:
             except HarnessError as error:
                 failure, approval.result = error, {"error": mask(error.as_json())}
             approvals.store_decision(repo, approval)
-    decided = _conclude(repo, approval, ours, wanted="allowed")
+    decided = conclude(repo, approval, ours, wanted="allowed")
     if failure:
         raise failure
     return decided
@@ -65,48 +56,19 @@ def allow(repo: Repository, id: str, progress: Progress = silent) -> Decided:
 
 def deny(repo: Repository, id: str, reason: str = "") -> Decided:
     """The agent is told the reason, and goes on."""
-    approval = _answerable(repo, id, "denied")
-    return _conclude(repo, *approvals.decide(repo, approval, "denied", mask(reason)), wanted="denied")
+    approval = answerable(repo, id, "denied")
+    return conclude(repo, *approvals.decide(repo, approval, "denied", mask(reason)), wanted="denied")
 
 
-def spell_out(repo: Repository, approval: Approval) -> list[tuple[str, Kind]]:
+def spell_out(repo: Repository, approval: Approval) -> list[Line]:
     """The whole request, line by line. For a write to GitHub this may ask GitHub who would act."""
     if approval.action and (exact := proposed_comments.describe(repo, approval)):
         return [(line, "text") for line in exact.split("\n")]
-    fields = [*approval.input.items(), *_other_folder(repo, approval)]
-    return [line for key, value in fields for line in _lines(key, value, _SIDES.get(key))]
+    return input_lines(approval, worktree_path(repo, load(repo, approval.session)) if approval.call else None)
 
 
-def _other_folder(repo: Repository, approval: Approval) -> list[tuple[str, str]]:
-    """A command's input may not say where it runs."""
-    call = approval.call or {}
-    if not (call.get("command") and (folder := call.get("folder"))):
-        return []
-    root = worktree_path(repo, load(repo, approval.session))
-    return [] if os.path.realpath(folder) == os.path.realpath(root) else [("runs in", folder)]
-
-
-def _lines(label: str, value: Any, side: Kind | None, depth: int = 0) -> list[tuple[str, Kind]]:
-    label = label.replace("\n", "\\n")
-    if isinstance(value, str):
-        if "\n" not in value and not side:
-            return [(f"{label}: {value}", "text")]
-        kind = side or "text"
-        # Each line is marked, so that none can pass for a field, or for another request.
-        return [(f"{label}:", "label"), *((f"{_MARKS[kind]} {line}", kind) for line in value.split("\n"))]
-    parts = value if isinstance(value, dict) else {}
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        parts = {str(number): item for number, item in enumerate(value, 1)}
-    if not parts or depth > 4:
-        return [(f"{label}: {json.dumps(value, ensure_ascii=False)}", "text")]
-    return [
-        line
-        for key, item in parts.items()
-        for line in _lines(f"{label}.{key}", item, _SIDES.get(key), depth + 1)
-    ]
-
-
-def _answerable(repo: Repository, id: str, wanted: str) -> Approval:
+def answerable(repo: Repository, id: str, wanted: str) -> Approval:
+    """The request, unless it cannot be decided that way from here."""
     repo.require_human("answer a request")
     close_lost_run(repo, load(repo, approvals.find(repo, id).session))
     approval = approvals.find(repo, id)
@@ -116,6 +78,8 @@ def _answerable(repo: Repository, id: str, wanted: str) -> Approval:
             f"request {id} cannot be {wanted} from here: the agent is asking in its own dialog",
             where_to_answer(repo, approval),
         )
+    if approval.status != "pending":
+        _require_status(approval, wanted)
     return approval
 
 
@@ -127,14 +91,8 @@ def where_to_answer(repo: Repository, approval: Approval) -> str:
     return "answer it in the terminal that the session runs in (only a detached one can be attached to)"
 
 
-def _conclude(repo: Repository, approval: Approval, ours: bool, *, wanted: str) -> Decided:
-    if approval.status != wanted:
-        why = f" ({approval.reason})" if approval.reason else ""
-        raise HarnessError(
-            "already_decided",
-            f"request {approval.id} was already {approval.status}{why}; nothing was changed",
-            "see what still waits: gz-ia approval list",
-        )
+def conclude(repo: Repository, approval: Approval, ours: bool, *, wanted: str) -> Decided:
+    _require_status(approval, wanted)
     # Return only once the supervisor has moved the state on, so that a `wait` can follow.
     deadline = time.monotonic() + _PATIENCE
     while (
@@ -142,3 +100,13 @@ def _conclude(repo: Repository, approval: Approval, ours: bool, *, wanted: str) 
     ):
         time.sleep(0.02)
     return Decided(approval=approval, changed=ours)
+
+
+def _require_status(approval: Approval, wanted: str) -> None:
+    if approval.status != wanted:
+        why = f" ({approval.reason})" if approval.reason else ""
+        raise HarnessError(
+            "already_decided",
+            f"request {approval.id} was already {approval.status}{why}; nothing was changed",
+            "see what still waits: gz-ia approval list",
+        )

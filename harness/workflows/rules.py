@@ -1,5 +1,6 @@
 """The human's side of approval rules: list, explain, propose, keep and forget."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from harness.sessions import rules as stored
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids, kept_rules
 from harness.sessions.records import is_live, load, load_present
-from harness.sessions.rules import RuleEntry
+from harness.sessions.rules import Effect, RuleEntry
 
 Scope = Literal["session", "repo"]
 
@@ -24,6 +25,7 @@ class Proposal(Model):
     """What "always" would keep. Show all of it before `keep_always`."""
 
     rules: list[str]
+    effect: Effect = "allow"
     scope: Scope
     session: str
     warning: str | None
@@ -46,27 +48,39 @@ def explain(repo: Repository, command: str, session: str | None = None) -> Verdi
     return rules.decide(Call(command=command, folder=str(Path.cwd()) if here else rules.worktree.root))
 
 
-def propose_always(repo: Repository, approval: Approval, scope: Scope) -> Proposal | None:
-    """None if no rule can cover the request, as with a GitHub write or a command that is not understood."""
+def call_of(approval: Approval) -> Call | None:
     if not approval.call or approval.action:
         return None
-    call = Call(**{**approval.call, "edits": tuple(approval.call.get("edits", ()))})
-    rules = ApprovalRules(repo, load_config(repo), load_present(repo, approval.session)).propose(call)
+    return Call(**{**approval.call, "edits": tuple(approval.call.get("edits", ()))})
+
+
+def propose_always(
+    repo: Repository, approval: Approval, scope: Scope, effect: Effect = "allow"
+) -> Proposal | None:
+    """None if no rule can cover the request, as with a GitHub write or a command that is not understood."""
+    if not (call := call_of(approval)):
+        return None
+    rules = ApprovalRules(repo, load_config(repo), load_present(repo, approval.session)).propose(call, effect)
     if not rules or any("[masked " in rule for rule in rules):  # that would never match the real call
         return None
     reached = [approval.session] if scope == "session" else all_ids(repo)
-    warning = None
-    if rules != [READ_ONLY] and (unsandboxed := [id for id in reached if _runs_unsandboxed(repo, id)]):
-        warning = (
-            f"the live run of {', '.join(unsandboxed)} has no sandbox and cannot gain one. "
-            "Edits and a test command amount to running any code, with your rights"
-        )
-    return Proposal(rules=rules, scope=scope, session=approval.session, warning=warning)
+    warning = unsandboxed_warning(repo, reached) if effect == "allow" and rules != [READ_ONLY] else None
+    return Proposal(rules=rules, effect=effect, scope=scope, session=approval.session, warning=warning)
+
+
+def unsandboxed_warning(repo: Repository, sessions: Iterable[str]) -> str | None:
+    if not (unsandboxed := [id for id in sessions if _runs_unsandboxed(repo, id)]):
+        return None
+    return (
+        f"the live run of {', '.join(unsandboxed)} has no sandbox and cannot gain one. "
+        "Edits and a test command amount to running any code, with your rights"
+    )
 
 
 def keep_always(repo: Repository, proposal: Proposal) -> None:
-    """Each live supervisor then allows the requests in its inbox that the rules cover, within a moment."""
-    stored.keep(repo, proposal.session if proposal.scope == "session" else None, proposal.rules)
+    """Each live supervisor then decides the requests in its inbox that the rules cover, within a moment."""
+    session = proposal.session if proposal.scope == "session" else None
+    stored.keep(repo, session, proposal.rules, proposal.effect)
 
 
 def forget_rule(repo: Repository, text: str, session: str | None = None) -> list[RuleEntry]:
@@ -84,7 +98,7 @@ def forget_rule(repo: Repository, text: str, session: str | None = None) -> list
         }[matching[0].source]
         raise InputError("invalid_input", f"{rule} cannot be forgotten this way", hint)
     for entry in dropped:
-        stored.forget(repo, entry.session, rule)
+        stored.forget(repo, entry.session, rule, entry.effect)
     return dropped
 
 

@@ -26,6 +26,8 @@ class Inbox:
         self.open: dict[str, Approval] = {}
         self._changed = asyncio.Event()
         self._closed_reason = ""
+        self._routine: dict[str, Call | None] = {}
+        """The open requests that autonomous mode would not have asked, and their calls."""
 
     def by_rule(self, call: Call) -> Answer | None:
         """The answer of a rule, which is logged. None if no rule decides."""
@@ -47,14 +49,23 @@ class Inbox:
         return Answer(allowed, verdict.reason)
 
     async def ask(
-        self, tool: str, input: dict[str, Any], *, action: str | None = None, call: Call | None = None
+        self,
+        tool: str,
+        input: dict[str, Any],
+        *,
+        action: str | None = None,
+        call: Call | None = None,
+        human_only: bool = False,
     ) -> Answer:
+        """`human_only` marks what is asked in autonomous mode too."""
         rules = self._rules.current()
         if call and (answer := self.by_rule(call)):
             return answer
         if self._closed_reason or len(self.open) >= _MOST_OPEN:
             return Answer(False, self._closed_reason or "too many requests are waiting already")
         approval = self._post(tool, input, answerable=True, action=action, call=call and mask(asdict(call)))
+        if not human_only:
+            self._routine[approval.id] = call
         try:
             while not self._is_done(approval):
                 await asyncio.sleep(_POLL)
@@ -63,6 +74,16 @@ class Inbox:
         finally:
             decided = self._close(approval, "withdrawn", "the agent stopped waiting")
         return Answer(decided.status == "allowed", decided.reason, decided.result)
+
+    def allow_waiting(self, reason: str) -> list[str]:
+        """Allow what autonomous mode would not have asked. Returns the ids."""
+        allowed = []
+        for id, call in list(self._routine.items()):
+            if call:  # a deny rule may have been kept a moment ago
+                self._settle_by_rule(self.open[id], call)
+            if self._close(self.open[id], "allowed", reason).status == "allowed":
+                allowed.append(id)
+        return allowed
 
     async def change(self) -> None:
         """Wait until a request is opened or closed."""
@@ -93,9 +114,9 @@ class Inbox:
         return verdict if verdict.decision == "deny" or (verdict.decision == "allow" and may_allow) else None
 
     def _settle_by_rule(self, approval: Approval, call: Call) -> None:
-        """Only allow rules can be added to a live run."""
-        if (verdict := self._verdict(call)) and verdict.decision == "allow":
-            approvals.decide(self._repo, approval, "allowed", mask(verdict.reason), mask(verdict.rule))
+        if verdict := self._verdict(call):
+            status: Status = "allowed" if verdict.decision == "allow" else "denied"
+            approvals.decide(self._repo, approval, status, mask(verdict.reason), mask(verdict.rule))
 
     def _post(self, tool: str, input: dict[str, Any], **fields: Any) -> Approval:
         recorder = self._recorder
@@ -125,6 +146,7 @@ class Inbox:
     def _close(self, approval: Approval, status: Status, reason: str) -> Approval:
         """`status` applies only if the human has not decided already."""
         decided, _ = approvals.decide(self._repo, approval, status, reason)
+        self._routine.pop(approval.id, None)
         if self.open.pop(approval.id, None):
             self._recorder.publish("approval.decided", **decided.decision())
             self._recorder.set_state(asking=bool(self.open))

@@ -115,7 +115,7 @@ def test_an_edit_is_spelled_out_as_a_change(runs):
     edit = {"path": "a.py", "edits": [{"oldText": "x = 1", "newText": "x = 2\npath: b.py"}], "all": True}
     request = Approval(id="a", session="s", ts="", tool="edit", input=edit)
     assert [line for line, _ in approve.spell_out(runs.repo, request)] == [
-        *("path: a.py", "edits.1.oldText:", "- x = 1", "edits.1.newText:", "+ x = 2", "+ path: b.py"),
+        *("path: a.py", "edits.1.change:", "- x = 1", "+ x = 2", "+ path: b.py"),
         "all: true",
     ]
 

@@ -1,5 +1,7 @@
 """A request is decided only by someone who has seen all of it."""
 
+import pytest
+
 from harness.tui.dialogs import base
 from harness.workflows import approve
 from harness.workflows.send import send_message
@@ -16,8 +18,8 @@ async def test_allow_deny_and_deny_with_a_reason(sessions):
     async with sessions.dashboard() as user:
         for command, key in (("make one", "y"), ("make two", "n"), ("make three", "r")):
             await user.until(lambda: command in user.row("approve"))  # noqa: B023
-            assert not user.dialog
-            await user.press("enter")
+            await user.until(lambda: user.dialog or not user.main_screen._running_flows)
+            await user.press("enter")  # it may have been offered already
             await user.asked(f"command: {command}", "y allow")
             await user.press("enter", "space")
             assert waiting(sessions) == [command]
@@ -76,6 +78,34 @@ async def test_the_next_request_never_takes_the_place_of_the_one_on_screen(sessi
         await user.until(lambda: waiting(sessions) == ["harmful"])
         await user.press("y")
         assert user.dialog.request.id == first.id and waiting(sessions) == ["harmful"]
+
+
+@pytest.mark.slow
+async def test_always_settles_what_it_covers_and_the_next_request_is_offered(sessions, monkeypatch):
+    for count, (name, command) in enumerate(
+        zip("abcd", ("pytest a", "pytest b", "make", "git push"), strict=True)
+    ):
+        sessions.runs.start(ASK.format([command]), name, driver="ruled")
+        sessions.runs.request(count + 1)
+    async with sessions.dashboard((80, 24)) as user:
+        user.main_screen.select("a")
+        await user.press("a")
+        await user.asked(
+            "command: pytest a", "Always allow pytest *", "has no sandbox", "x never", "esc cancel"
+        )
+        await user.press("p")
+        monkeypatch.setattr(base, "KEY_DELAY", 1000)
+        await user.sees("Next: c asks", "y allow")
+        await user.press("y", "s")
+        assert waiting(sessions) == ["make", "git push"]
+        monkeypatch.setattr(base, "KEY_DELAY", -2000)
+        await user.press("y")
+        await user.answer("Next: d asks", "x")
+        await user.answer("Always deny git push", "s")
+        await user.sees("kept for the session: deny git push")
+    assert [sessions.runs.ended(name) and sessions.runs.said(name)[0]["allowed"] for name in "abcd"] == [
+        True
+    ] * 3 + [False]
 
 
 async def test_an_edit_is_shown_as_a_change_from_any_row(sessions):
