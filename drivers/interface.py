@@ -35,6 +35,8 @@ class Intent:
     mode: Mode
     interactive: bool
     worktree: Path
+    folder: Path | None = None
+    """Where in the worktree the agent is started, if the human chose. See `cwd`."""
     checkout: Path | None = None
     """The human's checkout, for which the agent may hold settings of the user's."""
     private_dir: Path
@@ -60,6 +62,10 @@ class Intent:
     git_dirs: tuple[Path, ...] = ()
     """Where a commit writes outside the worktree, for agents that have a sandbox of their own."""
 
+    @property
+    def cwd(self) -> Path:
+        return self.folder or self.worktree
+
 
 @dataclass(frozen=True)
 class Insertion:
@@ -71,7 +77,7 @@ class Insertion:
 
 @dataclass(frozen=True, kw_only=True)
 class Launch:
-    """How to start the agent. Its working directory is always the worktree."""
+    """How to start the agent. Its working directory is always `Intent.cwd`."""
 
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)

@@ -13,9 +13,10 @@ def user_settings(intent: Intent) -> Json:
 
 
 def project_settings(intent: Intent) -> list[Json]:
-    folders = filter(None, (intent.worktree, intent.checkout))
-    local = [folder / ".claude/settings.local.json" for folder in folders]
-    return [parse_file(path) for path in (intent.worktree / ".claude/settings.json", *local)]
+    own = dict.fromkeys((intent.worktree, intent.cwd))
+    shared = [folder / ".claude/settings.json" for folder in own]
+    local = [folder / ".claude/settings.local.json" for folder in (*own, intent.checkout) if folder]
+    return [parse_file(path) for path in (*shared, *local)]
 
 
 def status_folders(intent: Intent) -> dict[str, Path]:

@@ -72,6 +72,8 @@ class Claude(Driver):
                 files["guide/CLAUDE.md"] = guide
                 argv.append(f"--add-dir={intent.private_dir / 'guide'}")
             env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
+        elif intent.cwd != intent.worktree:
+            argv.append(f"--add-dir={intent.worktree}")
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
         stdin = piped_prompt(intent, before_slash=" ")
         return Launch(

@@ -97,13 +97,15 @@ def _permissions(intent: Intent) -> list[str]:
     options = [_config("approval_policy", policy), _config("approvals_reviewer", "user")]
     sandbox = sandbox_for(intent)
     if sandbox == "workspace-write":
-        options += [NETWORK_ON, *(f"--add-dir={folder}" for folder in intent.git_dirs)]
+        above = [] if intent.cwd == intent.worktree else [intent.worktree]
+        options += [NETWORK_ON, *(f"--add-dir={folder}" for folder in (*above, *intent.git_dirs))]
     return options if chosen_sandbox(intent) else [*options, f"--sandbox={sandbox}"]
 
 
 def _project(intent: Intent) -> list[str]:
     """Left undecided, Codex would stop at a dialog, or save its trust in the user's own settings."""
-    trusted = intent.mode != "readonly" or not (intent.worktree / ".codex").exists()
+    folders = (path for path in (intent.cwd, *intent.cwd.parents) if path.is_relative_to(intent.worktree))
+    trusted = intent.mode != "readonly" or not any((folder / ".codex").exists() for folder in folders)
     options = [
         _config("projects", {str(intent.worktree): {"trust_level": "trusted" if trusted else "untrusted"}})
     ]

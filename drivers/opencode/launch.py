@@ -46,9 +46,9 @@ class Opencode(Driver):
         prompt, files = ([], {}) if resume else opening_prompt(intent)
         files |= bridge_files(intent, _PLUGIN, agent=agent, resume=resume, folder=str(intent.private_dir))
         if intent.interactive:
-            argv = ["opencode", str(intent.worktree), *(f"--prompt={text}" for text in prompt)]
+            argv = ["opencode", str(intent.cwd), *(f"--prompt={text}" for text in prompt)]
         else:
-            argv = ["opencode", "run", "--format=json", f"--dir={intent.worktree}"]
+            argv = ["opencode", "run", "--format=json", f"--dir={intent.cwd}"]
         # Headless, a question would be rejected and end the turn. There, the plugin does the asking.
         if intent.mode == "autonomous" or not intent.interactive:
             argv.append("--auto")
@@ -58,7 +58,7 @@ class Opencode(Driver):
             *option("--session", intent.conversation),
         ]
         env = {
-            "PWD": str(intent.worktree),  # it trusts this over its real directory
+            "PWD": str(intent.cwd),  # it trusts this over its real directory
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_CONFIG_CONTENT": json.dumps(_config(intent, agent)),
         }
@@ -70,7 +70,7 @@ class Opencode(Driver):
             stdin=piped_prompt(intent),
             files=files,
             handshake=True,
-            insertions=() if intent.mode == "readonly" else _insertions(intent.worktree),
+            insertions=() if intent.mode == "readonly" else _insertions(intent),
         )
 
     def translator(self, intent: Intent) -> Translator:
@@ -126,8 +126,10 @@ def _inherited_config(intent: Intent) -> Json:
     return config
 
 
-def _insertions(worktree: Path) -> tuple[Insertion, ...]:
-    found = [name for name in _CONFIG_FILES if (worktree / name).is_file()]
+def _insertions(intent: Intent) -> tuple[Insertion, ...]:
+    worktree, start = intent.worktree, intent.cwd.relative_to(intent.worktree)
+    names = (str(folder / name) for folder in (start, *start.parents) for name in _CONFIG_FILES)
+    found = [name for name in names if (worktree / name).is_file()]
     return tuple(
         Insertion(name, _SCHEMA) for name in found if b'"$schema"' not in (worktree / name).read_bytes()
     )

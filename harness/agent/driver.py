@@ -76,7 +76,7 @@ class _BuiltinTranslator(Translator):
         return self._failure or super().failure(exit_code)
 
     def _describe(self, request: Request) -> Call | None:
-        tool, folder = request.tool, str(self.intent.worktree)
+        tool, folder = request.tool, str(self.intent.cwd)
         if tool == "run_command":
             return Call(tool=tool, command=request.input["command"], folder=folder)
         if tool in ("write_file", "edit_file"):

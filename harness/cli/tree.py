@@ -22,6 +22,7 @@ COMMANDS: dict[str, str | Group] = {
         {
             "new": "start:new",
             "resume": "start:resume",
+            "trust": "trust:trust",
             "list": "listing:list_",
             "show": "listing:show",
             "path": "path:path",

@@ -13,6 +13,12 @@ only_packing() {
     [ ! -e "$packed.lock" ] && grep -qsxF "$old $ref" "$packed"
 }
 
+# The human may rename the agent's branch while it works.
+was_own_ref() {
+    ! git show-ref --verify --quiet "$own_ref" &&
+        git log --walk-reflogs --format=%gs "$ref" -- 2>/dev/null | grep -qF "Branch: renamed $own_ref to "
+}
+
 check_update() {
     case $new in *[!0]*) ;; *) new= ;; esac
     case $ref in
@@ -26,7 +32,7 @@ check_update() {
     elif [ -z "$new" ]; then
         only_packing || refuse "an agent may not delete or rename $ref."
     elif [ -n "$current" ]; then
-        refuse "an agent may not move $ref. If you are on it: git switch ${own_ref#refs/heads/}"
+        was_own_ref || refuse "an agent may not move $ref. If you are on it: git switch ${own_ref#refs/heads/}"
     else
         # `git fetch` brings new tags.
         case $ref in refs/tags/*) ;; *) refuse "an agent may not create $ref." ;; esac

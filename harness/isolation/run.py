@@ -1,5 +1,6 @@
 """One run's isolation, from before the agent starts until after it is dead."""
 
+import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -28,6 +29,7 @@ from harness.isolation.private_git.sync import (
 from harness.project.repository import Repository
 from harness.sessions.schema import Record
 from harness.worktrees.locate import open_worktree
+from harness.worktrees.start_folder import start_folder
 
 _TRIES = 5
 
@@ -52,6 +54,8 @@ class Isolation:
         git = open_worktree(repo, record)
         assert git.git_dir
         self._worktree, self._admin = git.cwd, git.git_dir
+        self.folder = start_folder(git.cwd, record)
+        """Where the agent starts."""
         # `everything` leaves out what our runner sets with `-c`, so this is the user's own config.
         install_guards(repo, record, git.cwd, gitconfig.everything(git))
         folders, config = hook_folders(repo), gitconfig.by_file(repo.git, git)
@@ -94,10 +98,11 @@ class Isolation:
                 for folder in (ours, shared):
                     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 mounts += ["--bind", str(ours), str(shared.resolve())]
-        return sandboxed_agent_command(mounts, self._worktree, argv), guarded
+        return sandboxed_agent_command(mounts, self.folder, argv), guarded
 
     def check_writes(self, paths: Iterable[str]) -> list[Leak]:
         """Report the files outside the worktree among those that a file tool wrote, each once."""
+        paths = [str(self.folder / os.path.expanduser(path)) for path in paths]
         escaped = [path for path in outside(self._worktree, paths) if path not in self._reported]
         self._reported.update(escaped)
         message = f"the agent wrote outside its worktree: {some_of(escaped)}"

@@ -84,6 +84,14 @@ def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None
 
 
 def _check(repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
+    for step in plan.steps:
+        if step.record.awaits_consent:
+            raise HarnessError(
+                "confirmation_required",
+                f"the check would run a pull request's code, and session {step.record.id} is not trusted",
+                f"to trust it: gz-ia session trust {step.record.id}",
+                f"to land it unchecked: gz-ia session get {step.record.id} --no-check",
+            )
     config = load_config(repo)
     key = json.dumps([_RESULT_VERSION, plan.tree, config.setup, config.check])
     memory = check_results(repo) / hashlib.sha256(key.encode()).hexdigest()

@@ -18,9 +18,11 @@ from harness.review.preconditions import checked_out
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
 from harness.review.transaction import Move, hold_landing_lock, move_checkout, require_clear
+from harness.review.without_edits import replay_commits
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now
+from harness.worktrees.human_edits import edits_beneath
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import snapshot_commit
 
@@ -142,7 +144,7 @@ def _commit_steps(repo: Repository, plan: GetPlan) -> dict[str, Landing]:
         if kind == "staged":
             commit = internal_commit(git, step.tree, before)
         else:
-            parents = [before, _agent_history(repo, step)] if kind == "merge" else [before]
+            parents = [before, _agent_history(repo, step, before)] if kind == "merge" else [before]
             commit = user_commit(git, step.tree, parents, _message(repo, plan, step, held))
         landings[session] = Landing(
             ts=now(),
@@ -164,13 +166,18 @@ def _commit_steps(repo: Repository, plan: GetPlan) -> dict[str, Landing]:
     return landings
 
 
-def _agent_history(repo: Repository, step: GetStep) -> str:
+def _agent_history(repo: Repository, step: GetStep, onto: str) -> str:
     """The agent's commits, and one more for what it left uncommitted. Its branch does not move."""
     head, *merging = step.snapshot.parents
-    if not merging and tree_of(repo.git, head) == step.snapshot.tree:
+    tree = step.snapshot.tree
+    if edits_beneath(repo.git, step.record, step.baseline.fork):  # that commit must not come along
+        earlier = [x.snapshot.parents[0] for x in step.record.landings if not x.undone]
+        commits = [c.sha for c in commits_since(repo, step.snapshot, step.baseline.fork, onto, *earlier)]
+        head, merging, tree = replay_commits(repo, commits, step.baseline.tree, onto), [], step.tree
+    if not merging and tree_of(repo.git, head) == tree:
         return head
     message = f"Add the uncommitted work of session {step.record.id}\n"
-    return user_commit(repo.git, step.snapshot.tree, step.snapshot.parents, message)
+    return user_commit(repo.git, tree, [head, *merging], message)
 
 
 def _message(repo: Repository, plan: GetPlan, step: GetStep, held: str) -> str:

@@ -15,6 +15,7 @@ from harness.review.baseline import landing_baseline
 from harness.review.receipts import arrived_files, gained_files
 from harness.sessions.paths import pending_cache
 from harness.sessions.schema import Record, Snapshot
+from harness.worktrees.human_edits import edits_beneath, never_committed
 from harness.worktrees.snapshots import scratch_objects
 
 
@@ -25,8 +26,13 @@ class Pending(NamedTuple):
 
 
 def pending_at(repo: Repository, record: Record, snapshot: Snapshot, head: str) -> Pending:
-    merge = merge_trees(repo.git, landing_baseline(repo, record, snapshot, head).tree, head, snapshot.tree)
-    return Pending(sorted({*merge.conflicts, *changed_paths(repo.git, head, merge.tree)}), [*merge.conflicts])
+    git, baseline = repo.git, landing_baseline(repo, record, snapshot, head)
+    merge = merge_trees(git, baseline.tree, head, snapshot.tree)
+    waiting: set[str] = set()
+    if edits := edits_beneath(git, record, baseline.fork):  # work on top of them waits for their commit
+        waiting = never_committed(git, edits, head) & changed_paths(git, baseline.tree, snapshot.tree)
+    paths = sorted({*merge.conflicts, *waiting, *changed_paths(git, head, merge.tree)})
+    return Pending(paths, [path for path in merge.conflicts if path not in waiting])
 
 
 def remembered_pending(repo: Repository, record: Record, snapshot: Snapshot, tip: str) -> Pending:

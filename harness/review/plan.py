@@ -25,8 +25,10 @@ from harness.review.refusals import (
     require_mergeable,
     require_safe,
 )
+from harness.review.without_edits import require_edits_committed
 from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot
+from harness.worktrees.human_edits import rewritten_warning
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture
 
@@ -116,6 +118,8 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         merge = merge_trees(repo.git, baseline.tree, tree, taken)
         if source.unreviewed and (merge.conflicts or merge.tree != tree):
             raise changed_since_review_error(record.id)
+        if record.human_edits:
+            require_edits_committed(repo, record, baseline, taken, onto, merge.conflicts)
         if merge.conflicts:
             others = [s.record.id for s in steps if any(is_under(f.path, merge.conflicts) for f in s.files)]
             raise conflict_error(record, branch, merge.conflicts, others, again=options.again)
@@ -125,6 +129,7 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
             if options.kind == "merge":
                 require_mergeable(repo, record, snapshot, baseline.fork, head)
         notes = [*source.warnings, *code_execution_warnings(step.files)]
+        notes += rewritten_warning(repo.git, record, snapshot.fork)
         if step.files and record.base.ref and branch not in (record.base.ref, _local_name(record)):
             notes.append(f"its base is {record.base.ref}, but your checkout is on {branch}")
         warnings += [f"{record.id}: {note}" for note in notes]

@@ -16,7 +16,9 @@ from harness.project.repository import Repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.folders import HOME
+from harness.worktrees.human_edits import edits_beneath
 from harness.worktrees.locate import open_worktree
+from harness.worktrees.pull_head import followed_pull
 
 
 def require_safe(repo: Repository, record: Record, moving: list[Change]) -> None:
@@ -50,7 +52,8 @@ def require_mergeable(repo: Repository, record: Record, snapshot: Snapshot, fork
     """History that comes along must hold nothing that the preview does not show."""
     session, copied = record.id, record.provisioned.copied
     hint = f"leave out --merge, to land only its own work: gz-ia session get {session}"
-    if not is_ancestor(repo.git, fork, head):
+    # Above the human's edits, the commits are copied onto the branch, and nothing beneath them comes along.
+    if not is_ancestor(repo.git, fork, head) and not edits_beneath(repo.git, record, fork):
         raise HarnessError(
             "foreign_history", f"session {session} builds on commits that your branch lacks", hint
         )
@@ -75,6 +78,13 @@ def conflict_error(
     record: Record, branch: str, files: Sequence[str], others: list[str], *, again: bool
 ) -> ConflictError:
     """`others` are the sessions earlier in this get that changed the same files."""
+    if pull := followed_pull(record):
+        return ConflictError(
+            f"session {record.id} builds on pull request #{pull.number}, and conflicts with {branch}:",
+            files,
+            f"send its work to the pull request: gz-ia session pr {record.id}",
+            f"or once {branch} has the pull request: gz-ia session sync {record.id} --onto {branch}",
+        )
     onto = "" if branch == record.base.ref else f" --onto {branch}"
     sync = f"gz-ia session sync {record.id}{onto}{' --again' if again else ''}"
     return ConflictError(

@@ -2,7 +2,7 @@
 
 from harness.core.model import Model
 from harness.git.merging import merge_trees
-from harness.git.refs import is_ancestor
+from harness.git.refs import is_ancestor, resolve, set_refs
 from harness.git.runner import Git
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changes, edit_tree, tree_of
@@ -21,6 +21,8 @@ from harness.sessions.paths import ref_name
 from harness.sessions.records import editing
 from harness.sessions.schema import Snapshot
 from harness.worktrees.base import current_base, find_base, set_base
+from harness.worktrees.human_edits import carry_edits, edits_beneath
+from harness.worktrees.pull_head import fetch_head, followed_pull, require_pull_in
 from harness.worktrees.snapshots import add_checkpoint, capture
 from harness.worktrees.switch import replace_files, set_merge_state
 
@@ -32,6 +34,7 @@ class SyncResult(Model):
     source: str
     commit: str
     files: list[str] = []
+    warnings: list[str] = []
 
 
 def sync_session(
@@ -39,16 +42,27 @@ def sync_session(
 ) -> SyncResult:
     """Conflicts stay in the session's worktree, and raise. `onto` becomes the session's base."""
     with lock_idle_session(repo, session, "sync") as (record, git):
+        if (pull := followed_pull(record)) and not onto:
+            set_refs(repo.git, {ref_name(session, "pull"): fetch_head(repo.git, pull)})
         base = find_base(repo, onto) if onto else current_base(repo, record)
-        name, tip = base.ref or "HEAD", base.commit
+        name, committed, warnings = base.ref or "HEAD", base.commit, list[str]()
         captured = capture(repo, record)
         snapshot = captured.whole(session)
         require_resolved(repo, record, captured)
+        if pull and onto:
+            require_pull_in(repo.git, record, snapshot.fork, base)
+        if edits := edits_beneath(repo.git, record, snapshot.fork):
+            carried, warnings = carry_edits(repo.git, edits, committed)
+            base.commit = carried or committed
+        tip = base.commit
         # The same merge as a get would make, so that work which has landed does not conflict with itself.
         baseline = landing_baseline(repo, record, snapshot, tip, again=again)
+        pushed = resolve(repo.git, ref_name(session, "pushed")) if pull and not onto else None
+        if pull and pushed and pull.pushed_from == baseline.fork and is_ancestor(repo.git, pushed, tip):
+            baseline = baseline._replace(tree=pushed)  # nor must work that was pushed
         if baseline.fork == tip:
             set_base(repo, session, base)
-            return SyncResult(session=session, synced=False, source=name, commit=tip)
+            return SyncResult(session=session, synced=False, source=name, commit=committed)
         labels = (ref_name(session, "session"), ref_name(session, "incoming"))
         merge = merge_trees(repo.git, baseline.tree, snapshot.tree, tip, labels=labels)
         arriving = changes(repo.git, snapshot.tree, merge.tree)
@@ -69,16 +83,28 @@ def sync_session(
         with rolled_back_on_failure(repo, record, git, "sync", snapshot, files=files, head=head):
             with editing(repo, session) as stored:
                 stored.sync_conflicts = sorted({*stored.sync_conflicts, *merge.conflicts})
+                if tip != committed and tip not in stored.human_edits:
+                    stored.human_edits.append(tip)
+                if stored.pull and stored.pull.trusted and pull and not onto and tip != pushed:
+                    stored.pull.trusted = False
+                    warnings.append(
+                        "the pull request has new commits, so nothing runs until you trust it again"
+                    )
             replace_files(git, snapshot.raw, files, index=merge.tree, unmerged=merge.stages)
             git.run("update-ref", "-m", "gz-ia sync", "HEAD", head, snapshot.parents[0])
             set_merge_state(git, [tip] if merge.conflicts and own else [], message)
             set_base(repo, session, base)
             follow_submodules(git.cwd, repo.checkout, arriving)
-        log_event(repo, session, "sync", source=name, commit=tip, conflicts=list(merge.conflicts))
+        log_event(repo, session, "sync", source=name, commit=committed, conflicts=list(merge.conflicts))
     if merge.conflicts:
         heading = f"merging {name} left conflicts in the worktree of session {session}:"
-        raise unresolved_error(session, heading, list(merge.conflicts))
-    return SyncResult(session=session, synced=True, source=name, commit=tip, files=[c.path for c in arriving])
+        error = unresolved_error(session, heading, list(merge.conflicts))
+        error.message = "\n".join([error.message, *warnings])
+        raise error
+    paths = [change.path for change in arriving]
+    return SyncResult(
+        session=session, synced=True, source=name, commit=committed, files=paths, warnings=warnings
+    )
 
 
 def _commit_everything(git: Git, snapshot: Snapshot) -> str:

@@ -58,6 +58,8 @@ class PullOrigin(Stored):
     """The name or URL to fetch it from."""
     trusted: bool = False
     """The human has agreed to run the commits that the session has of it."""
+    pushed_from: str | None = None
+    """The session's fork when `session pr` last pushed."""
 
     @property
     def head_ref(self) -> str:

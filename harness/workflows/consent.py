@@ -10,10 +10,12 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.paths import work_lock
 from harness.sessions.records import editing, load, load_present
-from harness.sessions.schema import PullOrigin
+from harness.sessions.schema import PullOrigin, Record
+from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import worktrees_folder
+from harness.worktrees.includes import included_paths
 from harness.worktrees.locate import open_worktree
-from harness.worktrees.provision import included_paths, make_ready
+from harness.worktrees.provision import make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import run_setup
 from harness.worktrees.shell import Progress, silent
@@ -45,11 +47,18 @@ def describe_stakes(pull: PullOrigin) -> str:
     )
 
 
-def refusal(pull: PullOrigin, answer: bool | None, *hints: str) -> HarnessError:
+def consent_warning(record: Record) -> list[str]:
+    waiting = "nothing is copied into this pull request or run on it until you agree"
+    return [f"{waiting}: gz-ia session trust {record.id}"] if record.awaits_consent else []
+
+
+def refusal(pull: PullOrigin, answer: bool | None, agree: str, look: str) -> HarnessError:
+    """`agree` and `look` are hints: how to consent, and how to read the code first."""
     if answer is None:
-        message = f"this needs your consent, so nothing was changed\n{describe_stakes(pull)}"
-        return HarnessError("confirmation_required", message, "to trust it, repeat with --yes", *hints)
-    return HarnessError("declined", "you declined; nothing was changed", *hints)
+        stakes = describe_stakes(pull)
+        message = f"this needs your consent, so nothing was changed\n{stakes}"
+        return HarnessError("confirmation_required", message, agree, look, stakes=stakes)
+    return HarnessError("declined", "you declined; nothing was changed", look)
 
 
 def trust_session(repo: Repository, session: str, consent: Consent, progress: Progress = silent) -> Trusted:
@@ -60,7 +69,8 @@ def trust_session(repo: Repository, session: str, consent: Consent, progress: Pr
         return Trusted(session=session, changed=False)
     has_setup = bool(load_config(repo).setup)
     if not (answer := consent(describe_stakes(seen.pull))):
-        raise refusal(seen.pull, answer, f'to read it first: cd "$(gz-ia session path {session})"')
+        look = f"to read it first: gz-ia session exec {session} -- git log --patch"
+        raise refusal(seen.pull, answer, f"to trust it: gz-ia session trust {session} --yes", look)
     with locked(work_lock(repo, session)):
         record = load_present(repo, session)
         if not record.pull or record.base != seen.base:
@@ -68,11 +78,12 @@ def trust_session(repo: Repository, session: str, consent: Consent, progress: Pr
         record.pull.trusted = True
         included = included_paths(repo, worktrees_folder(repo))
         ready = make_ready(repo, record, open_worktree(repo, record), included, setup=(), progress=progress)
-        note_provisioned(repo, record, ready.copied)
+        note_provisioned(repo, record, [*ready.copied, *ready.changed])
         with editing(repo, session) as stored:
             stored.pull = record.pull
             stored.provisioned.copied = sorted({*stored.provisioned.copied, *ready.copied})
             stored.provisioned.finished_at = time.time()
             stored.provisioned.setup_pending = has_setup
         run_setup(repo, load(repo, session), progress)
-    return Trusted(session=session, changed=True, warnings=ready.warnings)
+    warnings = ready.warnings + checkout_code_warning(repo, load(repo, session))
+    return Trusted(session=session, changed=True, warnings=warnings)

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 from harness.core.errors import HarnessError
@@ -15,6 +16,7 @@ from harness.sessions.records import load, load_all
 from harness.sessions.schema import Record, Stage, State
 from harness.workflows.lookup import every_session
 from harness.worktrees.counts import Summary, summarise
+from harness.worktrees.start_folder import lost_folder_warning
 
 Measured = Summary | HarnessError | None
 
@@ -22,6 +24,12 @@ Measured = Summary | HarnessError | None
 class BaseView(Model):
     ref: str | None
     commit: str
+
+
+class PullView(Model):
+    repository: str
+    number: int
+    trusted: bool
 
 
 class Changes(Model):
@@ -49,6 +57,12 @@ class Session(Model):
     branch: str
     path: str
     base: BaseView
+    dir: str | None = None
+    """Where in the worktree the agent starts, if not at the root."""
+    with_changes: bool = False
+    """It builds on uncommitted edits of the human's, which `base.commit` holds."""
+    pr: PullView | None = None
+    """The pull request that it began from."""
     port: int
     created: str
     task: str | None
@@ -147,6 +161,8 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         **{name: getattr(record, name) for name in _COPIED},
         path=str(worktree_path(repo, record)),
         base=BaseView(ref=record.base.ref, commit=record.base.commit),
+        with_changes=record.base.commit in record.human_edits,
+        pr=PullView.model_validate(record.pull, from_attributes=True) if record.pull else None,
         run=RunView.model_validate(run, from_attributes=True) if run else None,
         sandbox=run.sandbox if run else None,
         cost_usd=record.totals.cost_usd,
@@ -154,6 +170,13 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     )
     if record.provisioned.setup_pending and record.state not in ("creating", "removed"):
         session.warnings.append(f"setup has not finished; to run it again: gz-ia session resume {record.id}")
+    if record.state not in ("creating", "removed"):
+        if record.awaits_consent:
+            from harness.workflows.consent import consent_warning
+
+            session.warnings += consent_warning(record)
+        if record.dir and isinstance(summary, Summary):
+            session.warnings += lost_folder_warning(Path(session.path), record)
     if isinstance(summary, HarnessError):
         session.warnings.append(summary.with_hints)
     elif summary:
@@ -167,6 +190,6 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 
 _COPIED = (
-    *("id", "driver", "mode", "model", "state", "stage", "branch", "port", "created"),
+    *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "port", "created"),
     *("task", "activity", "last_message"),
 )

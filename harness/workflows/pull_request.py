@@ -20,11 +20,14 @@ from harness.project.repository import Repository
 from harness.review.commits import user_commit
 from harness.review.preconditions import require_resolved
 from harness.review.read import code_execution_warnings
+from harness.review.without_edits import on_committed_base
 from harness.sessions.paths import ref_name
 from harness.sessions.records import editing, is_live, load_present
-from harness.sessions.schema import Record, Snapshot
+from harness.sessions.schema import PullOrigin, Record, Snapshot
 from harness.workflows.merged_work import merged_with_all
+from harness.workflows.pull_origin import remote_for
 from harness.workflows.pull_request_text import default_body, default_title, linked_issue
+from harness.workflows.pull_update import merged_from_target, read_open_pull, require_current
 from harness.workflows.remote_branch import (
     git_for_remote,
     known_tip,
@@ -32,6 +35,8 @@ from harness.workflows.remote_branch import (
     remote_heads,
     unpublished_commits,
 )
+from harness.worktrees.human_edits import edits_beneath, rewritten_warning
+from harness.worktrees.pull_head import followed_pull
 from harness.worktrees.snapshots import capture
 
 
@@ -46,6 +51,8 @@ class PullRequestPlan(Model):
     files: list[FileChange]
     tip: str | None
     """What the remote's branch holds now."""
+    also_merged: list[str] = []
+    """Further parents of the commit."""
     pushes: bool
     merged: bool = False
     """The request's `url` is that of a merged pull request, which held all of this work."""
@@ -90,10 +97,20 @@ def plan_pull_request(
         raise HarnessError(
             "no_changes", f"session {session} has changed nothing", "there is nothing to propose"
         )
+    if (pull := followed_pull(record)) and not branch:
+        if repository or base or draft or body is not None or remote != "origin":
+            raise InputError(
+                "usage",
+                f"session {session} pushes to pull request #{pull.number}, so only --title applies",
+                "to open another pull request, add --branch NAME",
+            )
+        return _plan_update(git, record, pull, snapshot, files, warnings, title)
     urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote)
     if not urls:
         raise InputError("invalid_input", f"there is no remote named {remote}", "name one with --remote")
-    asked = _request_as_typed(git, record, remote, repository, branch or record.branch, base)
+    asked = _request_as_typed(
+        git, record, remote, repository, branch or record.pushed_as or record.branch, base
+    )
     heads = remote_heads(git, urls.split("\n")[0])
     issue = linked_issue(git, record, asked.api_url)
     found = blocking(pulls.look_up(asked, issue=issue, pushed_as={*record.pull_requests, asked.branch}))
@@ -136,6 +153,50 @@ def plan_pull_request(
     )
 
 
+def _plan_update(
+    git: Git,
+    record: Record,
+    pull: PullOrigin,
+    snapshot: Snapshot,
+    files: list[FileChange],
+    warnings: list[str],
+    title: str | None,
+) -> PullRequestPlan:
+    """One more commit on the branch of the pull request that the session began from."""
+    api_url = load_config(None).github.api_url
+    found, source = read_open_pull(api_url, record.id, pull)
+    remote = remote_for(git, api_url, source)
+    urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote) or remote
+    tip = require_current(
+        git, record.id, pull, snapshot, remote_heads(git, urls.split("\n")[0]).get(source.branch)
+    )
+    request = PullRequest(
+        api_url=api_url,
+        repository=found.target.repository,
+        source=source.repository,
+        branch=source.branch,
+        base=found.target.branch,
+        title=mask(one_line(title or "", 256) or default_title(record)),
+        number=pull.number,
+        url=found.url,
+    )
+    if request.from_fork and not found.maintainers_may_push:
+        warnings.append(f"{found.author} does not allow edits by maintainers, so the push may be refused")
+    return PullRequestPlan(
+        session=record.id,
+        request=request,
+        remote=remote,
+        remote_urls=without_credentials(urls).split("\n"),
+        snapshot=snapshot,
+        files=files,
+        tip=tip,
+        also_merged=merged_from_target(git, snapshot, tip, found.target.branch),
+        pushes=tree_of(git, tip) != snapshot.tree,
+        also_sent=[],
+        warnings=[*warnings, *code_execution_warnings(files)],
+    )
+
+
 def open_pull_request(repo: Repository, plan: PullRequestPlan) -> PullRequestResult:
     """Call this only once a human has agreed to the plan. Repeating it finishes what a failure left."""
     repo.require_human("open a pull request")
@@ -170,7 +231,10 @@ def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
         warnings.append("the agent is still running; what it does from now on is not sent")
     if not record.reviewed or record.reviewed.tree != snapshot.tree:
         warnings.append(f"you have not reviewed the work as it is now: gz-ia session diff {record.id}")
-    return snapshot, warnings
+    if edits_beneath(repo.git, record, snapshot.fork):
+        warnings.append("the work began on uncommitted edits of yours, which are no part of it")
+    warnings += rewritten_warning(repo.git, record, snapshot.fork)
+    return on_committed_base(repo, record, snapshot), warnings
 
 
 def _request_as_typed(
@@ -219,9 +283,12 @@ def _push(repo: Repository, plan: PullRequestPlan) -> str:
     parents = [plan.tip] if plan.tip else []
     if not plan.tip or not is_ancestor(git, fork, plan.tip):
         parents.append(fork)
-    commit = user_commit(git, plan.snapshot.tree, parents, f"{request.title}\n")
+    commit = user_commit(git, plan.snapshot.tree, [*parents, *plan.also_merged], f"{request.title}\n")
     set_refs(git, {ref_name(plan.session, "pushed"): commit})  # first, so that a crash leaves us knowing it
     _remember(repo, plan.session, request)
+    with editing(repo, plan.session) as record:
+        if record.pull:
+            record.pull.pushed_from = fork
     journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
     journal.record("sending")
     try:

@@ -16,6 +16,14 @@ from harness.sessions.log import log_event
 from harness.sessions.paths import kept_ignored_files, work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
 from harness.sessions.schema import Record, Removal
+from harness.workflows.consent import (
+    Consent,
+    agreed,
+    cannot_ask,
+    consent_warning,
+    describe_stakes,
+    trust_session,
+)
 from harness.workflows.create import require_free_branch_and_folder, stored_checkout
 from harness.workflows.remove import remove_sessions
 from harness.worktrees.checkout_code import checkout_code_warning
@@ -44,7 +52,9 @@ class Restored(Model):
     warnings: list[str] = []
 
 
-def restore_session(repo: Repository, session: str, progress: Progress = silent) -> Restored:
+def restore_session(
+    repo: Repository, session: str, progress: Progress = silent, *, consent: Consent = cannot_ask
+) -> Restored:
     repo.require_human("restore a session")
     return_lfs_objects(repo, session)
     with locked(work_lock(repo, session)):
@@ -65,8 +75,11 @@ def restore_session(repo: Repository, session: str, progress: Progress = silent)
             warnings += _restore_in_place(repo, record, progress)
         else:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
-        warnings += checkout_code_warning(repo, load(repo, session))
     log_event(repo, session, "session.restored")
+    if record.pull and record.awaits_consent and consent(describe_stakes(record.pull)):
+        warnings += trust_session(repo, session, agreed, progress).warnings
+    else:
+        warnings += consent_warning(record) or checkout_code_warning(repo, load(repo, session))
     return Restored(session=session, restored=True, path=str(worktree_path(repo, record)), warnings=warnings)
 
 

@@ -77,7 +77,12 @@ def prepare_new(
     if point.pull:
         point.pull.trusted = bool(answer := consent(describe_stakes(point.pull)))
         if start and not answer:
-            raise refusal(point.pull, answer, "to check it out and run nothing, add --no-start")
+            raise refusal(
+                point.pull,
+                answer,
+                "to trust it, repeat with --yes",
+                "to check it out and run nothing, add --no-start",
+            )
     created = create_session(
         repo,
         name=name,

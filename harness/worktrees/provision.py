@@ -43,6 +43,8 @@ def make_ready(
 ) -> Readiness:
     """Every step after the checkout, for `new`, `check` and `restore` alike. `git` runs in the worktree."""
     register_env_files(repo.checkout, included)
+    if record.awaits_consent:
+        return Readiness([], [], None)
     hooks = _hooks_setting(repo)
     warnings = _post_checkout(repo, git.cwd, hooks, resolve(git, "HEAD") or record.base.commit)
     warnings += clone_submodules(git, repo.checkout)

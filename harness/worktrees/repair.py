@@ -62,7 +62,12 @@ def rebuild_record(
         port=port,
         driver=first.get("driver", "shell"),
         mode=first.get("mode", "supervised"),
+        dir=first.get("dir"),
+        human_edits=first.get("human_edits", []),
+        pull=first.get("pull"),
     )
+    if record.pull:
+        record.pull.trusted = False  # a sync may have brought commits that the human has not agreed to
     kept = refs.get(ref_name(session, "removed"))
     if kept and not os.path.lexists(worktree_path(repo, record)):
         tree, head = tree_of(repo.git, kept), repo.git.text("rev-parse", f"{kept}^^")

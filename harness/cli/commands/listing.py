@@ -83,6 +83,7 @@ def print_sessions(sessions: "list[Session]") -> None:
 
 def print_session(session: "Session") -> None:
     base = f"{session.base.ref or 'detached HEAD'} at {session.base.commit[:8]}"
+    base += ", with your uncommitted edits" if session.with_changes else ""
     rows: dict[str, Span | None] = {
         "session": (session.id, "bold"),
         "state": _state(session),
@@ -94,6 +95,7 @@ def print_session(session: "Session") -> None:
         "branch": session.branch,
         "base": base + (f", {plural(session.behind, 'commit')} behind" if session.behind else ""),
         "path": session.path,
+        "starts in": session.dir,
         "ports": f"{session.port}-{session.port + 9}",
         "changes": _changes(session) if session.changes.files else None,
         "conflicts": (", ".join(session.conflicts), "red") if session.conflicts else None,

@@ -51,16 +51,20 @@ def exec_(
 
     from harness.sessions.records import load_present
     from harness.worktrees.locate import open_worktree, session_environment
+    from harness.worktrees.start_folder import lost_folder_warning, start_folder
 
     repo, session = open_session(session)
     repo.require_human("run a command in a session")
     if not command:
         raise InputError("usage", "name a command to run", f"gz-ia session exec {session} -- git status")
     record = load_present(repo, session)
-    os.chdir(open_worktree(repo, record).cwd)
+    worktree = open_worktree(repo, record).cwd
+    for warning in lost_folder_warning(worktree, record):
+        output.warn(warning)
+    os.chdir(folder := start_folder(worktree, record))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     try:
-        os.execvpe(command[0], command, session_environment(repo, record))
+        os.execvpe(command[0], command, session_environment(repo, record) | {"PWD": str(folder)})
     except OSError as error:
         hint = f"for a shell line, write: gz-ia session exec {session} -- sh -c '…'"
         raise HarnessError("cannot_run", f"cannot run {command[0]}: {error.strerror}", hint) from error

@@ -41,6 +41,7 @@ def pr(
     """Show exactly what will be sent, then push the work and open a pull request.
 
     The work, committed or not, becomes one commit. Repeat the command to push what has changed since.
+    A session made with --pr pushes to that pull request.
     It needs GZ_IA_GITHUB_WRITE_TOKEN, and pushes with your own git credentials.
 
     Examples:
@@ -80,9 +81,10 @@ def _show(plan: "PullRequestPlan") -> None:
 
     request = plan.request
     if plan.pushes:
-        output.tell(
-            (f"Push to {request.branch} on {plan.remote}", "bold"), f" ({', '.join(plan.remote_urls)})"
-        )
+        place = (
+            request.source if plan.remote in plan.remote_urls else plan.remote
+        )  # a fork may have no remote
+        output.tell((f"Push to {request.branch} on {place}", "bold"), f" ({', '.join(plan.remote_urls)})")
         output.tell(
             f'One commit, "{request.title}". The branch then changes {plural(len(plan.files), "file")}:'
         )

@@ -14,6 +14,7 @@ from harness.cli.common import (
     open_sessions,
     pick_session,
 )
+from harness.cli.consent import TrustPull, consent_from
 from harness.core import output
 from harness.core.text import plural
 from harness.project.repository import find_repository
@@ -57,7 +58,7 @@ def rm(
             output.say(f"{result.session}: already removed")
 
 
-def restore(session: SessionId = None, json: Json = False) -> None:
+def restore(session: SessionId = None, yes: TrustPull = False, json: Json = False) -> None:
     """Bring back a removed session, or rebuild a worktree that was deleted, wholly or in part.
 
     Examples:
@@ -65,9 +66,8 @@ def restore(session: SessionId = None, json: Json = False) -> None:
     """
     from harness.workflows.restore import restore_session
 
-    result = restore_session(
-        *open_session(session or pick_session(find_repository(), removed=True)), output.tell
-    )
+    repo, session = open_session(session or pick_session(find_repository(), removed=True), exact=yes)
+    result = restore_session(repo, session, output.tell, consent=consent_from(yes))
     if json:
         output.print_json(result)
         return

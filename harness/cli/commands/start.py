@@ -1,15 +1,17 @@
 """`session new` and `session resume`."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import SessionId, open_session
+from harness.cli.common import SessionId, from_root, open_session
+from harness.cli.consent import TrustPull, consent_from
 from harness.cli.run_flags import RunFlags, run_options, with_run_flags
 from harness.core import output
-from harness.core.errors import InputError
+from harness.core.errors import HarnessError, InputError
 from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
 
@@ -28,8 +30,19 @@ def new(
         str | None,
         typer.Option("--base", metavar="REF", help="Start from REF, or a remote's branch, and not HEAD."),
     ] = None,
+    with_changes: Annotated[
+        bool, typer.Option("--with-changes", help="Start from your uncommitted edits too. They stay yours.")
+    ] = False,
+    pr: Annotated[
+        str | None,
+        typer.Option("--pr", metavar="N", help="Start from a pull request: N, OWNER/REPO#N or a URL."),
+    ] = None,
     branch: Annotated[
         str | None, typer.Option("--branch", metavar="NAME", help="The exact name of the session's branch.")
+    ] = None,
+    folder: Annotated[
+        str | None,
+        typer.Option("--dir", metavar="PATH", help="The folder in which the agent and exec start."),
     ] = None,
     issue: Annotated[
         str | None,
@@ -38,6 +51,7 @@ def new(
         ),
     ] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
+    yes: TrustPull = False,
     *,
     flags: RunFlags,
 ) -> None:
@@ -49,6 +63,7 @@ def new(
       gz-ia session new --driver claude --mode supervised
       gz-ia session new --name fix-login --detach -p "Fix the login redirect"
       gz-ia session new --mode autonomous --headless --prompt-file task.md
+      gz-ia session new --with-changes --dir . --branch feature/ABC-123
       gz-ia session new --driver shell -- make test
     """
     from harness.workflows.start import prepare_new
@@ -60,9 +75,21 @@ def new(
         )
     options = run_options(context, flags)
     repo = find_repository()
-    new = NewOptions(base=base, branch=branch, issue=issue)
-    prepared = prepare_new(repo, options, name=name, new=new, start=not no_start, progress=output.tell)
+    # Resolved, because git tracks a linked folder under its real name.
+    inside = None if folder is None else from_root(repo, folder and os.path.realpath(folder))
+    new = NewOptions(base=base, with_changes=with_changes, pr=pr, branch=branch, dir=inside, issue=issue)
+    prepared = prepare_new(
+        repo, options, name=name, new=new, start=not no_start, consent=consent_from(yes), progress=output.tell
+    )
+    if folder is None and not prepared.existed:
+        _mention_dir(repo)
     _run_and_report(repo, prepared, json=flags.json)
+
+
+def _mention_dir(repo: Repository) -> None:
+    with suppress(HarnessError):
+        if (here := from_root(repo, ".")) != ".":
+            output.note(f"the agent starts at the root of its worktree; --dir . would start it in {here}")
 
 
 @with_run_flags
@@ -72,6 +99,7 @@ def resume(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Begin a new conversation, which is told the work so far.")
     ] = False,
+    yes: TrustPull = False,
     *,
     flags: RunFlags,
 ) -> None:
@@ -89,8 +117,8 @@ def resume(
 
     options = replace(run_options(context, flags), fresh=fresh)
     named = len(options.args) == len(flags.args or ())  # if not, the parser took the first of ARGS for the id
-    repo, session = open_session(session if named else None)
-    prepared = prepare_resume(repo, session, options, progress=output.tell)
+    repo, session = open_session(session if named else None, exact=yes)
+    prepared = prepare_resume(repo, session, options, consent=consent_from(yes), progress=output.tell)
     _run_and_report(repo, prepared, json=flags.json)
 
 

@@ -27,6 +27,8 @@ def sync(
     from harness.review.sync import sync_session
 
     result = sync_session(*open_session(session), onto, again=again)
+    for warning in result.warnings:
+        output.warn(warning)
     if json:
         output.print_json(result)
     elif result.synced:

@@ -12,7 +12,8 @@ from harness.git.trees import changes, edit_tree
 from harness.git.workfiles import working_entries
 from harness.isolation.leaks.report import Leak
 from harness.project.repository import Repository
-from harness.sessions.paths import all_ids, ref_name
+from harness.sessions.paths import ref_name
+from harness.sessions.records import load_all
 from harness.sessions.schema import Record
 from harness.worktrees.locate import open_worktree
 
@@ -21,8 +22,8 @@ def stash_entries(repo: Repository, record: Record) -> dict[str, str]:
     """The subject of each of the human's entries, by its commit. Those made in a session are not theirs."""
     listed = repo.git.maybe("log", "-g", "--no-show-signature", "--format=%H %s", "refs/stash", "--") or ""
     entries = (line.partition(" ") for line in listed.split("\n") if line)
-    prefix = record.branch.removesuffix(record.id)
-    ours = tuple(f"{on} {prefix}{session}: " for session in all_ids(repo) for on in ("WIP on", "On"))
+    branches = {record.branch, *(other.branch for other in load_all(repo)[0])} if listed else ()
+    ours = tuple(f"{on} {branch}: " for branch in branches for on in ("WIP on", "On"))
     return {commit: subject for commit, _, subject in entries if not subject.startswith(ours)}
 
 

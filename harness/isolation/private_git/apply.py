@@ -3,9 +3,10 @@
 import itertools
 import os
 import shutil
+from datetime import datetime
 
 from harness.core.files import write_atomically
-from harness.git.refs import list_refs, resolve, set_refs
+from harness.git.refs import list_refs, renamed_to, resolve, set_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import internal_commit, temporary_index, tree_of
 from harness.isolation.private_git.export import (
@@ -91,6 +92,10 @@ def _move(repo: Repository, record: Record, old: GitState, new: GitState) -> boo
     own = f"refs/heads/{record.branch}"
     (old_tip, old_head), (tip, head) = _position(old, own), _position(new, own)
     current = resolve(repo.git, own)
+    since = datetime.fromisoformat(record.created).timestamp()
+    if not current and (renamed := renamed_to(repo.git, own, since)):  # by the human, during the run
+        old_head, head = (renamed if at == own else at for at in (old_head, head))
+        own, current = renamed, resolve(repo.git, renamed)
     if current not in (old_tip, tip):
         return False
     if tip and tip != current:

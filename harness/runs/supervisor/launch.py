@@ -39,8 +39,10 @@ def plan_run(
     files, socket = run_files(repo, record.id), str(socket_folder / AGENT_SOCKET)
     shutil.rmtree(files, ignore_errors=True)
     env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": socket_folder.name}
+    env["PWD"] = str(isolation.folder)
     intent = spec.intent(
         worktree=worktree,
+        folder=isolation.folder,
         checkout=repo.checkout,
         private_dir=private_dir(files),
         env=without_write_token(env),
@@ -61,6 +63,11 @@ def plan_run(
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
     argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = AgentCommand(
-        argv, without_write_token(env), worktree, socket_folder.name, socket_folder, terminal=spec.interactive
+        argv,
+        without_write_token(env),
+        intent.cwd,
+        socket_folder.name,
+        socket_folder,
+        terminal=spec.interactive,
     )
     return LaunchPlan(launch, driver.translator(intent), command)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.widget import Widget
 
 from harness.core.errors import HarnessError
@@ -22,6 +22,17 @@ from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labe
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
+from harness.workflows.starting_point import NewOptions
+
+# The text fields of `NewOptions`: each label, with its field and its placeholder.
+_NEW = {
+    "Base": ("base", "HEAD"),
+    "Branch": ("branch", "from the name"),
+    "Dir": ("dir", "the root"),
+    "PR": ("pr", "its number, to start from it"),
+}
+_RESUME_ROWS = ("Driver", "Mode", "Run", "Model", "Args", "Allow")
+_NEW_ROWS = (*_RESUME_ROWS[:3], "Name Base", *_RESUME_ROWS[3:], "Branch Dir", "PR Edits")
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class FormValues:
 
     options: RunOptions = field(default_factory=RunOptions)
     name: str | None = None
-    base: str | None = None
+    new: NewOptions = field(default_factory=NewOptions)
     run_chosen: bool = False
     """Until the user chooses, a run is headless if there is something to work on unattended."""
 
@@ -54,6 +65,8 @@ class RunForm(Form):
         self.driver.value, self.mode.value = options.driver or "", options.mode or ""
         self.how.value = "interactive" if options.interactive else "headless"
         self.how.touched = values.run_chosen
+        self.edits = Choice()
+        self.edits.value = "take mine" if values.new.with_changes else "leave mine"
         self._given = values
         text = labelled("Prompt" if session else "Task", self.prompt)
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
@@ -63,7 +76,7 @@ class RunForm(Form):
         given, options = self._given, self._given.options
         return {
             "Name": Field(given.name or "", "generated"),
-            "Base": Field(given.base or "", "HEAD"),
+            **{label: Field(getattr(given.new, name) or "", hint) for label, (name, hint) in _NEW.items()},
             "Model": Field(options.model or "", "as before" if self._session else "the agent's own choice"),
             "Allow": Field(", ".join(options.allow), "approval rules, such as: @edits, pytest *"),
             "Args": Field(shlex.join(options.args), "for the agent; for shell, the command to run"),
@@ -74,7 +87,7 @@ class RunForm(Form):
 
     def body(self) -> Iterable[Widget]:
         """Only the text at first, so that typing can begin at once. Room is kept for the rest."""
-        self._fields.styles.min_height = min(12 if self._session else 14, self.app.size.height // 2 + 1)
+        self._fields.styles.min_height = min(12 if self._session else 15, self.app.size.height // 2 + 1)
         yield self._fields
 
     def on_mount(self) -> None:
@@ -82,10 +95,15 @@ class RunForm(Form):
 
     async def _add_settings(self) -> None:
         fields: dict[str, Widget] = {"Driver": self.driver, "Mode": self.mode, "Run": self.how, **self.inputs}
-        if self._session:
-            del fields["Name"], fields["Base"]
+        fields["Edits"] = self.edits
         if self.is_active:  # it may have been closed already
-            await self._fields.mount_all([labelled(*entry) for entry in fields.items()], after=0)
+            rows = [
+                Horizontal(*(labelled(label, fields[label]) for label in row.split()), classes="row")
+                for row in (_RESUME_ROWS if self._session else _NEW_ROWS)
+            ]
+            await self._fields.mount_all(rows, after=0)
+            if not self._session:
+                self.edits.offer(("leave mine", "take mine"), self.edits.value)
             await self._find_drivers()
 
     async def _find_drivers(self) -> None:
@@ -122,7 +140,9 @@ class RunForm(Form):
             allow=self._rules(),
             args=self._arguments() or (),
         )
-        return FormValues(options, self._typed("Name"), self._typed("Base"), self.how.touched)
+        typed = {name: self._typed(label) for label, (name, _) in _NEW.items()}
+        new = NewOptions(with_changes=self.edits.value == "take mine", **typed)
+        return FormValues(options, self._typed("Name"), new, self.how.touched)
 
     def _rules(self) -> tuple[str, ...]:
         """They are separated by commas, except inside quotes."""
@@ -183,3 +203,4 @@ class RunForm(Form):
 
     def _show_error(self, error: HarnessError) -> None:
         self.page.show([(), *paragraph(error.with_hints, "bad", [("✗ ", "bad")])])
+        self.call_after_refresh(self._fields.scroll_end, animate=False)  # a small screen hides the last lines

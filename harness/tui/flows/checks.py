@@ -10,6 +10,7 @@ from harness.tui.render.spans import HANG, Line, paragraph
 
 async def sync(controller: Controller, row: Row) -> None:
     result = await controller.run(calls.sync_session(controller.repo, row.id), commits=True)
+    controller.main_screen.show_notices(result.warnings)
     if result.synced:
         controller.done(
             f"{row.id}: merged {result.source}, which changed {plural(len(result.files), 'file')}"

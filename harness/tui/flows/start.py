@@ -9,8 +9,8 @@ from harness.tui.calls import Call
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import FormValues, RunForm
+from harness.tui.render.spans import paragraph
 from harness.workflows.start import Prepared, foreground_argv
-from harness.workflows.starting_point import NewOptions
 
 
 async def new(controller: Controller, row: Row | None) -> None:
@@ -18,14 +18,17 @@ async def new(controller: Controller, row: Row | None) -> None:
         controller,
         None,
         FormValues(),
-        lambda f: calls.new_session(controller.repo, f.options, f.name, NewOptions(base=f.base)),
+        lambda f, yes: calls.new_session(controller.repo, f.options, f.name, f.new, yes=yes),
     )
 
 
 async def resume(controller: Controller, row: Row) -> None:
     recorded = FormValues(RunOptions(driver=row.session.driver, mode=row.session.mode))
     await _start(
-        controller, row.id, recorded, lambda f: calls.resume_session(controller.repo, row.id, f.options)
+        controller,
+        row.id,
+        recorded,
+        lambda f, yes: calls.resume_session(controller.repo, row.id, f.options, yes=yes),
     )
 
 
@@ -33,12 +36,12 @@ async def _start(
     controller: Controller,
     session: str | None,
     blank: FormValues,
-    call_for: Callable[[FormValues], Call[Prepared]],
+    call_for: Callable[[FormValues, bool], Call[Prepared]],
 ) -> None:
     draft = ("run", session or "")
     while True:
         form = RunForm(
-            controller.repo, session, controller.drafts.pop(draft, blank), lambda f: call_for(f).line
+            controller.repo, session, controller.drafts.pop(draft, blank), lambda f: call_for(f, False).line
         )
         submitted, values = await controller.ask(form), form.values
         if not submitted:
@@ -47,7 +50,7 @@ async def _start(
             return
         try:
             cursor_was_on = controller.main_screen.selected and controller.main_screen.selected.id
-            prepared = await controller.run(call_for(values))
+            prepared = await _run_with_consent(controller, call_for(values, False), call_for(values, True))
             if prepared.existed:
                 message = f"session {prepared.session} already exists, so nothing was started"
                 raise InputError("name_taken", message, "give this one another name")
@@ -70,3 +73,16 @@ async def _start(
     else:
         controller.hand_over_terminal([*foreground_argv(controller.repo, id), *calls.run_flags(options)])
         controller.say(f"back from {id}")
+
+
+async def _run_with_consent(
+    controller: Controller, call: Call[Prepared], trusting: Call[Prepared]
+) -> Prepared:
+    try:
+        return await controller.run(call)
+    except HarnessError as error:
+        if not (stakes := error.details.get("stakes")):
+            raise
+    if not await controller.confirm("Trust this pull request?", paragraph(stakes), "trust it", trusting):
+        raise HarnessError("declined", "you declined; nothing was started")
+    return await controller.run(trusting)

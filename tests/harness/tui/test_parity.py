@@ -55,7 +55,7 @@ def comparable(name, value):
     if isinstance(value, GetPlan):
         return value.tree, {**vars(value.options), "paths": list(value.options.paths)}
     # A patch that is piped must hold binary files too; how output is shown is each view's own business.
-    return None if name in ("progress", "binary") else value
+    return None if name in ("progress", "teardown_output", "binary", "consent") else value
 
 
 async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, monkeypatch):
