@@ -62,6 +62,8 @@ def deny(repo: Repository, id: str, reason: str = "") -> Decided:
 
 def spell_out(repo: Repository, approval: Approval) -> list[Line]:
     """The whole request, line by line. For a write to GitHub this may ask GitHub who would act."""
+    # After an upgrade, a supervisor of the first release passes its own class, which has fewer fields.
+    approval = Approval.model_validate(dict(approval))
     if approval.action and (exact := proposed_comments.describe(repo, approval)):
         return [(line, "text") for line in exact.split("\n")]
     return input_lines(approval, worktree_path(repo, load(repo, approval.session)) if approval.call else None)
