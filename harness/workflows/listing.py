@@ -8,6 +8,7 @@ from typing import Literal
 
 from harness.core.errors import HarnessError
 from harness.core.model import Mode, Model
+from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
@@ -68,6 +69,8 @@ class Session(Model):
     task: str | None
     activity: str | None
     last_message: str | None
+    queued_messages: list[str] = []
+    """Sent to a headless run, and waiting for its next turn or the next run."""
     run: RunView | None
     sandbox: Literal["repo", "off"] | None
     """What applied to the latest run; None before the first."""
@@ -177,6 +180,9 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
             session.warnings += consent_warning(record)
         if record.dir and isinstance(summary, Summary):
             session.warnings += lost_folder_warning(Path(session.path), record)
+    if record.queued_messages and record.state in ("finished", "failed", "stopped", "lost"):
+        waiting = plural(len(record.queued_messages), "queued message")
+        session.warnings.append(f"{waiting} will go to the next run: gz-ia session resume {record.id}")
     if isinstance(summary, HarnessError):
         session.warnings.append(summary.with_hints)
     elif summary:
@@ -191,5 +197,5 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 _COPIED = (
     *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "port", "created"),
-    *("task", "activity", "last_message"),
+    *("task", "activity", "last_message", "queued_messages"),
 )

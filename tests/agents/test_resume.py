@@ -58,6 +58,20 @@ def test_pi_gets_back_only_the_tools_that_its_user_wants(agent, session, model):
     assert session.changed() == ["by-repository", "by-tool"]
 
 
+def test_a_message_to_a_headless_run_is_its_next_turn(agent, session, model):
+    model.answering.clear()
+    model.will("First.", agent.shell("touch by-shell"), "Second.")
+    session.new("autonomous", "--headless", "--detach", "-p", TASK)
+
+    assert session.do("send", "Now the seal")["delivery"] == "queued"
+    model.answering.set()
+
+    [ended] = session.do("wait")["sessions"]
+    assert (ended["state"], ended["last_message"], ended["queued_messages"]) == ("finished", "Second.", [])
+    assert model.heard(TASK) and model.heard("Now the seal") and not model.heard("taking over")
+    assert (session.worktree / "by-shell").exists() and len(session.data("run.started")) == 1
+
+
 def test_a_lost_conversation_is_replaced_by_a_handover(agent, session, model, repo, terminal):
     def lose_conversation():
         shutil.rmtree(agent.home / agent.conversations)

@@ -90,6 +90,7 @@ def print_session(session: "Session") -> None:
         "reason": session.run.reason if session.run and session.state in ("failed", "lost") else None,
         "doing": session.activity,
         "task": one_line(session.task or "", 100),
+        "queued": "; ".join(map(one_line, session.queued_messages)),
         "agent": ", ".join(filter(None, (session.driver, session.mode, session.model))),
         "sandbox": session.sandbox,
         "branch": session.branch,

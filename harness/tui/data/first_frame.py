@@ -30,6 +30,7 @@ class _PartialSession:
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
     landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
+    queued_messages = ()
 
 
 def read_first_frame(repo: Repository) -> Overview:

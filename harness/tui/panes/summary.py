@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.core.text import plural
+from harness.core.text import one_line, plural
 from harness.project.repository import Repository
 from harness.tui import wording
 from harness.tui.data.rows import Row
@@ -37,6 +37,8 @@ def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) 
     task = (s.task or "").strip().split("\n")
     more = [f"… and {plural(len(task) - _TASK_LINES, 'more line')}"] * (len(task) > _TASK_LINES)
     lines += paragraph("\n".join(task[:_TASK_LINES] + more), "", _label("Task")) if s.task else []
+    for text in s.queued_messages:
+        lines += paragraph(one_line(text, 200), "", _label("Queued"))
     lines += [[*_label(label), HANG, *facts] for label, facts in _facts(repo, row).items() if facts]
     if s.last_message:
         lines += [(), *paragraph(s.last_message, "", _label("Says"))]
