@@ -17,6 +17,7 @@ def bridge_files(intent: Intent, plugin: Path, **settings: Any) -> dict[str, str
     run = {
         "mode": intent.mode,
         "interactive": intent.interactive,
+        "detached": intent.detached,
         "gate": gate_command(intent),
         "hook": intent.hook,
         "broken": GATE_FAILED,

@@ -34,6 +34,8 @@ class Intent:
     session: str
     mode: Mode
     interactive: bool
+    detached: bool = False
+    """Interactive, but nobody may be watching: ask with a `Request`, not in the agent's own dialog."""
     worktree: Path
     folder: Path | None = None
     """Where in the worktree the agent is started, if the human chose. See `cwd`."""

@@ -87,7 +87,7 @@ class Claude(Driver):
 
     def translator(self, intent: Intent) -> Translator:
         bypassed = intent.mode == "supervised" and _has_own_permission_hook(intent)
-        return ClaudeTranslator(intent, own_dialog=intent.interactive and not bypassed)
+        return ClaudeTranslator(intent, own_dialog=intent.interactive and not (intent.detached or bypassed))
 
 
 def _settings(intent: Intent) -> Json:

@@ -15,26 +15,39 @@ export const GzIa = async ({ client, directory }) => {
   let prefixes = [] // of the tools of the user's MCP servers, which have a dialog too
   const waiting = new Map() // gates, which an interrupted turn must give up
   const unasked = new Map() // commands that were left to the dialog, until it shows
-  const allowed = new Set() // calls that a rule allowed, whose dialog we answer
+  const allowed = new Set() // calls that gz-ia allowed, whose dialog we answer
+  const asksInInbox = run.detached && run.mode === "supervised"
 
   const hasDialog = (tool) =>
     Object.values(DIALOGS).flat().includes(tool) || prefixes.some((prefix) => tool.startsWith(prefix))
 
-  async function pass(call, sessionID) {
+  async function ask(payload, sessionID) {
     const controller = new AbortController()
     waiting.set(controller, sessionID)
-    const { verdict, reason } = await gate(call, controller.signal)
+    const reply = await gate(payload, controller.signal)
     waiting.delete(controller)
-    if (verdict === "allow" && call.dialog && run.mode === "supervised") allowed.add(call.id)
+    return { ...reply, interrupted: controller.signal.aborted }
+  }
+
+  async function pass(call, sessionID) {
+    const { verdict, reason } = await ask(call, sessionID)
+    if (verdict === "allow" && (asksInInbox || (call.dialog && run.mode === "supervised"))) allowed.add(call.id)
     if (verdict === "allow") return
     if (verdict !== "ask" || !call.dialog) throw new Error(reason)
     if (call.tool === "bash") unasked.set(call.id, call)
   }
 
-  // False if the question is still the human's, as is one about a folder outside the worktree.
-  async function answer({ id: permissionID, sessionID: id, permission, tool }) {
-    if (!allowed.has(tool?.callID) || !hasDialog(permission)) return false
-    const reply = { path: { id, permissionID }, body: { response: "once" } }
+  // False if the question is left to the dialog. Allowing a call does not cover a folder outside the worktree.
+  async function answer(question) {
+    const { id: permissionID, sessionID: id, permission, tool } = question
+    let response = "once"
+    if (!allowed.has(tool?.callID) || !hasDialog(permission)) {
+      if (!asksInInbox) return false
+      const { verdict, interrupted } = await ask({ type: "permission", properties: question }, id)
+      if (interrupted) return true
+      if (verdict !== "allow") response = "reject"
+    }
+    const reply = { path: { id, permissionID }, body: { response } }
     return client.postSessionIdPermissionsPermissionId(reply).then(
       ({ error }) => !error,
       () => false,
@@ -56,7 +69,7 @@ export const GzIa = async ({ client, directory }) => {
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      const dialog = run.interactive && hasDialog(tool)
+      const dialog = run.interactive && !run.detached && hasDialog(tool)
       const servers = prefixes.filter((prefix) => tool.startsWith(prefix))
       const prefix = servers.length === 1 ? servers[0] : null
       allowed.delete(callID) // some models reuse ids
@@ -76,7 +89,7 @@ export const GzIa = async ({ client, directory }) => {
     async event({ event }) {
       const { part, status, sessionID, permission, tool } = event.properties ?? {}
       if (event.type === "permission.asked" && permission === "bash") unasked.delete(tool?.callID)
-      if (event.type === "permission.asked" && allowed.size && (await answer(event.properties))) return
+      if (event.type === "permission.asked" && (allowed.size || asksInInbox) && (await answer(event.properties))) return
       if (part?.type === "tool" && isFinal(part)) allowed.delete(part.callID)
       if (status?.type === "idle") for (const [each, id] of waiting) if (id === sessionID) each.abort()
       if (REPORTED.test(event.type) || (event.type === "message.part.updated" && isFinal(part))) report(event)

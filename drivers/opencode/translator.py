@@ -1,11 +1,12 @@
 """opencode's stream, and what our plugin sends, as events. Both carry the same "parts"."""
 
+import json
 import os
 from collections.abc import Iterable
 
 from drivers.bridge import PluginTranslator, gated_call
 from drivers.calls import command_call
-from drivers.interface import Call, Intent, Request
+from drivers.interface import Call, Decision, Intent, Request
 from drivers.native import Json, amount, at, content, table, text, tokens
 from drivers.patches import patched_files
 
@@ -62,6 +63,9 @@ class OpencodeTranslator(PluginTranslator):
                 self._has_plugin = True
             case "tool":
                 return self.read_gate(payload)
+            case "permission":  # a dialog that nobody may be there to see
+                details = {"patterns": about.get("patterns"), **table(about, "metadata")}
+                return Request(text(about, "permission"), details)
             case "session.created" | "session.updated" if not at(about, "info", "parentID"):
                 self._top_level.add(text(about, "info", "id"))
             case "prompt" if top_level:
@@ -82,6 +86,11 @@ class OpencodeTranslator(PluginTranslator):
                     self.close_dialog(text(about, "reply") != "reject")
                     self._show_question()
         return None
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        if text(payload, "type") == "permission":
+            return json.dumps({"verdict": "allow" if decision and decision.allowed else "deny"})
+        return super().reply(payload, decision)
 
     def _read_status(self, status: Json) -> None:
         match text(status, "type"):

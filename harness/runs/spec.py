@@ -66,6 +66,7 @@ class RunSpec(RunOptions):
             session=self.session,
             mode=self.mode,
             interactive=self.interactive,
+            detached=self.interactive and self.detach,
             worktree=worktree,
             private_dir=private_dir,
             env=env,

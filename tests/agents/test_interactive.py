@@ -6,6 +6,7 @@ import pytest
 
 from tests.agents.model import INPUT_TOKENS
 from tests.agents.sessions import LONG_PROMPT, NAME, press_until
+from tests.support import Checkout
 
 pytestmark = pytest.mark.agents
 
@@ -64,6 +65,46 @@ def test_supervised_asks_on_the_terminal(agent, session, model, repo, terminal):
     assert set(session.changed()) - {"by-repository"} == {"by-tool"}
     assert len(said(session, "user")) == 2
     assert_tokens_counted_once(session, model)
+
+
+def test_a_detached_run_asks_in_the_inbox_and_whoever_attaches(agent, session, model, repo, terminal):
+    tree, refused = session.worktree, agent.shell("touch refused")
+    model.will(agent.write(tree / "by-tool", "x\n"), refused, agent.shell("touch attached"), "Written.")
+
+    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+
+    session.answer("by-tool", "allow")
+    session.answer("refused", "deny", "--reason", "Use the Makefile")
+    assert session.question()["answerable"] and not (tree / "attached").exists()
+    terminal.start(repo.path, "gz-ia", "session", "attach", NAME, size=(90, 30))
+    terminal.expect("touch attached")
+    terminal.expect("Allow? [y]es")
+    press_until(terminal, ["y", "Enter"], (tree / "attached").exists)
+    turns(session, 1)
+    terminal.expect("Written.")
+    assert set(session.changed()) - {"by-repository"} == {"attached", "by-tool"}
+    assert "Use the Makefile" in model.result(refused)
+    assert len(session.data("approval.requested")) == 3
+    session.do("stop")
+
+
+@pytest.mark.parametrize("agent", ["claude", "opencode"], indirect=True)
+def test_a_detached_agents_own_question_about_a_read_goes_to_the_inbox(agent, session, model, monkeypatch):
+    home = Checkout(agent.home)
+    home.write(".claude/settings.json", '{"permissions": {"ask": ["Read"]}}')
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"permission": {"external_directory": "ask"}}')
+    model.will(
+        agent.read(home.write("one/a.txt", "the walrus")), agent.read(home.write("two/b.txt", "the seal"))
+    )
+
+    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+
+    session.answer("one/", "allow")
+    session.answer("two/", "deny")
+    turns(session, 1)
+    assert model.heard("the walrus") and not model.heard("the seal")
+    assert [call["ok"] for call in session.data("tool.finished")] == [True, False]
+    session.do("stop")
 
 
 def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, model, repo, terminal, sandbox):
@@ -145,7 +186,7 @@ def test_an_approved_command_that_takes_long_is_running_not_waiting(agent, sessi
 
 
 @pytest.mark.parametrize("agent", ["claude"], indirect=True)
-def test_a_hook_of_the_users_cannot_answer_in_their_place(agent, session, model):
+def test_a_hook_of_the_users_cannot_answer_in_their_place(agent, session, model, terminal):
     allow = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
     hooks = {
         "PermissionRequest": [{"hooks": [{"type": "command", "command": f"echo '{json.dumps(allow)}'"}]}]
@@ -153,7 +194,7 @@ def test_a_hook_of_the_users_cannot_answer_in_their_place(agent, session, model)
     (agent.home / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
     model.will(agent.shell("touch refused"), agent.shell("touch allowed"))
 
-    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+    terminal.start(session.repo.path, "gz-ia", *session.new_command("supervised", "-p", "Go"))
 
     session.answer("refused", "deny")
     session.answer("allowed", "allow")
@@ -176,10 +217,10 @@ def test_a_command_that_opencode_sees_no_need_to_ask_about_is_asked_about(agent,
 
 
 @pytest.mark.parametrize("agent", ["pi"], indirect=True)
-def test_a_change_too_long_for_pis_dialog_goes_to_the_inbox(agent, session, model):
+def test_a_change_too_long_for_pis_dialog_goes_to_the_inbox(agent, session, model, terminal):
     model.will(agent.write(session.worktree / "by-tool", "line\n" * 200 + "the end"))
 
-    session.new("supervised", "--detach", "--interactive", "-p", "Go")
+    terminal.start(session.repo.path, "gz-ia", *session.new_command("supervised", "-p", "Go"))
 
     session.answer("the end", "allow")
     turns(session, 1)

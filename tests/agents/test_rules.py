@@ -36,10 +36,10 @@ def decisions(session):
     return [(data["decision"], data["rule"]) for data in session.data("approval.decided")]
 
 
-@pytest.mark.parametrize("form", ["--headless", "--interactive"])
-def test_allow_deny_and_a_kept_rule(agent, session, model, repo, form):
+@pytest.mark.parametrize("form", ["--headless", "--interactive", "foreground"])
+def test_allow_deny_and_a_kept_rule(agent, session, model, repo, terminal, form):
     repo.commit("Embed what git takes for a repository", {"embedded/HEAD": "ref: refs/heads/main\n"})
-    state, has_inbox = find_repository(repo.path), form == "--headless" or agent.name == "codex"
+    state, has_inbox = find_repository(repo.path), form != "foreground" or agent.name == "codex"
     if not has_inbox:  # the agent would ask in its own dialog, so this comes from an earlier "always"
         keep(state, None, ["touch kept"])
     tree = session.worktree
@@ -53,7 +53,10 @@ def test_allow_deny_and_a_kept_rule(agent, session, model, repo, form):
         *in_folder(agent, "embedded", "git log"),
     )
 
-    session.new("supervised", form, "--detach", "-p", "Go")
+    if form == "foreground":
+        terminal.start(repo.path, "gz-ia", *session.new_command("supervised", "-p", "Go"))
+    else:
+        session.new("supervised", form, "--detach", "-p", "Go")
 
     if has_inbox:
         assert session.question()["input"]["command"] == "touch kept"

@@ -154,6 +154,19 @@ def test_on_a_terminal_it_is_a_conversation(gz, project, model, terminal):
     ]
 
 
+@pytest.mark.slow
+def test_detached_on_a_terminal_it_asks_in_the_inbox(gz, project, model, terminal):
+    writes = [reply(call("write_file", path=name, content="x")) for name in ("refused", "allowed")]
+    model.will(*writes, reply("Written."))
+    project.gz(*NEW, "--detach", "--interactive", "-p", "Go")
+    gz("approval", "deny", request(gz)["id"], "--reason", "Not that one")
+    gz("approval", "allow", request(gz)["id"])
+    eventually(lambda: gz.json("session", "show", "work")["state"] == "idle")
+    gz("session", "stop", "work")
+    assert "Not that one" in model.results[0]
+    assert list(project.changed("work")) == ["allowed"]
+
+
 def test_unknown_arguments_are_refused_before_a_session_is_made(gz, project):
     assert "--max-turns N" in project.gz(*NEW, "-p", "Go", "--", "--yolo", code=1).stderr
     assert gz.json("session", "list")["sessions"] == []

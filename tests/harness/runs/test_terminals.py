@@ -155,6 +155,18 @@ def test_an_interactive_run_borrows_the_screen_to_ask(runs, repo, terminal):
     terminal.expect("> 1 bytes")
 
 
+@pytest.mark.slow
+def test_attaching_from_a_narrower_terminal_shows_the_whole_request(runs, repo, terminal):
+    runs.start("ask('Bash', command='x' * 80 + '; the-end'); Path('answered').touch()", interactive=True)
+    expect_screen(runs, "Allow?")
+    terminal.start(repo.path, GZ_IA, "session", "attach", "s", size=(60, 30))
+    terminal.expect("the-end")
+    terminal.expect("Allow?")
+    terminal.press("y", "Enter")
+    assert runs.ended().state == "finished"
+    assert runs.data("approval.decided")[0]["allowed"]
+
+
 def test_a_detached_run_outlives_the_tmux_that_started_it_and_can_be_attached(
     runs, repo, terminal, monkeypatch
 ):
