@@ -12,7 +12,7 @@ from harness.core import secrets
 from harness.core.files import is_cache
 
 _USUAL = (".env", ".env.local")  # `setup` or the agent may copy these without our knowing
-_FILE_NAME = r"(?!.*\.(example|sample|template|dist)$)(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars)"
+ENV_FILE_NAME = r"(?!.*\.(example|sample|template|dist)$)(\.env([._-].*)?|.*\.env|\.envrc|\.dev\.vars)"
 _LARGEST = 2**20
 _SETTING_NAME = (
     r"(?i)(^|_)(NAME|TITLE|ENV|ENVIRONMENT|MODE|LEVEL|HOSTS?|HOSTNAME|DOMAIN|ORIGINS?|REGION|TZ|TIMEZONE|LANG|"
@@ -38,13 +38,13 @@ def register_when_needed(folder: Path, copied: tuple[str, ...], revision: object
 def _env_files(folder: Path, copied: Sequence[str]) -> Iterator[Path]:
     for entry in {*_USUAL, *copied}:
         path = folder / entry
-        if re.fullmatch(_FILE_NAME, path.name):
+        if re.fullmatch(ENV_FILE_NAME, path.name):
             yield path
         for parent, folders, names in os.walk(path):
             if is_cache(Path(parent)):
                 folders.clear()
             else:
-                yield from (Path(parent, name) for name in names if re.fullmatch(_FILE_NAME, name))
+                yield from (Path(parent, name) for name in names if re.fullmatch(ENV_FILE_NAME, name))
 
 
 def _register(text: str) -> None:

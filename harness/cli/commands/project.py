@@ -1,26 +1,80 @@
 """`init` and `trust`."""
 
-from harness.cli.common import Json, Yes, confirm
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli.common import Json, Yes, can_ask, confirm
 from harness.core import output
 from harness.project.repository import find_repository
 
+if TYPE_CHECKING:
+    from harness.workflows.project import Initialised, Proposal
 
-def init(json: Json = False) -> None:
-    """Write a commented .harness/config.toml. Every other command works without it.
+
+def init(
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Take those four proposals without asking.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Look at the project, and propose its set-up.
+
+    It proposes .worktreeinclude, setup, check and where worktrees go, and keeps what the files already say.
+    Without a terminal or --yes, it only writes a commented .harness/config.toml.
 
     Examples:
       gz-ia init
+      gz-ia init --yes
     """
-    from harness.workflows.project import init_project
+    from harness.workflows.project import TAKEN_BY_YES, init_project
 
-    result = init_project(find_repository())
+    def agrees(proposal: "Proposal") -> bool:
+        return proposal.key in TAKEN_BY_YES if yes else can_ask() and _ask(proposal)
+
+    result = init_project(find_repository(), agrees)
     if json:
         output.print_json(result)
-    elif result.created:
-        output.done(f"wrote {result.path}")
-        output.hint("start an agent: gz-ia session new")
-    else:
-        output.say(f"{result.path} exists already")
+        return
+    _report(result)
+    if left := [] if yes or can_ask() else [p.key for p in result.proposals if p.key in TAKEN_BY_YES]:
+        output.hint(f"to set up {', '.join(left)}, run it on a terminal, or: gz-ia init --yes")
+    if result.untrusted:
+        output.hint(
+            f"the file already set {', '.join(result.untrusted)}; to read and accept that: gz-ia trust"
+        )
+    if result.written:
+        output.hint("start an agent: gz-ia new")
+
+
+def _ask(proposal: "Proposal") -> bool:
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    output.tell((proposal.key, "bold"), (f": {proposal.reason}", "dim"))
+    for line in _lines(proposal):
+        output.tell("  ", (line, "cyan"))
+    answer = questionary.confirm(proposal.question, output=create_output(sys.stderr)).unsafe_ask()
+    output.tell()
+    return bool(answer)
+
+
+def _lines(proposal: "Proposal") -> list[str]:
+    return [proposal.value] if isinstance(proposal.value, str) else proposal.value
+
+
+def _report(result: "Initialised") -> None:
+    from harness.project.config import TEAM_FILE
+
+    if not result.written:
+        output.say(
+            f"{result.path} exists already", "" if result.proposals else ", and there is nothing to add"
+        )
+    for name in result.written:
+        output.done(f"wrote {result.path.removesuffix(TEAM_FILE)}{name}")
+    accepted = (proposal for proposal in result.proposals if proposal.accepted)
+    output.table((), [((f"  {p.key}", "dim"), line) for p in accepted for line in _lines(p)])
 
 
 def trust(yes: Yes = False, json: Json = False) -> None:
