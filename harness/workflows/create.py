@@ -1,6 +1,7 @@
 """Make a session: its record, its branch and a worktree that is ready to use."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,13 +15,14 @@ from harness.core.secrets import mask
 from harness.core.text import plural
 from harness.git.refs import list_refs, set_refs
 from harness.git.status import read_status
-from harness.project.config import load_config
+from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
 from harness.sessions.paths import (
     RefKind,
+    all_ids,
     names_lock,
     record_path,
     ref_name,
@@ -30,10 +32,11 @@ from harness.sessions.paths import (
 )
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Record, now
+from harness.workflows.detect import lacking
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
-from harness.worktrees.includes import included_paths
+from harness.worktrees.includes import INCLUDE_FILE, included_paths
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.ports import free_port
 from harness.worktrees.provision import make_ready
@@ -63,38 +66,39 @@ def create_session(
 ) -> Created:
     """`remembered` is `RunOptions.remembered`, of which the driver and the mode are required."""
     repo.require_human("create a session")
-    session = generate_id(repo) if name is None else validate_id(name)
-    if existing := _existing(repo, session):
+    if name is not None and (existing := _existing(repo, validate_id(name))):
         return existing
     config, point = load_config(repo), point or find_starting_point(repo, NewOptions())
     folder = worktrees_folder(repo)
     included = included_paths(repo, folder)
     register_env_files(repo.checkout, included)
-    record = Record(
-        id=session,
-        created=now(),
-        state="creating",
-        origin=stored_checkout(repo),
-        origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
-        worktree=stored_worktree(repo, folder / session),
-        branch=point.branch or config.branch_prefix + session,
-        base=point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
-        dir=point.dir,
-        human_edits=[point.base.commit] if point.has_edits else [],
-        pull=point.pull,
-        port=0,
-        task=mask(task),
-        issue=issue,
-        issue_repository=issue_repository,
-        args=list(args) if mask(list(args)) == list(args) else [],
-        **remembered,
-    )
-    record.provisioned.setup_pending = not record.awaits_consent and bool(config.setup)
+    set_up = bool(config.setup) or any((repo.checkout / file).exists() for file in (TEAM_FILE, INCLUDE_FILE))
 
     # Not the session's work lock: taking that makes its folder, which a refused `new` must not leave behind.
     with locked(names_lock(repo)) as naming:
+        session = name or generate_id(mask(task), _taken_names(repo, config.branch_prefix, folder))
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
+        record = Record(
+            id=session,
+            created=now(),
+            state="creating",
+            origin=stored_checkout(repo),
+            origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
+            worktree=stored_worktree(repo, folder / session),
+            branch=point.branch or config.branch_prefix + session,
+            base=point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
+            dir=point.dir,
+            human_edits=[point.base.commit] if point.has_edits else [],
+            pull=point.pull,
+            port=0,
+            task=mask(task),
+            issue=issue,
+            issue_repository=issue_repository,
+            args=list(args) if mask(list(args)) == list(args) else [],
+            **remembered,
+        )
+        record.provisioned.setup_pending = not record.awaits_consent and bool(config.setup)
         require_free_branch_and_folder(repo, record)
         notices = [*point.notices, *_free_name(repo, session)]
         if record.origin_link and folder.is_relative_to(repo.checkout):
@@ -108,7 +112,7 @@ def create_session(
             save(repo, record)
             release(naming)
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
-                behind = pool.submit(_uncommitted_notice, repo, point)
+                behind = pool.submit(_left_behind, repo, point, set_up)
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
             run_setup(repo, load(repo, session), progress)
     record = load(repo, session)
@@ -134,6 +138,14 @@ def _existing(repo: Repository, session: str) -> Created | None:
     if record_path(repo, session).exists() and (record := load(repo, session)).state != "removed":
         return Created(record, existed=True, notices=notices)
     return None
+
+
+def _taken_names(repo: Repository, branch_prefix: str, folder: Path) -> set[str]:
+    """A session that `prune` has forgotten may have left a branch, here or on a remote."""
+    branches = list_refs(repo.git, f"refs/heads/{branch_prefix}*", f"refs/remotes/*/{branch_prefix}*")
+    start = rf"^refs/(heads|remotes/[^/]+)/{re.escape(branch_prefix)}"
+    folders = os.listdir(folder) if folder.is_dir() else []
+    return {*all_ids(repo), *folders, *(re.sub(start, "", ref) for ref in branches)}
 
 
 def _free_name(repo: Repository, session: str) -> list[str]:
@@ -181,11 +193,18 @@ def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
         )
 
 
-def _uncommitted_notice(repo: Repository, point: StartingPoint) -> list[str]:
-    if not point.leaves_edits or not (paths := read_status(repo.git).paths):
+def _left_behind(repo: Repository, point: StartingPoint, set_up: bool) -> list[str]:
+    """Uncommitted changes, and in a project that was never set up, the ignored files that it needs."""
+    if set_up and not point.leaves_edits:
         return []
-    count = plural(len(paths), "uncommitted change")
-    return [f"left behind in your checkout: {count} (--with-changes takes them along)"]
+    status, notices = read_status(repo.git, "--ignored=no" if set_up else "--ignored=matching"), []
+    if point.leaves_edits and status.paths:
+        count = plural(len(status.paths), "uncommitted change")
+        notices.append(f"left behind in your checkout: {count} (--with-changes takes them along)")
+    if names := lacking(repo.checkout, status.ignored):
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        notices.append(f"the worktree lacks {', '.join(names[:3])}{more}; to set the project up: gz-ia init")
+    return notices
 
 
 def _make_worktree(

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -109,6 +110,8 @@ class EventHandler:
                 recorder.save()
             case events.Message(text, role):
                 recorder.publish("message", role=role, text=text)
+                if role == "user":
+                    self._take_as_task(text.strip())
                 if role == "assistant" and text.strip():
                     record.last_message = shorten(mask(text), LONGEST_MESSAGE)
                     self.has_acted = True
@@ -134,6 +137,14 @@ class EventHandler:
             case events.Note(text):
                 recorder.note(text)
                 record.activity = summary(text)
+
+    def _take_as_task(self, prompt: str) -> None:
+        """The first prompt typed in the agent's own screen. One that we gave it may be a handover."""
+        record = self._recorder.record
+        is_command = re.fullmatch(r"/[\w:-]+", prompt)  # such as /model
+        if prompt and not (record.task or self.translator.intent.prompt or is_command):
+            record.task = shorten(mask(prompt), LONGEST_MESSAGE)
+            self._recorder.save()
 
     def _ready(self) -> None:
         self.confirmed = True

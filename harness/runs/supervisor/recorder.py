@@ -31,6 +31,7 @@ _LOGGED = (
 _RUN_FIELDS = (
     "state",
     "stage",
+    "task",
     "activity",
     "last_message",
     "queued_messages",
