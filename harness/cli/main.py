@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from harness import __version__
+from harness.cli.groups import Commands
 from harness.cli.tree import COMMANDS, CONTEXT, LazyCommands, split_help, turn_on_debug
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
@@ -46,12 +47,13 @@ def root(
 ) -> None:
     """Run coding agents side by side in git worktrees, and decide what lands.
 
-    With no command, opens the dashboard.
+    With no command, opens the dashboard. `gz-ia new` is short for `gz-ia session new`, and so on.
 
     Examples:
-      gz-ia session new --name fix-login -p "Fix the login redirect"
-      gz-ia session diff fix-login
-      gz-ia session get fix-login
+      gz-ia init
+      gz-ia new -p "Fix the login redirect"
+      gz-ia diff fix-login-redirect
+      gz-ia get fix-login-redirect
     """
     if context.invoked_subcommand is None:
         _open_dashboard()
@@ -65,7 +67,7 @@ def _open_dashboard() -> None:
 
 def build() -> Any:
     text, examples = split_help(root.__doc__ or "")
-    app = typer.Typer(rich_markup_mode=None, context_settings=CONTEXT)
+    app = typer.Typer(cls=Commands, rich_markup_mode=None, context_settings=CONTEXT)
     app.callback(invoke_without_command=True, help=text, epilog=f"\b\nExamples:\n{examples}")(root)
     command: Any = typer.main.get_command(app)
     command.commands = LazyCommands(COMMANDS)

@@ -6,7 +6,9 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
+
+from harness.cli.groups import Commands
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ COMMANDS: dict[str, str | Group] = {
             "show": "listing:show",
             "path": "path:path",
             "exec": "path:exec_",
+            "open": "editor:open_",
             "attach": "control:attach",
             "send": "control:send",
             "stop": "control:stop",
@@ -115,7 +118,7 @@ class LazyCommands(MutableMapping[str, Any]):
 
 def _build(name: str, entry: str | Group) -> Any:
     if isinstance(entry, Group):
-        group = TyperGroup(name=name, help=entry.help, no_args_is_help=True, rich_markup_mode=None)
+        group = Commands(name=name, help=entry.help, no_args_is_help=True, rich_markup_mode=None)
         group.commands = LazyCommands(entry.commands)
         return group
     module, _, attribute = entry.partition(":")

@@ -11,6 +11,14 @@ from harness.sessions.paths import log_path
 from harness.sessions.records import is_live, load
 from harness.workflows.recovery import recover
 
+# The stored names mislead: PENDING reads as waiting.
+_STAGE_WORDS = {"READ": "reading", "PENDING": "working", "FINISH": "ended"}
+
+
+def stage_in_words(event: Event) -> str:
+    stage = event.get("stage") or ""
+    return _STAGE_WORDS.get(stage, stage)
+
 
 def session_events(repo: Repository, session: str, *, follow: bool = False) -> Iterator[Event]:
     """With `follow`, goes on until no run is live."""
@@ -44,7 +52,7 @@ def summarise_event(event: Event) -> str:
             words = [
                 data.get("status"),
                 data.get("state") in ("stopped", "lost") and f"({data['state']})",
-                stage and f"in {stage}:",
+                stage and ("before any change:" if stage == "READ" else "while working:"),
                 data.get("reason"),
             ]
         case "message":

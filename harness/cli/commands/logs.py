@@ -25,7 +25,7 @@ def logs(
     from datetime import datetime
     from json import dumps
 
-    from harness.workflows.logs import session_events, summarise_event
+    from harness.workflows.logs import session_events, stage_in_words, summarise_event
 
     for event in session_events(*open_session(session), follow=follow):
         if json:
@@ -33,6 +33,6 @@ def logs(
         else:
             clock = datetime.fromisoformat(event["ts"]).astimezone().time().isoformat("seconds")
             kind = (f"{event['type']:19}", _STYLES.get(event["type"], ""))
-            output.say((f"{clock} {event.get('stage') or '':8}", "dim"), kind, summarise_event(event))
+            output.say((f"{clock} {stage_in_words(event):8}", "dim"), kind, summarise_event(event))
         if follow:
             sys.stdout.flush()

@@ -11,7 +11,7 @@ from harness.sessions.paths import log_path
 from harness.tui import wording
 from harness.tui.data.rows import Row
 from harness.tui.render.spans import Line, Span
-from harness.workflows.logs import summarise_event
+from harness.workflows.logs import stage_in_words, summarise_event
 
 _MOST_EVENTS = 500
 _CLOSES = {"tool.finished": "tool.started", "approval.decided": "approval.requested"}
@@ -56,7 +56,7 @@ def timeline(events: Sequence[Event]) -> list[Line]:
         timed = end < len(entries) and stage != "FINISH" and entries[end][0]["type"] != "run.started"
         took = f"  {_between(first, entries[end][0])}" if timed else ""
         if first["type"] != "session.created":  # only runs have stages
-            lines.append([("── ", "rule"), (stage, "bold"), (took, "dim")])
+            lines.append([("── ", "rule"), (stage_in_words(first), "bold"), (took, "dim")])
         lines += [_line(*entry) for entry in entries[start:end]]
     return lines
 

@@ -120,7 +120,7 @@ async def test_the_panes_report_a_run(sessions):
         await user.sees("All done", "sandbox off", "A a.py")
         await user.press("3")
         await user.sees(
-            "── READ", "── PENDING", "── FINISH", "s  ✓ tool     Edit a.py", "$ gz-ia session logs s"
+            "── reading", "── working", "── ended", "s  ✓ tool     Edit a.py", "$ gz-ia session logs s"
         )
         await user.press("4")
         await user.sees("No agent is running")
