@@ -1,5 +1,7 @@
 """Sessions that start from a pull request, or from uncommitted edits, and what `session pr` sends of them."""
 
+import json
+
 import pytest
 
 from tests.harness.github.standins import Answer
@@ -46,14 +48,14 @@ def ran(project, tmp_path):
 
 
 def test_without_consent_nothing_is_copied_or_run(gz, project, fork, ran):
-    error = gz.error(*NEW[:-2], "--pr", "octo/demo#7")
+    error = json.loads(gz(*NEW[:-1], "octo/demo#7", "--json", "--", "true", code=1).stdout)["error"]
     assert error["kind"] == "confirmation_required" and "--yes" in error["hints"][0]
     assert gz.json("session", "list")["sessions"] == []
     work = Checkout(gz.json(*NEW, "--no-start")["path"])
     assert work.head == fork.head
     work.write("more.txt", "x\n")
-    for command in (("resume", "s"), ("check", "s"), ("get", "s", "--yes")):
-        assert gz.error("session", *command)["kind"] == "confirmation_required"
+    for command in (("resume", "s", "--", "true"), ("check", "s"), ("get", "s", "--yes")):
+        assert "session trust s" in gz("session", *command, code=1).stderr
     gz("session", "rm", "s", "--force")
     assert "session trust s" in gz("session", "restore", "s").stderr
     assert ran() == [] and not (work / ".env").exists()
