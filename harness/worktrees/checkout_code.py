@@ -28,13 +28,15 @@ HINTS = (
 
 def checkout_code_warning(repo: Repository, record: Record) -> list[str]:
     """For a session whose worktree has just been made ready."""
+    if record.awaits_consent:
+        return []
     worktree, commands = worktree_path(repo, record), []
     with suppress(HarnessError):  # not trusted yet
         commands = load_config(repo).check
     env = command_environment(repo, worktree, record.port)
     found = find_checkout_code(repo, worktree, env, record.provisioned.copied, commands)
     heading = "this worktree can still load your checkout's code, and no check passes while it can:"
-    return [f"{listing(heading, found)}\n{HINTS[0]}"] if found else []
+    return [f"{listing(heading, found)}\n  to fix it, {HINTS[0]}"] if found else []
 
 
 def find_checkout_code(
@@ -97,6 +99,9 @@ def _python_paths(
         *(f"{worktree}/{c}" for c in copied),
     ]
     own = [Path(folder) for folder in near if os.path.exists(f"{folder}/pyvenv.cfg")]
+    active = any(env.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    if not (commands or own or active or any(map(_is_python_project, (str(worktree), *near)))):
+        return  # so that `new` costs other projects nothing
     prefixes = {*own, *_prefixes_in_use(repo, worktree, env, commands, own)}
     for site in sorted({site for prefix in prefixes for site in _site_folders(prefix, env)}):
         for entry in _entries(site):
@@ -139,9 +144,13 @@ def _uses_own_environment(command: str, worktree: Path, own: Sequence[Path]) -> 
     return bool(own) and (words[:2] == ["uv", "run"] or (worktree / words[0]).parent.parent in own)
 
 
+def _is_python_project(folder: Path | str) -> bool:
+    return any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+
+
 def _ask_prefix(repo: Repository, shim: Path) -> Iterator[Path]:
     """pyenv, asdf and mise choose a Python only as it starts. Asking is slow, so only in a Python project."""
-    if any((repo.checkout / name).exists() for name in ("pyproject.toml", "setup.py", "setup.cfg")):
+    if _is_python_project(repo.checkout):
         with suppress(OSError, subprocess.SubprocessError):
             argv = [str(shim), "-I", "-S", "-c", "import sys; print(sys.executable)"]
             said = subprocess.check_output(argv, cwd=repo.checkout, stderr=subprocess.DEVNULL, timeout=10)

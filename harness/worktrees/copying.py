@@ -17,7 +17,7 @@ from harness.core.files import is_cache
 from harness.project.repository import Repository
 from harness.worktrees.shell import Progress
 
-_LARGE = 50 * 2**20
+_SMALL, _LARGE = 2**20, 50 * 2**20
 _REPORT_SECONDS = 3.0
 
 
@@ -66,6 +66,9 @@ def copy_entries(repo: Repository, worktree: Path, entries: Sequence[str], progr
 def _copy(source: Path, target: Path, name: str, progress: Progress) -> None:
     """A real copy, sharing blocks where the file system can. A link would let the agent edit the original."""
     found = source.lstat()
+    if not stat.S_ISDIR(found.st_mode) and found.st_size < _SMALL:  # not worth starting a program
+        shutil.copy2(source, target, follow_symlinks=False)
+        return
     if stat.S_ISDIR(found.st_mode) or found.st_size > _LARGE:
         progress(f"copying {name}")
     started, quiet = time.monotonic(), subprocess.DEVNULL

@@ -16,9 +16,7 @@ from harness.sessions.env_files import register_env_files
 from harness.sessions.schema import Record
 from harness.worktrees.copying import copy_entries
 from harness.worktrees.environment import command_environment
-from harness.worktrees.includes import INCLUDE_FILE as INCLUDE_FILE
 from harness.worktrees.includes import ignored_hooks
-from harness.worktrees.includes import included_paths as included_paths
 from harness.worktrees.repoint import repoint
 from harness.worktrees.shell import CommandResult, Progress, Wrapper, run_command
 

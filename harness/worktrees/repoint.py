@@ -24,6 +24,7 @@ _LONGEST_SHEBANG = 127
 def repoint(copies: Copies) -> None:
     """Adds to `copies.changed` and `copies.warnings`."""
     resolve = cache(os.path.realpath)
+    folders = {old: new for old, new in copies.originals.items() if new.is_dir()}
     for file in copies.files:
         try:
             if _BYTECODE.search(file) and "/site-packages/" not in file:
@@ -32,8 +33,8 @@ def repoint(copies: Copies) -> None:
                 # The checkout may have been reached through a link when the environment was made.
                 spelled = {Path(word) for word in re.findall(r"(?m)(?<![\w.])/[^\s'\":;]+|^/.*", text)}
                 spelled |= {parent for path in spelled for parent in path.parents}
-                aliases = {path: copies.originals.get(Path(resolve(path))) for path in spelled}
-                moves = copies.originals | {old: new for old, new in aliases.items() if new}
+                aliases = {path: folders.get(Path(resolve(path))) for path in spelled}
+                moves = folders | {old: new for old, new in aliases.items() if new}
                 if (moved := _moved(Path(file), text, moves)) != text:
                     _replace(Path(file), moved)
                     copies.changed.append(Path(file))
