@@ -170,7 +170,7 @@ def require_free_branch_and_folder(repo: Repository, record: Record) -> None:
     """Refuse unless the session's branch and folder are both free."""
     ref = f"refs/heads/{record.branch}"
     other_name = 'or set another prefix in .harness/config.toml: branch_prefix = "agents/"'
-    if not record.branch.endswith(record.id):
+    if record.branch != load_config(repo).branch_prefix + record.id:
         other_name = "or give --branch another name; to start from a branch that exists, use --base"
     if record.branch.startswith("-") or repo.git.maybe("check-ref-format", ref) is None:
         raise InputError("config", f"{record.branch!r} is not a valid branch name", "correct branch_prefix")

@@ -61,6 +61,7 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
     ]
     path = Path(s.path)
     place = path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path
+    origin = f", from pull request #{s.pr.number}" if s.pr else ", with your edits" if s.with_changes else ""
     return {
         "Agent": joined([*agent, [sandbox] if sandbox else [], [(cost, "")] if cost else []]),
         "Work": joined(
@@ -78,7 +79,7 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
         )
         if s.conflicts
         else [],
-        "Where": [(f"{place} on {s.branch}", "dim")] if row.present else [],
+        "Where": [(f"{place / (s.dir or '')} on {s.branch}{origin}", "dim")] if row.present else [],
     }
 
 
