@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def new(
     context: typer.Context,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="ID", help="The session's id. Generated if left out.")
+        str | None, typer.Option("--name", metavar="ID", help="The session's id. By default, from its task.")
     ] = None,
     base: Annotated[
         str | None,
