@@ -198,8 +198,9 @@ def _left_behind(repo: Repository, point: StartingPoint, set_up: bool) -> list[s
     if set_up and not point.leaves_edits:
         return []
     status, notices = read_status(repo.git, "--ignored=no" if set_up else "--ignored=matching"), []
-    if point.leaves_edits and status.paths:
-        count = plural(len(status.paths), "uncommitted change")
+    # Our own two files take effect from the checkout, committed or not.
+    if point.leaves_edits and (paths := set(status.paths) - {TEAM_FILE, INCLUDE_FILE}):
+        count = plural(len(paths), "uncommitted change")
         notices.append(f"left behind in your checkout: {count} (--with-changes takes them along)")
     if names := lacking(repo.checkout, status.ignored):
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
