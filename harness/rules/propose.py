@@ -85,13 +85,13 @@ def _candidate(step: Step, rules: Rules, worktree: Worktree) -> str:
     for group in (READ_ONLY, CHECK):
         if _covers(replace(rules, allow=(Rule(group),)), step, worktree):
             return group
-    text = spell(start, wildcard=True) if (start := _everyday_start(step.words)) else spell(step.words)
+    text = spell(start, wildcard=True) if (start := everyday_start(step.words)) else spell(step.words)
     if len(text) > _LONGEST:
         raise NotUnderstood("it is too long")
     return text
 
 
-def _everyday_start(words: Words) -> Words:
+def everyday_start(words: Words) -> Words:
     """The words up to the name of an everyday tool, such as `CI=1 .venv/bin/python -m pytest`."""
     at = next((at for at, word in enumerate(words) if "=" not in word), 0)
     for end in range(at + 1, min(len(words), at + 4) + 1):

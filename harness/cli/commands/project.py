@@ -7,9 +7,10 @@ import typer
 
 from harness.cli.common import Json, Yes, can_ask, confirm
 from harness.core import output
-from harness.project.repository import find_repository
+from harness.project.repository import Repository, find_repository
 
 if TYPE_CHECKING:
+    from harness.sessions.rules import RuleEntry
     from harness.workflows.project import Initialised, Proposal
 
 
@@ -22,6 +23,7 @@ def init(
     """Look at the project, and propose its set-up.
 
     It proposes .worktreeinclude, setup, check and where worktrees go, and keeps what the files already say.
+    On a terminal, and without --yes, it then offers approval rules, which stay yours alone.
     Without a terminal or --yes, it only writes a commented .harness/config.toml.
 
     Examples:
@@ -33,11 +35,15 @@ def init(
     def agrees(proposal: "Proposal") -> bool:
         return proposal.key in TAKEN_BY_YES if yes else can_ask() and _ask(proposal)
 
-    result = init_project(find_repository(), agrees)
+    repo = find_repository()
+    result = init_project(repo, agrees)
+    rules = _offer_rules(repo) if can_ask() and not yes else []
     if json:
-        output.print_json(result)
+        output.print_json({**dict(result), "rules": rules})
         return
     _report(result)
+    if rules:
+        output.done(f"kept for this repository: {', '.join(f'{each.effect} {each.rule}' for each in rules)}")
     if left := [] if yes or can_ask() else [p.key for p in result.proposals if p.key in TAKEN_BY_YES]:
         output.hint(f"to set up {', '.join(left)}, run it on a terminal, or: gz-ia init --yes")
     if result.untrusted:
@@ -58,6 +64,31 @@ def _ask(proposal: "Proposal") -> bool:
     answer = questionary.confirm(proposal.question, output=create_output(sys.stderr)).unsafe_ask()
     output.tell()
     return bool(answer)
+
+
+def _offer_rules(repo: Repository) -> list["RuleEntry"]:
+    """Returns those that were kept."""
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    from harness.sessions.rules import kept
+    from harness.workflows import first_rules
+
+    before = kept(repo, None)
+    for offer in first_rules.offers(repo):
+        output.tell(("approval rules", "bold"), (f": {offer.reason}", "dim"))
+        for effect, rules in (("allow", offer.allow), ("deny", offer.deny)):
+            for rule in rules:
+                output.tell(f"  {effect} ", (rule, "cyan"))
+        if offer.warning:
+            output.warn(offer.warning)
+        question = "Keep for this repository, for you alone?"
+        if questionary.confirm(
+            question, default=not offer.runs_code, output=create_output(sys.stderr)
+        ).unsafe_ask():
+            first_rules.keep(repo, offer)
+        output.tell()
+    return [entry for entry in kept(repo, None) if entry not in before]
 
 
 def _lines(proposal: "Proposal") -> list[str]:

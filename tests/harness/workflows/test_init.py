@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from harness.workflows import project
-from tests.support import GZ_IA
+from tests.support import GZ_IA, eventually
 
 CONFIG = ".harness/config.toml"
 PIP = "python3 -m venv .venv && .venv/bin/python -m pip install"
@@ -139,6 +139,11 @@ def test_without_a_terminal_or_yes_it_takes_nothing(jest):
     assert settings(jest) == {} and jest.status == f"?? {CONFIG}"
 
 
+def test_yes_takes_no_approval_rule(jest, monkeypatch):
+    monkeypatch.setattr("harness.cli.commands.project.can_ask", lambda: True)
+    assert jest.json("init", "--yes")["rules"] == jest.json("approval", "rules")["rules"] == []
+
+
 def test_it_writes_through_no_symlink(jest, tmp_path):
     (jest / ".worktreeinclude").symlink_to(tmp_path / "elsewhere")
     assert jest.error("init", "--yes")["kind"] == "in_the_way"
@@ -146,13 +151,27 @@ def test_it_writes_through_no_symlink(jest, tmp_path):
 
 
 @pytest.mark.slow
-def test_on_a_terminal_it_asks_about_each(jest, terminal):
+def test_on_a_terminal_it_asks_about_each(jest, terminal, home):
+    (home / ".claude").mkdir()
+    theirs = {"allow": ["Bash(npm run lint:*)", "Bash(node:*)"], "deny": ["Bash(git push:*)"]}
+    (home / ".claude/settings.json").write_text(json.dumps({"permissions": theirs}))
+    jest.commit("Allow more", {".claude/settings.local.json": '{"permissions": {"allow": ["Bash(./x)"]}}'})
     terminal.start(jest.path, GZ_IA, "init")
     for question, key in (("Copy these", "Enter"), ("Run this", "n"), ("Must this", "y"), ("Keep work", "n")):
         terminal.expect(question)
         assert not (jest / ".worktreeinclude").exists()
         terminal.press(key)
+    for rule, key in (("@read-only", "Enter"), ("@check", "Enter"), ("git push *", "y")):
+        eventually(lambda: "Keep for" in terminal.screen.partition(rule)[2])  # noqa: B023
+        terminal.press(key)
     terminal.expect("[exit 0]")
+    assert [
+        (each["effect"], each["rule"], each["source"]) for each in jest.json("approval", "rules")["rules"]
+    ] == [
+        ("deny", "git push *", "repo"),
+        ("allow", "@read-only", "repo"),
+        ("allow", "npm run lint *", "repo"),
+    ]
     assert settings(jest) == {"check": ["npm test"]} and "/.env\n" in jest.read(".worktreeinclude")
 
 
