@@ -47,12 +47,13 @@ class TerminalPrompt:
         if not (widest := self._shown.get("repo")):
             return []
         lines: list[list[Span]] = [
-            [f"Always {effect} ", (", ".join(widest.rules), "cyan"), ": in this [s]ession, or the re[p]o."]
+            [f"Always {effect} ", (", ".join(widest.rules), "cyan"), ": in this [s]ession, or the re[p]o"]
         ]
         if effect == "allow":
-            lines[0].append((" To always deny: never.", "dim"))
+            lines[0].append((" (or: never)", "dim"))
         if widest.warning:
-            lines.append([("Before you choose always: ", "yellow bold"), widest.warning])
+            which = "s or p" if self._shown["session"].warning else "p"
+            lines.append([(f"Before you choose {which}: ", "yellow bold"), widest.warning])
         return lines
 
     def _render(self, lines: list[list[Span]]) -> str:

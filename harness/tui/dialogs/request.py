@@ -22,6 +22,7 @@ def request_lines(spelled_out: Sequence[tuple[str, str]]) -> list[Line]:
 def offer_lines(offers: Mapping[Scope, Proposal]) -> list[Line]:
     if not (widest := offers.get("repo")):
         return []
+    which = "s or p" if offers["session"].warning else "p"
     return [
         [
             (f"Always {widest.effect} ", ""),
@@ -30,7 +31,7 @@ def offer_lines(offers: Mapping[Scope, Proposal]) -> list[Line]:
             *key_hint("s", "in this session, "),
             *key_hint("p", "in the repo"),
         ],
-        *(paragraph(f"But {widest.warning}.", "warn") if widest.warning else ()),
+        *(paragraph(f"Before you choose {which}: {widest.warning}.", "warn") if widest.warning else ()),
     ]
 
 
