@@ -167,6 +167,17 @@ def test_detached_on_a_terminal_it_asks_in_the_inbox(gz, project, model, termina
     assert list(project.changed("work")) == ["allowed"]
 
 
+@pytest.mark.slow
+def test_a_message_sent_while_it_asks_is_its_next_turn(gz, project, model):
+    model.will(reply(call("write_file", path="a.txt", content="x")), reply("Written."), reply("Tested."))
+    project.gz(*NEW, "--detach", "-p", "Go")
+    asked = request(gz)
+    assert gz.json("session", "send", "work", "Test it")["delivery"] == "queued"
+    gz("approval", "allow", asked["id"])
+    assert gz.json("session", "wait", "work")["sessions"][0]["last_message"] == "Tested."
+    assert [m["content"] for m in model.messages if m["role"] == "user"] == ["Go", "Test it"]
+
+
 def test_unknown_arguments_are_refused_before_a_session_is_made(gz, project):
     assert "--max-turns N" in project.gz(*NEW, "-p", "Go", "--", "--yolo", code=1).stderr
     assert gz.json("session", "list")["sessions"] == []

@@ -1,5 +1,7 @@
 """New, resume, message, stop, and the panes that show a run."""
 
+import pytest
+
 from harness.sessions.paths import all_ids
 from harness.sessions.records import is_live
 from harness.sessions.rules import kept
@@ -75,8 +77,19 @@ async def test_resume_and_message_continue_the_conversation(sessions):
     assert (sessions.runs.said()["prompt"], sessions.runs.said()["conversation"]) == ("third", "talk++")
 
 
-async def test_a_refused_message_is_kept_and_stop_asks_first(sessions):
+@pytest.mark.slow
+async def test_a_message_to_a_headless_run_is_shown_as_queued(sessions):
     sessions.runs.start('until("never")')
+    async with sessions.dashboard() as user:
+        await user.press("m")
+        await user.asked("Message to s")
+        await user.type("hurry up")
+        await user.press("enter")
+        await user.sees("queued for s, until its turn ends", "Queued   hurry up")
+
+
+async def test_a_refused_message_is_kept_and_stop_asks_first(sessions):
+    sessions.runs.shell("sleep 600")
     async with sessions.dashboard() as user:
         await user.press("m")
         await user.asked("Message to s")
