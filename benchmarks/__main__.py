@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.pairs import HEADER, run, seal
 
-PARTS = ("startup", "rules", "commands", "scale", "dashboard")
+PARTS = ("startup", "rules", "decisions", "commands", "scale", "dashboard")
 
 
 def main() -> None:
@@ -27,6 +27,7 @@ def main() -> None:
         os.environ["BENCHMARK_OFFLINE"] = "1"
         os.execvp("unshare", ["unshare", "-rn", sys.executable, "-m", "benchmarks", *parts])
 
+    agents = os.environ.get("GZ_IA_TEST_AGENTS") or str(Path.home() / ".cache/gz-ia/agents")
     git = run(Path.cwd(), "git", "version").strip()
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}, {git}\n")
@@ -34,6 +35,7 @@ def main() -> None:
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="gz-ia-benchmark-") as name:
             seal(Path(name, "home"))
+            os.environ["GZ_IA_TEST_AGENTS"] = agents
             os.environ.update({"AGENT_WORKTREE": peer} if peer else {})
             for row in import_module(f"benchmarks.{part}").measure(Path(name).resolve()):
                 print(row, flush=True)
