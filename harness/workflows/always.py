@@ -28,7 +28,7 @@ class Kept(Decided):
 
 def offers(repo: Repository, approval: Approval, effect: Effect) -> dict[Scope, Proposal]:
     """What "always" would keep in each scope. A request can be answered even if this fails."""
-    with suppress(HarnessError):
+    with suppress(HarnessError, OSError):
         if for_session := propose_always(repo, approval, "session", effect):
             for_repo = propose_always(repo, approval, "repo", effect)
             return {"session": for_session, **({"repo": for_repo} if for_repo else {})}
