@@ -201,6 +201,8 @@ class Driver(ABC):
     """Whether a headless run is pointless without a prompt."""
     applies_rules: bool = False
     """True when each command and edit waits for the hook command, and is described in `Hook.call`."""
+    switches_mode: bool = False
+    """True when a live run goes between supervised and autonomous as `Translator.intent` is replaced."""
 
     def version(self, env: Mapping[str, str]) -> str | None:
         """The version of the installed program, or None if there is none or it does not say."""

@@ -28,6 +28,7 @@ class Claude(Driver):
     update_command = "claude update"
     oldest = "2.1.300"
     applies_rules = True
+    switches_mode = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "a hook and ask rules stop every edit and command",
@@ -86,7 +87,10 @@ class Claude(Driver):
         )
 
     def translator(self, intent: Intent) -> Translator:
-        bypassed = intent.mode == "supervised" and _has_own_permission_hook(intent)
+        # A run that begins autonomous lacks the ask rules, so if it is made supervised, our gate asks.
+        bypassed = intent.mode == "autonomous" or (
+            intent.mode == "supervised" and _has_own_permission_hook(intent)
+        )
         return ClaudeTranslator(intent, own_dialog=intent.interactive and not (intent.detached or bypassed))
 
 

@@ -25,6 +25,7 @@ class Codex(Driver):
     update_command = "codex update"
     oldest = "0.172.0"
     applies_rules = True
+    switches_mode = True
     modes = {
         "readonly": "its read-only sandbox, and a hook that denies the other tools",
         "supervised": "a hook stops every edit and command",

@@ -23,6 +23,7 @@ class Opencode(Driver):
     update_command = "opencode upgrade"
     oldest = "1.18.33"
     applies_rules = True
+    switches_mode = True
     modes = {
         "readonly": "an agent that is denied all but the read tools",
         "supervised": "a plugin and ask rules stop every edit and command",

@@ -17,6 +17,7 @@ export const GzIa = async ({ client, directory }) => {
   const unasked = new Map() // commands that were left to the dialog, until it shows
   const allowed = new Set() // calls that gz-ia allowed, whose dialog we answer
   const asksInInbox = run.detached && run.mode === "supervised"
+  let madeAutonomous = false // `run.mode` is only the mode that the run began in
 
   const hasDialog = (tool) =>
     Object.values(DIALOGS).flat().includes(tool) || prefixes.some((prefix) => tool.startsWith(prefix))
@@ -26,6 +27,7 @@ export const GzIa = async ({ client, directory }) => {
     waiting.set(controller, sessionID)
     const reply = await gate(payload, controller.signal)
     waiting.delete(controller)
+    madeAutonomous = reply.madeAutonomous === true
     return { ...reply, interrupted: controller.signal.aborted }
   }
 
@@ -42,7 +44,7 @@ export const GzIa = async ({ client, directory }) => {
     const { id: permissionID, sessionID: id, permission, tool } = question
     let response = "once"
     if (!allowed.has(tool?.callID) || !hasDialog(permission)) {
-      if (!asksInInbox) return false
+      if (!asksInInbox && !madeAutonomous) return false
       const { verdict, interrupted } = await ask({ type: "permission", properties: question }, id)
       if (interrupted) return true
       if (verdict !== "allow") response = "reject"
@@ -69,7 +71,8 @@ export const GzIa = async ({ client, directory }) => {
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      const dialog = run.interactive && !run.detached && hasDialog(tool)
+      // With --auto, a dialog would answer itself, even after a switch to supervised.
+      const dialog = run.interactive && !run.detached && run.mode !== "autonomous" && hasDialog(tool)
       const servers = prefixes.filter((prefix) => tool.startsWith(prefix))
       const prefix = servers.length === 1 ? servers[0] : null
       allowed.delete(callID) // some models reuse ids
@@ -89,7 +92,8 @@ export const GzIa = async ({ client, directory }) => {
     async event({ event }) {
       const { part, status, sessionID, permission, tool } = event.properties ?? {}
       if (event.type === "permission.asked" && permission === "bash") unasked.delete(tool?.callID)
-      if (event.type === "permission.asked" && (allowed.size || asksInInbox) && (await answer(event.properties))) return
+      const mayAnswer = allowed.size || asksInInbox || madeAutonomous
+      if (event.type === "permission.asked" && mayAnswer && (await answer(event.properties))) return
       if (part?.type === "tool" && isFinal(part)) allowed.delete(part.callID)
       if (status?.type === "idle") for (const [each, id] of waiting) if (id === sessionID) each.abort()
       if (REPORTED.test(event.type) || (event.type === "message.part.updated" && isFinal(part))) report(event)

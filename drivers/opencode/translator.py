@@ -21,6 +21,8 @@ class OpencodeTranslator(PluginTranslator):
         """Subagents have conversations too, which are not the ones to resume."""
         self._questions: dict[str, Json] = {}
         self._has_plugin = False
+        self._has_dialogs = intent.interactive and intent.mode != "autonomous"
+        """This stays as the run began, even if its mode is switched."""
 
     def mutates(self, tool: str, input: Json) -> bool:
         return tool not in _HARMLESS and not tool.startswith("gz_")
@@ -63,7 +65,7 @@ class OpencodeTranslator(PluginTranslator):
                 self._has_plugin = True
             case "tool":
                 return self.read_gate(payload)
-            case "permission":  # a dialog that nobody may be there to see
+            case "permission" if self.intent.mode != "autonomous":  # a dialog that nobody may be there to see
                 details = {"patterns": about.get("patterns"), **table(about, "metadata")}
                 return Request(text(about, "permission"), details)
             case "session.created" | "session.updated" if not at(about, "info", "parentID"):
@@ -78,7 +80,7 @@ class OpencodeTranslator(PluginTranslator):
                 self.note(_describe(table(about, "error")))
             case "message.part.updated":
                 self._read_part(table(about, "part"))
-            case "permission.asked" if self.intent.interactive and self.intent.mode != "autonomous":
+            case "permission.asked" if self._has_dialogs:
                 self._questions[text(about, "id")] = about
                 self._show_question()
             case "permission.replied":
@@ -88,9 +90,16 @@ class OpencodeTranslator(PluginTranslator):
         return None
 
     def reply(self, payload: Json, decision: Decision | None) -> str:
+        made_autonomous = self._has_dialogs and self.intent.mode == "autonomous"
         if text(payload, "type") == "permission":
-            return json.dumps({"verdict": "allow" if decision and decision.allowed else "deny"})
-        return super().reply(payload, decision)
+            allowed = decision.allowed if decision else made_autonomous
+            reply = json.dumps({"verdict": "allow" if allowed else "deny"})
+        else:
+            reply = super().reply(payload, decision)
+        # The plugin then answers the dialogs, as --auto would have.
+        return (
+            json.dumps({**json.loads(reply), "madeAutonomous": True}) if reply and made_autonomous else reply
+        )
 
     def _read_status(self, status: Json) -> None:
         match text(status, "type"):

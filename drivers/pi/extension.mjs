@@ -33,7 +33,7 @@ export default function (pi) {
   pi.on("tool_call", async ({ toolCallId: id, toolName: tool, input }, context) => {
     const { signal, cwd: folder } = context
     const description = describe(input)
-    const dialog = run.interactive && !run.detached && fits(description)
+    const dialog = run.interactive && !run.detached && run.mode !== "autonomous" && fits(description)
     const { verdict, reason } = await gate({ type: "tool", id, tool, input, dialog, folder }, signal)
     if (verdict === "allow") return
     if (verdict !== "ask") return { block: true, reason }

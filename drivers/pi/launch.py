@@ -18,6 +18,7 @@ class Pi(Driver):
     update_command = "pi update self"
     oldest = "1.9.1"
     applies_rules = True
+    switches_mode = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "an extension stops every edit and command",

@@ -20,6 +20,7 @@ _FORGOTTEN = "[this result is no longer kept]"
 class Builtin(Driver):
     name = "builtin"
     applies_rules = True
+    switches_mode = True
     modes = {
         "readonly": "it has no tool that writes or runs a command",
         "supervised": "each edit and command waits for your approval",

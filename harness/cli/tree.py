@@ -33,6 +33,7 @@ COMMANDS: dict[str, str | Group] = {
             "attach": "control:attach",
             "send": "control:send",
             "stop": "control:stop",
+            "mode": "mode:mode",
             "wait": "control:wait",
             "logs": "logs:logs",
             "metrics": "metrics:metrics",

@@ -27,11 +27,15 @@ def make_kernel(
     approve: Approver | None = None,
     bus: EventBus | None = None,
     denied: Callable[[Tool], bool] = lambda tool: False,
+    live_mode: Callable[[], Mode] | None = None,
 ) -> Kernel:
-    """A tool that a rule has `denied` goes to `approve`, which logs that and tells the agent why."""
+    """A tool that a rule has `denied` goes to `approve`, which logs that and tells the agent why.
+
+    `live_mode` is for a run, whose mode the human can switch.
+    """
 
     def policy(tool: Tool) -> Verdict:
-        verdict = "allow" if tool.access == "read" else _WRITES[scope.mode]
+        verdict = "allow" if tool.access == "read" else _WRITES[live_mode() if live_mode else scope.mode]
         return "ask" if verdict == "allow" and denied(tool) else verdict
 
     return Kernel(policy=policy, approve=approve, bus=bus, context=scope.context())
@@ -67,7 +71,8 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
 
     keep_this_release()  # the tools import their use cases when first called
     directory = worktree_path(host.repo, load(host.repo, host.session))
-    kernel = make_kernel(Scope(directory, host.mode, host.repo, host.session), approve, host.bus, denied)
+    scope = Scope(directory, host.mode, host.repo, host.session)
+    kernel = make_kernel(scope, approve, host.bus, denied, lambda: host.mode)
     kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
     async with with_plugins(kernel):
         yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)

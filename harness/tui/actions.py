@@ -48,6 +48,7 @@ ACTIONS = (
            lambda row: row.session.landed),
     Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message",
            _takes_messages),
+    Action("M", "mode", "Supervised or autonomous", "session mode ID MODE", "control:switch_mode"),
     Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.live),
     Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _not_running),
     Action("x", "remove", "Remove the session", "session rm ID", "remove:remove", _not_running),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from harness.core.errors import HarnessError
+from harness.core.model import Mode
 from harness.project.repository import Repository
 from harness.review import check, diff, overlap, past, rewind, sync, undo
 from harness.review import get as landing
@@ -13,6 +14,7 @@ from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.workflows import always, approve, control, remove, restore, start
+from harness.workflows import mode as modes
 from harness.workflows import send as sending
 from harness.workflows.consent import agreed, cannot_ask
 from harness.workflows.lookup import every_session, find_session
@@ -120,6 +122,10 @@ def send(repo: Repository, session: str, text: str) -> Call[sending.Sent]:
 
 def stop(repo: Repository, session: str) -> Call[list[str]]:
     return _on(repo, "stop", session, [], lambda _: control.stop(repo, [session]))
+
+
+def switch_mode(repo: Repository, session: str, mode: Mode) -> Call[modes.Switched]:
+    return _on(repo, "mode", session, [mode], lambda _: modes.switch_mode(repo, session, mode))
 
 
 def allow(repo: Repository, id: str) -> Call[approve.Decided]:

@@ -11,11 +11,13 @@ from typing import Any
 
 from drivers import Call, Driver, Translator
 from harness.core.errors import HarnessError
+from harness.core.model import Mode
 from harness.isolation.run import Isolation
 from harness.project.config import Config
 from harness.runs import tmux
 from harness.runs.approval_rules import ApprovalRules
 from harness.runs.io.terminal import Terminal
+from harness.runs.mode import require_switchable
 from harness.runs.spec import RunSpec
 from harness.runs.supervisor.agent import AgentProcess
 from harness.runs.supervisor.approvals import Inbox
@@ -71,7 +73,7 @@ class RunLoop:
     async def ask(
         self, tool: str, input: dict[str, Any], *, action: str | None = None, call: Call | None = None
     ) -> Answer:
-        return await self._inbox.ask(tool, input, action=action, call=call)
+        return await self._inbox.ask(tool, input, action=action, call=call, human_only=call is None)
 
     async def run(self, serve_run: ServeRun) -> RunOutcome:
         repo, record, spec, socket_folder = self.repo, self._recorder.record, self._spec, self._socket_folder
@@ -89,7 +91,14 @@ class RunLoop:
             plan = self._plan(record, isolation)
             async with AsyncExitStack() as stack:
                 mcp = await stack.enter_async_context(serve_run(self))
-                commands = control_server({"stop": self._stop, "send": self._send, "queue": self._enqueue})
+                commands = control_server(
+                    {
+                        "stop": self._stop,
+                        "send": self._send,
+                        "mode": self._switch_mode,
+                        "queue": self._enqueue,
+                    }
+                )
                 for name, serve in (
                     (AGENT_SOCKET, agent_server(lambda payload: self._events.hook(payload), mcp)),
                     (CONTROL_SOCKET, commands),
@@ -110,7 +119,7 @@ class RunLoop:
         plan = plan_run(
             self.repo,
             record,
-            self._spec,
+            replace(self._spec, mode=self.mode),
             self._driver,
             isolation,
             worktree=self._worktree,
@@ -303,6 +312,17 @@ class RunLoop:
 
     async def _stop(self) -> None:
         self._ending.stop("`gz-ia session stop` ended it")
+
+    async def _switch_mode(self, mode: Mode) -> list[str]:
+        """Returns the ids of the waiting requests that this allowed."""
+        await asyncio.to_thread(require_switchable, self._driver, self._events.translator.intent, mode)
+        with editing(self.repo, self.session) as stored:
+            stored.mode = mode
+        self.mode = self._recorder.record.mode = mode
+        translator = self._events.translator
+        translator.intent = replace(translator.intent, mode=mode)
+        self._recorder.publish("note", message=f"the human switched the run to {mode} mode", mode=mode)
+        return self._inbox.allow_waiting("the run was made autonomous") if mode == "autonomous" else []
 
     async def _enqueue(self, text: str) -> bool:
         """False if the run is ending. The sender then starts another."""

@@ -1,6 +1,7 @@
 """The supervisor's two sockets: one for the agent's hooks and tools, one for the human's commands.
 
 Neither takes a decision on a request. Those arrive as files, where a sandboxed agent cannot write.
+The sandbox hides the second socket, through which the human switches the mode.
 """
 
 import asyncio

@@ -1,16 +1,23 @@
 """Attach, message and stop."""
 
 from harness.core.errors import HarnessError
+from harness.core.model import Mode
 from harness.tui import calls
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.fields import TextForm
 from harness.tui.render.spans import paragraph
+from harness.tui.threads import off_thread
+from harness.workflows.mode import preview_switch
 
 _DELIVERIES = {
     "typed": "sent to {}",
     "queued": "queued for {}, until its turn ends",
     "resumed": "{} is continuing in the background",
+}
+_MODES = {
+    "autonomous": "What waits is allowed. From now on only a write to GitHub is asked. Deny rules hold.",
+    "supervised": "Each further edit and command waits for you, unless a rule decides it.",
 }
 
 
@@ -43,6 +50,16 @@ async def deliver(controller: Controller, session: str, text: str) -> None:
             f"see why: gz-ia session show {session}",
         )
     controller.done(_DELIVERIES[sent.delivery].format(session))
+
+
+async def switch_mode(controller: Controller, row: Row) -> None:
+    mode: Mode = "autonomous" if row.session.mode == "supervised" else "supervised"
+    warning = await off_thread(lambda: preview_switch(controller.repo, row.id, mode))
+    lines = [*paragraph(_MODES[mode]), *(paragraph(f"But {warning}.", "warn") if warning else ())]
+    call = calls.switch_mode(controller.repo, row.id, mode)
+    if await controller.confirm(f"Make {row.id} {mode}?", lines, "switch", call):
+        left = len((await controller.run(call)).waiting)
+        controller.done(f"{row.id} is now {mode}" + (f"; still waiting for you: {left}" if left else ""))
 
 
 async def stop(controller: Controller, row: Row) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from harness.project.repository import find_repository
 from harness.workflows import approve, control
+from harness.workflows.mode import switch_mode
 from harness.workflows.rules import propose_always
 from tests.harness.github.standins import call, issue, reply
 from tests.support import eventually
@@ -44,3 +45,31 @@ def test_rules_decide_all_but_a_github_write(project, github, model, allow_write
     assert rules == [*allowed, "touch *", None]
     assert "written" in model.results[1] and "`touch *` denies it" in model.results[2]
     assert not (work / "denied.txt").exists() and not github.writes
+
+
+def test_a_switch_of_mode_holds_both_ways_and_never_allows_a_github_write(
+    project, github, model, allow_writes
+):
+    github.issues = [issue(7, "The title is wrong")]
+    propose = reply(call("propose_issue_comment", number=7, body="Done"))
+    model.will(propose, *(reply(call("run_command", command=f"touch {name}")) for name in "ab"), propose)
+    new = ("session", "new", "--name", "work", "--driver", "builtin", "--detach", "--mode", "autonomous")
+    work, repo = Path(project.json(*new, "-p", "Go")["path"]), find_repository(project.path)
+
+    def asked(tool):
+        return eventually(lambda: [each for each in approve.pending(repo) if each.tool == tool], tool)[0]
+
+    try:
+        comment = asked("propose_issue_comment")
+        switch_mode(repo, "work", "supervised")
+        assert switch_mode(repo, "work", "autonomous").waiting == [comment]
+        assert project.json("approval", "allow", "--session", "work")["approvals"] == []
+        switch_mode(repo, "work", "supervised")
+        approve.deny(repo, comment.id)
+        asked("run_command")
+        assert not (work / "a").exists()
+        switch_mode(repo, "work", "autonomous")
+        asked("propose_issue_comment")
+    finally:
+        control.stop(repo, ["work"])
+    assert (work / "a").exists() and (work / "b").exists() and not github.writes

@@ -11,7 +11,7 @@ from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
-from harness.workflows import approve, control, remove, restore, send, start
+from harness.workflows import approve, control, mode, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
 # The action's key: the use case, and what the user does after pressing it.
@@ -27,6 +27,7 @@ STORIES = {
     "g": (get, "get", ["h", "h", "y"]),
     "u": (undo, "undo", ["y"]),
     "m": (send, "send_message", ["--force it", "enter"]),
+    "M": (mode, "switch_mode", ["y"]),
     "s": (control, "stop", ["y"]),
     "r": (start, "prepare_resume", ["go on", "enter"]),
     "x": (remove, "remove_sessions", ["y"]),
@@ -46,7 +47,7 @@ def test_every_action_has_a_story_and_a_key_of_its_own():
 
 @pytest.mark.parametrize("command", [*(action.command for action in ACTIONS), *TABS.values()])
 def test_what_the_help_shows_is_a_command(command):
-    group, names, *arguments = command.replace(" N", " 1").split()
+    group, names, *arguments = command.replace(" N", " 1").replace(" MODE", " autonomous").split()
     for name in names.split("|"):
         build().commands[group].commands[name].make_context(name, list(arguments))
 
@@ -60,7 +61,7 @@ def comparable(name, value):
 
 async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, monkeypatch):
     sessions.configure(home, 'driver = "scripted"')
-    sessions.runs.start('ask("Bash", command="make")')
+    sessions.runs.start('ask("Bash", command="make")', driver="ruled")
     sessions.runs.request()
     worktree = sessions.runs.worktree()
     worktree.write("a.txt", "a\n")

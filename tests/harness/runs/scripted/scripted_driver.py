@@ -68,7 +68,7 @@ class RuledTranslator(ScriptedTranslator):
 class Ruled(Scripted):
     """The others are written as for a release that had no approval rules."""
 
-    applies_rules = True
+    applies_rules = switches_mode = True
 
     def translator(self, intent):
         return RuledTranslator(intent)
