@@ -42,6 +42,7 @@ ACTIONS = (
            lambda row: row.session.changes.files),
     Action("D", "what is new", "Review what is new", "session diff ID --since-review", "review:diff_since"),
     Action("S", "send notes", "Send your review notes", "session send ID TEXT", "review:send_notes"),
+    Action("e", "editor", "Open it in your editor", "session open ID", "editor:edit"),
     Action("g", "get", "Land all, or the ticked files", "session get ID", "land:get",
            lambda row: row.has_work),
     Action("u", "undo", "Take back the latest get", "session undo ID", "land:undo",

@@ -13,7 +13,7 @@ from harness.review import get as landing
 from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
-from harness.workflows import always, approve, control, remove, restore, start
+from harness.workflows import always, approve, control, editor, remove, restore, start
 from harness.workflows import mode as modes
 from harness.workflows import send as sending
 from harness.workflows.consent import agreed, cannot_ask
@@ -113,6 +113,10 @@ def _detached(repo: Repository, prepared: Prepared) -> Prepared:
 
 def attach(repo: Repository, session: str) -> Call[list[str]]:
     return _on(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
+
+
+def open_in_editor(repo: Repository, session: str) -> Call[editor.Opening]:
+    return _on(repo, "open", session, [], lambda _: editor.prepare_opening(repo, session))
 
 
 def send(repo: Repository, session: str, text: str) -> Call[sending.Sent]:

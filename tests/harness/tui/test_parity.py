@@ -11,7 +11,7 @@ from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.tui.actions import ACTIONS, TABS
 from harness.tui.diff.notes import Note
-from harness.workflows import approve, control, mode, remove, restore, send, start
+from harness.workflows import approve, control, editor, mode, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
 # The action's key: the use case, and what the user does after pressing it.
@@ -24,6 +24,7 @@ STORIES = {
     "d": (diff, "diff_session", []),
     "D": (diff, "diff_session", []),
     "S": (send, "send_message", ["enter"]),
+    "e": (editor, "prepare_opening", []),
     "g": (get, "get", ["h", "h", "y"]),
     "u": (undo, "undo", ["y"]),
     "m": (send, "send_message", ["--force it", "enter"]),
