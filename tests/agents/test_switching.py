@@ -5,11 +5,11 @@ import pytest
 pytestmark = [pytest.mark.agents, pytest.mark.slow]
 
 
-@pytest.fixture(params=["headless", "terminal"])
+@pytest.fixture(params=["headless", "interactive", "terminal"])
 def start(request, session, repo, terminal):
     """In the foreground of a terminal, agents have dialogs of their own."""
-    if request.param == "headless":
-        return lambda mode: session.new(mode, "--headless", "--detach", "-p", "Go")
+    if request.param != "terminal":
+        return lambda mode: session.new(mode, f"--{request.param}", "--detach", "-p", "Go")
     return lambda mode: terminal.start(repo.path, "gz-ia", *session.new_command(mode, "-p", "Go"))
 
 
