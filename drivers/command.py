@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
-from drivers.interface import MODES, Driver, Intent, Launch, Mode, Unsupported
+from drivers.interface import Driver, Intent, Launch, Unsupported
+from drivers.modes import MODES, Mode
 from drivers.prompts import PROMPT_FILE, prompt_argument, prompt_path
 
 

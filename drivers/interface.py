@@ -6,14 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from drivers.events import Event
+from drivers.modes import Mode
 from drivers.upgrades import upgrade_hint
 from drivers.versions import installed_version, is_older
 
-Mode = Literal["readonly", "supervised", "autonomous"]
-MODES: tuple[Mode, ...] = ("readonly", "supervised", "autonomous")
 _UNKNOWN_CONVERSATION = (
     r"(?i)no (saved )?(conversation|session|rollout) found|(conversation|session)( \S+)? not found"
 )

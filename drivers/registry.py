@@ -3,7 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from drivers.interface import MODES, Driver, Unsupported
+from drivers.interface import Driver, Unsupported
+from drivers.modes import MODES
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

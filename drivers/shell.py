@@ -2,7 +2,8 @@
 
 import shutil
 
-from drivers.interface import Driver, Intent, Launch, Mode, Translator, Unsupported
+from drivers.interface import Driver, Intent, Launch, Translator, Unsupported
+from drivers.modes import Mode
 
 
 class Shell(Driver):

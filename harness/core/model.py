@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-# Repeats `drivers.Mode`, so that no command has to import `drivers` to read a record. A test compares them.
-Mode = Literal["readonly", "supervised", "autonomous"]
+from drivers import Mode as Mode
+
 Sandbox = Literal["auto", "repo", "off"]
 
 

@@ -2,10 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import get_args
 
-import drivers
-from harness.core.model import Mode
 from harness.runs.spec import REMEMBERED, RunSpec
 from harness.sessions.schema import Record
 
@@ -17,7 +14,3 @@ def test_options_survive_the_trip_to_a_detached_supervisor():
 
 def test_each_remembered_option_has_a_field_in_the_record():
     assert set(REMEMBERED) <= set(Record.model_fields)
-
-
-def test_the_application_and_the_drivers_know_the_same_modes():
-    assert get_args(Mode) == get_args(drivers.Mode) == drivers.MODES
