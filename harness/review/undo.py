@@ -8,7 +8,7 @@ from harness.core.model import Model
 from harness.git.merging import merge_trees
 from harness.git.refs import merge_bases, resolve, set_refs
 from harness.git.remotes import may_be_pushed
-from harness.git.trees import FileChange, changes, tree_of
+from harness.git.trees import FileChange, changed_paths, changes, tree_of
 from harness.project.repository import Repository
 from harness.review.commits import user_commit, verified_message
 from harness.review.pending import with_staged
@@ -63,6 +63,9 @@ def preview_undo(repo: Repository, session: str) -> UndoPlan | None:
     committed = _present_files(repo, record, head)
     staged = with_staged(repo, [record], head) if landing.kind == "staged" else head
     present = committed | _present_files(repo, record, staged) if staged != head else committed
+    if not present and staged != head and not landing.undone:
+        # Staged on top of an earlier get, it may have brought its files back to what HEAD has.
+        present = set(landing.files) - changed_paths(git, landing.commit, staged)
     if not present:
         if not landing.undone:
             _require_not_elsewhere(repo, record, branch)

@@ -147,3 +147,12 @@ def test_it_refuses_if_another_get_landed_since_the_preview(human, agent):
     with pytest.raises(HarnessError) as refusal:
         undoing.undo(repo, plan)
     assert refusal.value.kind == "head_moved" and human.everything() == before
+
+
+def test_it_takes_back_a_staged_get_that_cancelled_part_of_an_earlier_one(human, agent):
+    agent.edit(1, "agent")
+    agent.write("new.txt", "n\n")
+    human.get("s", "--no-commit")
+    agent.edit(1, "line 1")
+    human.get("s", "--no-commit")
+    assert undo(human)["method"] == "unstage" and human.line(1) == "agent"
