@@ -5,6 +5,7 @@ That supervisor imports a few modules only when it needs them, and so gets today
     review.diff.diff_session, review.read.read_file     for the tool worktree_read
     github.reads, github.comments, github.client        for the GitHub tools
     workflows.listing.describe and view                 for a foreground run's last line
+    workflows.approve                                   to show and answer a request on its terminal
     runs.processes                                      to end what the agent left
 
 Each of them loads `harness.core` before any other module of ours, which brings it here.
