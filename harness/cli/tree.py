@@ -78,7 +78,7 @@ COMMANDS: dict[str, str | Group] = {
 CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
-class Command(TyperCommand):
+class PlainHelpCommand(TyperCommand):
     """Shows arguments as we spell them, without Python's names for their types."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -127,7 +127,9 @@ def _build(name: str, entry: str | Group) -> Any:
     text, examples = split_help(function.__doc__)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
     # \b keeps the formatter from rewrapping the examples.
-    app.command(name, cls=Command, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(function)
+    app.command(name, cls=PlainHelpCommand, help=text, epilog=examples and f"\b\nExamples:\n{examples}")(
+        function
+    )
     command = typer.main.get_command(app)
     command.params.append(_hidden_debug_option())
     return command

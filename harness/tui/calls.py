@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Call(Generic[T]):
+class Operation(Generic[T]):
     words: Sequence[str]
     """What follows `gz-ia`, when it is typed at the root of the checkout."""
     run: Callable[[Progress], T]
@@ -40,12 +40,12 @@ class Call(Generic[T]):
 
 def _on(
     repo: Repository, command: str, session: str, flags: Sequence[str], run: Callable[[Progress], T]
-) -> Call[T]:
+) -> Operation[T]:
     def repair_and_run(progress: Progress) -> T:
         find_session(repo, session, progress, exact=True)
         return run(progress)
 
-    return Call(["session", command, session, *flags], repair_and_run)
+    return Operation(["session", command, session, *flags], repair_and_run)
 
 
 def _flags(**values: str | bool | None) -> list[str]:
@@ -69,7 +69,7 @@ def run_flags(options: RunOptions) -> list[str]:
 
 def new_session(
     repo: Repository, options: RunOptions, name: str | None, new: NewOptions, *, yes: bool = False
-) -> Call[Prepared]:
+) -> Operation[Prepared]:
     """Unless it is detached, the agent is left for the caller to start, on the terminal."""
 
     def run(progress: Progress) -> Prepared:
@@ -79,12 +79,12 @@ def new_session(
         )
         return _detached(repo, prepared)
 
-    return Call(["session", "new", *_flags(name=name, **vars(new), yes=yes), *run_flags(options)], run)
+    return Operation(["session", "new", *_flags(name=name, **vars(new), yes=yes), *run_flags(options)], run)
 
 
 def resume_session(
     repo: Repository, session: str, options: RunOptions, *, yes: bool = False
-) -> Call[Prepared]:
+) -> Operation[Prepared]:
     def run(progress: Progress) -> Prepared:
         prepared = start.prepare_resume(
             repo, session, options, consent=agreed if yes else cannot_ask, progress=progress
@@ -111,41 +111,43 @@ def _detached(repo: Repository, prepared: Prepared) -> Prepared:
     )
 
 
-def attach(repo: Repository, session: str) -> Call[list[str]]:
+def attach(repo: Repository, session: str) -> Operation[list[str]]:
     return _on(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
 
 
-def open_in_editor(repo: Repository, session: str) -> Call[editor.Opening]:
+def open_in_editor(repo: Repository, session: str) -> Operation[editor.Opening]:
     return _on(repo, "open", session, [], lambda _: editor.prepare_opening(repo, session))
 
 
-def send(repo: Repository, session: str, text: str) -> Call[sending.Sent]:
+def send(repo: Repository, session: str, text: str) -> Operation[sending.Sent]:
     words = ["--", text] if text.startswith("-") else [text]
     return _on(repo, "send", session, words, lambda _: sending.send_message(repo, session, text))
 
 
-def stop(repo: Repository, session: str) -> Call[list[str]]:
+def stop(repo: Repository, session: str) -> Operation[list[str]]:
     return _on(repo, "stop", session, [], lambda _: control.stop(repo, [session]))
 
 
-def switch_mode(repo: Repository, session: str, mode: Mode) -> Call[modes.Switched]:
+def switch_mode(repo: Repository, session: str, mode: Mode) -> Operation[modes.Switched]:
     return _on(repo, "mode", session, [mode], lambda _: modes.switch_mode(repo, session, mode))
 
 
-def allow(repo: Repository, id: str) -> Call[approve.Decided]:
-    return Call(["approval", "allow", id], lambda progress: approve.allow(repo, id, progress))
+def allow(repo: Repository, id: str) -> Operation[approve.Decided]:
+    return Operation(["approval", "allow", id], lambda progress: approve.allow(repo, id, progress))
 
 
-def deny(repo: Repository, id: str, reason: str = "") -> Call[approve.Decided]:
-    return Call(["approval", "deny", id, *_flags(reason=reason)], lambda _: approve.deny(repo, id, reason))
+def deny(repo: Repository, id: str, reason: str = "") -> Operation[approve.Decided]:
+    return Operation(
+        ["approval", "deny", id, *_flags(reason=reason)], lambda _: approve.deny(repo, id, reason)
+    )
 
 
-def answer_always(repo: Repository, id: str, proposal: Proposal) -> Call[always.Kept]:
+def answer_always(repo: Repository, id: str, proposal: Proposal) -> Operation[always.Kept]:
     words = ["approval", proposal.effect, id, "--always", proposal.scope]
-    return Call(words, lambda _: always.answer_always(repo, id, proposal))
+    return Operation(words, lambda _: always.answer_always(repo, id, proposal))
 
 
-def review(repo: Repository, session: str, *, since_review: bool) -> Call[diff.Diff]:
+def review(repo: Repository, session: str, *, since_review: bool) -> Operation[diff.Diff]:
     """The only call that records a review."""
 
     def run(_: Progress) -> diff.Diff:
@@ -154,7 +156,7 @@ def review(repo: Repository, session: str, *, since_review: bool) -> Call[diff.D
     return _on(repo, "diff", session, _flags(since_review=since_review), run)
 
 
-def diff_past(repo: Repository, session: str, kind: str, name: str) -> Call[diff.Diff]:
+def diff_past(repo: Repository, session: str, kind: str, name: str) -> Operation[diff.Diff]:
     """`kind` is commit or checkpoint."""
 
     def run(_: Progress) -> diff.Diff:
@@ -167,10 +169,10 @@ def diff_past(repo: Repository, session: str, kind: str, name: str) -> Call[diff
 
 def more_context(
     repo: Repository, session: str, shown: diff.Diff, flags: Sequence[str], path: str, context: int
-) -> Call[Sequence[str]]:
+) -> Operation[Sequence[str]]:
     """The command widens every hunk of the file. The dashboard reads the file, and widens only one."""
     words = ["session", "diff", session, *flags, "-U", str(context), "--", path]
-    return Call(words, lambda _: past.lines_after(repo, shown, path))
+    return Operation(words, lambda _: past.lines_after(repo, shown, path))
 
 
 def _get_flags(options: GetOptions) -> list[str]:
@@ -182,44 +184,46 @@ def _get_flags(options: GetOptions) -> list[str]:
     ]
 
 
-def preview_get(repo: Repository, session: str, options: GetOptions) -> Call[GetPlan]:
+def preview_get(repo: Repository, session: str, options: GetOptions) -> Operation[GetPlan]:
     flags = [*_get_flags(options), "--dry-run"]
     return _on(repo, "get", session, flags, lambda _: landing.preview_get(repo, [session], options))
 
 
-def get(repo: Repository, session: str, plan: GetPlan) -> Call[landing.GetResult]:
+def get(repo: Repository, session: str, plan: GetPlan) -> Operation[landing.GetResult]:
     return _on(repo, "get", session, _get_flags(plan.options), lambda tell: landing.get(repo, plan, tell))
 
 
-def preview_undo(repo: Repository, session: str) -> Call[undo.UndoPlan | None]:
+def preview_undo(repo: Repository, session: str) -> Operation[undo.UndoPlan | None]:
     return _on(repo, "undo", session, [], lambda _: undo.preview_undo(repo, session))
 
 
-def undo_get(repo: Repository, plan: undo.UndoPlan) -> Call[undo.UndoResult]:
+def undo_get(repo: Repository, plan: undo.UndoPlan) -> Operation[undo.UndoResult]:
     return _on(repo, "undo", plan.session, [], lambda _: undo.undo(repo, plan))
 
 
-def sync_session(repo: Repository, session: str) -> Call[sync.SyncResult]:
+def sync_session(repo: Repository, session: str) -> Operation[sync.SyncResult]:
     return _on(repo, "sync", session, [], lambda _: sync.sync_session(repo, session))
 
 
-def check_session(repo: Repository, session: str) -> Call[check.CheckResult]:
+def check_session(repo: Repository, session: str) -> Operation[check.CheckResult]:
     return _on(repo, "check", session, [], lambda tell: check.check_sessions(repo, [session], progress=tell))
 
 
-def find_overlap(repo: Repository) -> Call[overlap.Overlap]:
-    return Call(["session", "overlap"], lambda tell: overlap.find_overlap(repo, every_session(repo, tell)))
+def find_overlap(repo: Repository) -> Operation[overlap.Overlap]:
+    return Operation(
+        ["session", "overlap"], lambda tell: overlap.find_overlap(repo, every_session(repo, tell))
+    )
 
 
-def checkpoints(repo: Repository, session: str) -> Call[rewind.Checkpoints]:
+def checkpoints(repo: Repository, session: str) -> Operation[rewind.Checkpoints]:
     return _on(repo, "checkpoints", session, [], lambda _: rewind.list_checkpoints(repo, session))
 
 
-def rewind_session(repo: Repository, session: str, n: int) -> Call[rewind.RewindResult]:
+def rewind_session(repo: Repository, session: str, n: int) -> Operation[rewind.RewindResult]:
     return _on(repo, "rewind", session, [str(n)], lambda _: rewind.rewind_session(repo, session, n))
 
 
-def remove_session(repo: Repository, session: str, *, force: bool) -> Call[list[remove.Removed]]:
+def remove_session(repo: Repository, session: str, *, force: bool) -> Operation[list[remove.Removed]]:
     def run(progress: Progress) -> list[remove.Removed]:
         return remove.remove_sessions(
             repo, [session], force=force, progress=progress, teardown_output=progress
@@ -228,5 +232,5 @@ def remove_session(repo: Repository, session: str, *, force: bool) -> Call[list[
     return _on(repo, "rm", session, _flags(force=force), run)
 
 
-def restore_session(repo: Repository, session: str) -> Call[restore.Restored]:
+def restore_session(repo: Repository, session: str) -> Operation[restore.Restored]:
     return _on(repo, "restore", session, [], lambda tell: restore.restore_session(repo, session, tell))

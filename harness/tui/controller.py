@@ -14,7 +14,7 @@ from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.text import printable
 from harness.tui import wording
-from harness.tui.calls import Call
+from harness.tui.calls import Operation
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.diff.notes import Annotations
@@ -28,7 +28,7 @@ T = TypeVar("T")
 class Controller:
     def __init__(self, main_screen: MainScreen) -> None:
         self.main_screen, self.repo = main_screen, main_screen.repo
-        self.jobs: list[Call[Any]] = []
+        self.jobs: list[Operation[Any]] = []
         self.drafts: dict[tuple[str, str], Any] = {}
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
         self.command = ""
@@ -52,7 +52,7 @@ class Controller:
         async with self._dialog_lock:
             return await self.main_screen.app.push_screen_wait(dialog)
 
-    async def confirm(self, title: str, lines: Sequence[Line], verb: str, call: Call[Any]) -> bool:
+    async def confirm(self, title: str, lines: Sequence[Line], verb: str, call: Operation[Any]) -> bool:
         return await self.ask(Dialog(title, lines, {"y": verb}, command=call.line)) == "y"
 
     async def show_error(self, error: HarnessError, remedies: Mapping[str, str] | None = None) -> str | None:
@@ -62,7 +62,7 @@ class Controller:
             Dialog(title, wording.error_lines(error), remedies, command=self.command, tone="error")
         )
 
-    async def run(self, call: Call[T], *, commits: bool = False) -> T:
+    async def run(self, call: Operation[T], *, commits: bool = False) -> T:
         """A call that `commits` gets the terminal if git signs, since that may ask for a passphrase."""
         self.jobs.append(call)
         loop = asyncio.get_running_loop()
@@ -87,7 +87,7 @@ class Controller:
             else:
                 self.main_screen.status.show([(f"$ {call.line}", "dim")])
 
-    def _show_job(self, call: Call[Any], message: str = "") -> None:
+    def _show_job(self, call: Operation[Any], message: str = "") -> None:
         if call in self.jobs:
             latest = message.strip().rpartition("\n")[2]
             self.main_screen.status.show([("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")])

@@ -14,7 +14,7 @@ from harness.tui.render.spans import Line, Span
 from harness.tui.render.widgets import Bar
 
 if TYPE_CHECKING:
-    from harness.tui.diff.pane import DiffPane, LoadedDiff, Step
+    from harness.tui.diff.pane import DiffPane, EarlierState, LoadedDiff
 
 _TWO_PANES_WIDTH = 150
 
@@ -63,7 +63,7 @@ class Detail(Widget):
         opened = self._diff_shown(session)
         return opened.diff.snapshot if opened else None
 
-    def step_shown(self, session: str) -> "Step | None":
+    def step_shown(self, session: str) -> "EarlierState | None":
         """The commit or checkpoint on screen, if that is what the diff pane shows."""
         opened = self._diff_shown(session)
         return opened.step if opened else None

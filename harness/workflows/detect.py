@@ -16,7 +16,7 @@ from harness.core.text import decode
 from harness.sessions.env_files import ENV_FILE_NAME
 
 
-class Tool(NamedTuple):
+class Toolchain(NamedTuple):
     language: str
     files: str
     """A pattern for the names that show it to be in use."""
@@ -33,18 +33,19 @@ _NPM_WORKSPACES = "npm test --workspaces --if-present"
 # For each language, the first row that fits is taken.
 # fmt: off
 _TOOLS = (
-    Tool("python", r"uv\.lock", "uv sync --frozen --inexact", "uv run python -m {runner}"),
-    Tool("python", r"poetry\.lock", f"{_POETRY} install", ".venv/bin/python -m {runner}"),
-    Tool("python", r"requirements.*\.txt|pylock\.toml|pyproject\.toml|setup\.py", _PIP,
-         "{python} -m {runner}"),
-    Tool("node", r"pnpm-lock\.yaml", "pnpm install --frozen-lockfile", "pnpm test", "pnpm -r test"),
-    Tool("node", r"\.yarnrc\.yml", "yarn install --immutable", "yarn test",
-         "yarn workspaces foreach --all run test"),
-    Tool("node", r"yarn\.lock", "yarn install --frozen-lockfile", "yarn test", "yarn workspaces run test"),
-    Tool("node", r"package-lock\.json|npm-shrinkwrap\.json", "npm ci", "npm test", _NPM_WORKSPACES),
-    Tool("node", r"package\.json", "npm install --no-package-lock", "npm test", _NPM_WORKSPACES),
-    Tool("rust", r"Cargo\.(lock|toml)", "cargo fetch", "cargo test"),
-    Tool("go", r"go\.(sum|mod)", "go mod download", "go test ./..."),
+    Toolchain("python", r"uv\.lock", "uv sync --frozen --inexact", "uv run python -m {runner}"),
+    Toolchain("python", r"poetry\.lock", f"{_POETRY} install", ".venv/bin/python -m {runner}"),
+    Toolchain("python", r"requirements.*\.txt|pylock\.toml|pyproject\.toml|setup\.py", _PIP,
+              "{python} -m {runner}"),
+    Toolchain("node", r"pnpm-lock\.yaml", "pnpm install --frozen-lockfile", "pnpm test", "pnpm -r test"),
+    Toolchain("node", r"\.yarnrc\.yml", "yarn install --immutable", "yarn test",
+              "yarn workspaces foreach --all run test"),
+    Toolchain("node", r"yarn\.lock", "yarn install --frozen-lockfile", "yarn test",
+              "yarn workspaces run test"),
+    Toolchain("node", r"package-lock\.json|npm-shrinkwrap\.json", "npm ci", "npm test", _NPM_WORKSPACES),
+    Toolchain("node", r"package\.json", "npm install --no-package-lock", "npm test", _NPM_WORKSPACES),
+    Toolchain("rust", r"Cargo\.(lock|toml)", "cargo fetch", "cargo test"),
+    Toolchain("go", r"go\.(sum|mod)", "go mod download", "go test ./..."),
 )
 # fmt: on
 
@@ -115,7 +116,7 @@ def find_parts(checkout: Path, tracked: list[str], ignored: list[str]) -> list[P
 
 
 def _part(
-    tool: Tool, checkout: Path, folder: str, files: list[str], found_by: str, environment: str | None
+    tool: Toolchain, checkout: Path, folder: str, files: list[str], found_by: str, environment: str | None
 ) -> Part | None:
     root, setup, test = checkout / folder, tool.setup, tool.test
     if tool.language == "node":
@@ -172,7 +173,7 @@ def _requirements(root: Path, files: list[str], runner: str | None) -> str:
     return " ".join(words + ["pytest"] * (runner == "pytest"))
 
 
-def _node_test(tool: Tool, root: Path, files: list[str]) -> str:
+def _node_test(tool: Toolchain, root: Path, files: list[str]) -> str:
     if script := _test_script(root / "package.json"):
         return "CI=true " * ("react-scripts" in script) + tool.test  # or it would watch for ever
     members = _matching(r".+/package\.json", files) if _has_workspaces(root, files) else []

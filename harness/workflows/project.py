@@ -34,7 +34,7 @@ _TEMPLATE = """\
 """
 
 
-class Proposal(Model):
+class ProposedSetting(Model):
     key: str
     """`.worktreeinclude`, or a key of the team's file, such as `setup` or `table.part`."""
     value: str | list[str]
@@ -46,14 +46,14 @@ class Proposal(Model):
 class Initialised(Model):
     path: str
     created: bool
-    proposals: list[Proposal]
+    proposals: list[ProposedSetting]
     written: list[str]
     """The files that were made or added to, from the checkout's root."""
     untrusted: list[str]
     """Keys that the team's file already held, and that still wait for `gz-ia trust`."""
 
 
-def init_project(repo: Repository, agrees: Callable[[Proposal], bool]) -> Initialised:
+def init_project(repo: Repository, agrees: Callable[[ProposedSetting], bool]) -> Initialised:
     """Nothing is written until every proposal has its answer."""
     repo.require_human("set up the repository")
     load_config(repo)  # a broken file is reported, never replaced
@@ -87,7 +87,7 @@ def init_project(repo: Repository, agrees: Callable[[Proposal], bool]) -> Initia
     )
 
 
-def _propose(repo: Repository) -> Iterator[Proposal]:
+def _propose(repo: Repository) -> Iterator[ProposedSetting]:
     """To offer something more, yield it here."""
     tracked = repo.git.fields("ls-files", "-z")
     ignored = read_status(repo.git, "--ignored=matching").ignored
@@ -95,21 +95,21 @@ def _propose(repo: Repository) -> Iterator[Proposal]:
     parts = detect.find_parts(repo.checkout, tracked, ignored)
     environments = [part.environment for part in parts if part.environment]
     if patterns := _new_patterns(repo, detect.env_files(repo.checkout, ignored), environments):
-        yield Proposal(
+        yield ProposedSetting(
             key=INCLUDE_FILE,
             value=patterns,
             reason="git ignores these, so a worktree would lack them",
             question="Copy these into each worktree?",
         )
     if setup := {part.setup: part.found_by for part in parts if part.setup}:
-        yield Proposal(
+        yield ProposedSetting(
             key="setup",
             value=list(setup),
             reason=f"found {', '.join(setup.values())}",
             question="Run this in each new worktree?",
         )
     if check := {part.test: part.found_by for part in parts if part.test}:
-        yield Proposal(
+        yield ProposedSetting(
             key="check",
             value=list(check),
             reason=f"found {', '.join(check.values())}",
@@ -118,7 +118,7 @@ def _propose(repo: Repository) -> Iterator[Proposal]:
     if walkers := list(detect.find_walkers(repo.checkout, tracked)):
         # Beside the checkout, two projects of the same name never share a folder.
         beside = os.access(repo.checkout.parent, os.W_OK)
-        yield Proposal(
+        yield ProposedSetting(
             key="worktrees",
             value="../{repo}.worktrees" if beside else "~/worktrees/{repo}",
             reason=f"worktrees inside the checkout would confuse {', '.join(walkers)}",

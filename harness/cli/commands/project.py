@@ -11,7 +11,7 @@ from harness.project.repository import Repository, find_repository
 
 if TYPE_CHECKING:
     from harness.sessions.rules import RuleEntry
-    from harness.workflows.project import Initialised, Proposal
+    from harness.workflows.project import Initialised, ProposedSetting
 
 
 def init(
@@ -32,7 +32,7 @@ def init(
     """
     from harness.workflows.project import TAKEN_BY_YES, init_project
 
-    def agrees(proposal: "Proposal") -> bool:
+    def agrees(proposal: "ProposedSetting") -> bool:
         return proposal.key in TAKEN_BY_YES if yes else can_ask() and _ask(proposal)
 
     repo = find_repository()
@@ -54,7 +54,7 @@ def init(
         output.hint("start an agent: gz-ia new")
 
 
-def _ask(proposal: "Proposal") -> bool:
+def _ask(proposal: "ProposedSetting") -> bool:
     import questionary
     from prompt_toolkit.output import create_output
 
@@ -91,7 +91,7 @@ def _offer_rules(repo: Repository) -> list["RuleEntry"]:
     return [entry for entry in kept(repo, None) if entry not in before]
 
 
-def _lines(proposal: "Proposal") -> list[str]:
+def _lines(proposal: "ProposedSetting") -> list[str]:
     return [proposal.value] if isinstance(proposal.value, str) else proposal.value
 
 

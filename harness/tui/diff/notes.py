@@ -10,7 +10,7 @@ _MOST_QUOTED = 12
 
 
 @dataclass
-class Note:
+class ReviewNote:
     path: str
     lines: Sequence[PatchLine]
     """What was marked, as it was then. Empty for a note on the whole file."""
@@ -43,11 +43,11 @@ class Note:
 class Annotations:
     """The notes and ticks on one session's diff. They last until the dashboard quits."""
 
-    notes: list[Note] = field(default_factory=list)
+    notes: list[ReviewNote] = field(default_factory=list)
     ticked: set[str] = field(default_factory=set)
 
 
-def as_prompt(notes: Sequence[Note]) -> str:
+def as_prompt(notes: Sequence[ReviewNote]) -> str:
     parts = ["I have reviewed your changes. Please address these comments."]
     for note in sorted(notes, key=lambda note: (note.path, note.numbers)):
         quoted = [f"> {line.kind}{line.text.rstrip()[:200]}" for line in note.lines[:_MOST_QUOTED]]

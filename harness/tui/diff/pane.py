@@ -19,7 +19,7 @@ from harness.tui.render.spans import Line, clean, fit, key_hint, width_of
 from harness.tui.render.widgets import Lines, Page
 
 
-class Step(NamedTuple):
+class EarlierState(NamedTuple):
     """One of a session's commits or checkpoints."""
 
     kind: str
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 class LoadedDiff(NamedTuple):
     diff: Diff
     patch: Patch
-    step: Step | None = None
+    step: EarlierState | None = None
     """None for the review."""
 
 

@@ -8,7 +8,7 @@ from textual.binding import Binding
 
 from harness.core.errors import HarnessError
 from harness.tui import wording
-from harness.tui.diff.notes import Annotations, Note
+from harness.tui.diff.notes import Annotations, ReviewNote
 from harness.tui.diff.patch import CODE, Pair, Patch, hunk_at
 from harness.tui.diff.syntax import BLOCK, colour_block
 from harness.tui.render.spans import Line, Span, between, clean, fit
@@ -26,7 +26,7 @@ class PatchView(Lines):
     def __init__(self) -> None:
         super().__init__(id="patch")
         self.patch, self.annotations = NOTHING, Annotations()
-        self.rows: list[Pair | Note] = []
+        self.rows: list[Pair | ReviewNote] = []
         self.split = False
         self.mark: int | None = None
         """The row where marking began. The marked rows run from here to the cursor."""
@@ -77,16 +77,18 @@ class PatchView(Lines):
         self.scroll_to(y=self.cursor, animate=False)
         self.refresh()
 
-    def note_here(self) -> Note | None:
+    def note_here(self) -> ReviewNote | None:
         """The note under the cursor, or else a new one on the marked lines of the cursor's file."""
         if not self.rows:
             return None
-        if isinstance(row := self.rows[self.cursor], Note) and self.mark is None:
+        if isinstance(row := self.rows[self.cursor], ReviewNote) and self.mark is None:
             return row
-        pairs = [pair for n in self._marked() if not isinstance(pair := self.rows[n], Note)]
+        pairs = [pair for n in self._marked() if not isinstance(pair := self.rows[n], ReviewNote)]
         lines = [self.patch.lines[n] for n in sorted({n for pair in pairs for n in pair if n is not None})]
         file = self.file
-        return Note(self.patch.files[file].path, [x for x in lines if x.kind in CODE and x.file == file])
+        return ReviewNote(
+            self.patch.files[file].path, [x for x in lines if x.kind in CODE and x.file == file]
+        )
 
     def _marked(self) -> range:
         other = self.cursor if self.mark is None else self.mark
@@ -95,11 +97,13 @@ class PatchView(Lines):
     def _place(self, row: int) -> int:
         """The patch line that a row shows, or that a note follows."""
         upwards = (self.rows[n] for n in range(row, -1, -1))
-        pair = next((pair for pair in upwards if not isinstance(pair, Note)), (0, 0))
+        pair = next((pair for pair in upwards if not isinstance(pair, ReviewNote)), (0, 0))
         return pair[1] or pair[0] or 0
 
     def _row_of(self, place: int) -> int:
-        return next((n for n, row in enumerate(self.rows) if not isinstance(row, Note) and place in row), 0)
+        return next(
+            (n for n, row in enumerate(self.rows) if not isinstance(row, ReviewNote) and place in row), 0
+        )
 
     def move_to(self, index: int) -> None:
         super().move_to(index)
@@ -129,7 +133,7 @@ class PatchView(Lines):
         row, (pointer, background) = self.rows[index], self.pointer(index)
         if self.mark is not None and index in self._marked():
             pointer, background = ("┃", "warn bold"), "cursor"
-        if isinstance(row, Note):
+        if isinstance(row, ReviewNote):
             text: Line = [(f" ✎ {row.place}  ", "warn bold"), (" ".join(row.text.split()), "warn")]
             return [pointer, *fit(text, self.room - 1)], "panel"
         line = self.patch.lines[row[1] or row[0] or 0]

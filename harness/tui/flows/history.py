@@ -8,28 +8,35 @@ from harness.project.repository import Repository
 from harness.review import past
 from harness.sessions.records import load_present
 from harness.tui import calls
-from harness.tui.calls import Call
+from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
-from harness.tui.diff.pane import DiffPane, LoadedDiff, Step
+from harness.tui.diff.pane import DiffPane, EarlierState, LoadedDiff
 from harness.tui.diff.patch import WIDEN_BY, parse, widen_hunk
 from harness.tui.threads import off_thread
 
 
-def _commits(repo: Repository, session: str) -> list[Step]:
+def _commits(repo: Repository, session: str) -> list[EarlierState]:
     commits = past.list_commits(repo, session)
     return [
-        Step("commit", c.sha[:12], f"Commit {n} of {len(commits)}, {c.sha[:8]}: {one_line(c.subject)}")
+        EarlierState(
+            "commit", c.sha[:12], f"Commit {n} of {len(commits)}, {c.sha[:8]}: {one_line(c.subject)}"
+        )
         for n, c in enumerate(commits, 1)
     ]
 
 
-def _checkpoints(repo: Repository, session: str) -> list[Step]:
+def _checkpoints(repo: Repository, session: str) -> list[EarlierState]:
     found = load_present(repo, session).checkpoints
-    return [Step("checkpoint", str(c.n), f"Checkpoint {c.n} of {found[-1].n}: {c.reason}") for c in found]
+    return [
+        EarlierState("checkpoint", str(c.n), f"Checkpoint {c.n} of {found[-1].n}: {c.reason}") for c in found
+    ]
 
 
-_STEPS: dict[str, Callable[[Repository, str], list[Step]]] = {"commit": _commits, "checkpoint": _checkpoints}
+_STEPS: dict[str, Callable[[Repository, str], list[EarlierState]]] = {
+    "commit": _commits,
+    "checkpoint": _checkpoints,
+}
 
 
 async def _step(kind: str, by: int, controller: Controller, row: Row) -> None:
@@ -56,7 +63,7 @@ async def _step(kind: str, by: int, controller: Controller, row: Row) -> None:
     step = steps[index]
     call = calls.diff_past(repo, row.id, step.kind, step.name)
     loaded = await controller.run(
-        Call(call.words, lambda tell: LoadedDiff(d := call.run(tell), parse(d), step))
+        Operation(call.words, lambda tell: LoadedDiff(d := call.run(tell), parse(d), step))
     )
     if view() == before:  # or else the user has gone elsewhere meanwhile
         pane = detail.diff = detail.diff or DiffPane()

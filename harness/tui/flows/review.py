@@ -2,7 +2,7 @@
 
 from harness.core.text import plural
 from harness.tui import calls
-from harness.tui.calls import Call
+from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.fields import TextForm
@@ -25,7 +25,7 @@ async def diff(controller: Controller, row: Row, *, since_review: bool = False) 
         return
     try:
         opened = await controller.run(
-            Call(call.words, lambda tell: LoadedDiff(found := call.run(tell), parse(found)))
+            Operation(call.words, lambda tell: LoadedDiff(found := call.run(tell), parse(found)))
         )
     except Exception:
         if main_screen.detail.diff_token is diff_token:

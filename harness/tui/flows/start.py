@@ -5,7 +5,7 @@ from collections.abc import Callable
 from harness.core.errors import HarnessError, InputError
 from harness.runs.spec import RunOptions
 from harness.tui import calls
-from harness.tui.calls import Call
+from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.run_form import FormValues, RunForm
@@ -36,7 +36,7 @@ async def _start(
     controller: Controller,
     session: str | None,
     blank: FormValues,
-    call_for: Callable[[FormValues, bool], Call[Prepared]],
+    call_for: Callable[[FormValues, bool], Operation[Prepared]],
 ) -> None:
     draft = ("run", session or "")
     while True:
@@ -76,7 +76,7 @@ async def _start(
 
 
 async def _run_with_consent(
-    controller: Controller, call: Call[Prepared], trusting: Call[Prepared]
+    controller: Controller, call: Operation[Prepared], trusting: Operation[Prepared]
 ) -> Prepared:
     try:
         return await controller.run(call)

@@ -10,7 +10,7 @@ from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.tui.actions import ACTIONS, TABS
-from harness.tui.diff.notes import Note
+from harness.tui.diff.notes import ReviewNote
 from harness.workflows import approve, control, editor, mode, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
@@ -83,7 +83,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                 raise HarnessError("spied", "that will do")
 
             marked = user.app.controller.annotations("s")
-            marked.notes[:], marked.ticked = [Note("b.txt", [], "Why?")], {"b.txt"}
+            marked.notes[:], marked.ticked = [ReviewNote("b.txt", [], "Why?")], {"b.txt"}
             with monkeypatch.context() as patch:
                 patch.setattr(module, name, spy)
                 await user.press(story[0])

@@ -128,7 +128,7 @@ def test_it_trusts_only_what_it_wrote(jest):
 
 
 def test_yes_takes_no_further_offer(human, monkeypatch):
-    offer = project.Proposal(key="mode", value="autonomous", reason="", question="")
+    offer = project.ProposedSetting(key="mode", value="autonomous", reason="", question="")
     monkeypatch.setattr(project, "_propose", lambda repo: [offer])
     human.gz("init", "--yes")
     assert settings(human) == {}
