@@ -66,8 +66,9 @@ async def test_resume_and_message_continue_the_conversation(sessions):
         await user.asked("Resume s")
         await user.type("second")
         await user.press("enter")
-        await user.sees('"prompt": "second"', "✓ finished")
+        await user.sees('"second"', "✓ finished")  # where the line wraps depends on this checkout's path
         await user.until(lambda: not is_live(sessions.repo, "s"))
+        assert sessions.runs.said()["prompt"] == "second"
         await user.press("m")
         await user.asked("Message to s")
         await user.type("third")
