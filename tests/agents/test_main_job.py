@@ -45,6 +45,7 @@ def test_an_approved_edit_lands_beside_unrelated_work(agent, model, repo, termin
     press_until(terminal, ["C-d", "C-d"], lambda: "[exit 0]" in terminal.screen)
 
     assert "line seven" not in repo.read("app.txt")
+    assert repo.json("session", "show", name)["task"] == "Spell out the seventh line"
     assert "Done." in repo.gz("session", "read", name).stdout
     assert "-line 7\n+line seven\n" in repo.gz("session", "diff", name).stdout
     repo.gz("session", "get", name, "--yes")

@@ -161,7 +161,8 @@ def half_written(human):
     for name in ("a.txt", "app.txt", "m.txt", "z.txt"):
         agent.write(name, "agent\n")
     before = human.everything()
-    human.git("config", "filter.fatal.smudge", "kill -9 0")
+    # A snapshot runs the filter too, so it waits until the get is writing.
+    human.git("config", "filter.fatal.smudge", "test -e .git/harness/.landing/writing && kill -9 0; cat")
     killed = subprocess.run([GZ_IA, "session", "get", "s", "--yes"], cwd=human.path, start_new_session=True)
     human.git("config", "--unset", "filter.fatal.smudge")
     assert killed.returncode == -signal.SIGKILL
