@@ -140,7 +140,11 @@ def needs_linux(item):
     return item.get_closest_marker("linux") or sandboxed or fixtures & {"sandbox", "bubblewrap", "network"}
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("agents"):
+            item.add_marker("slow")
     if not platforms.is_linux():
         config.hook.pytest_deselected(items=list(filter(needs_linux, items)))
         items[:] = [item for item in items if not needs_linux(item)]

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import Checkout
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("drivers", "harness", "orchy")
 PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")

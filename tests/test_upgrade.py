@@ -19,6 +19,8 @@ from tests.harness.github.standins import HANG, WRITE_TOKEN, GitHub, Model, call
 from tests.harness.runs.driving import alive
 from tests.support import Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 FIRST_RELEASE = "fd019c89f1fdb4289ec9691a61a531b416999211"
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("drivers", "harness", "orchy")

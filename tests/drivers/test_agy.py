@@ -8,6 +8,8 @@ import pytest
 from drivers.agy import Agy
 from tests.support import GZ_IA, Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 NEW = ("session", "new", "--name", "job", "--driver", "agy", "--sandbox", "off", "--mode")
 
 

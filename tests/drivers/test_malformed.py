@@ -13,6 +13,8 @@ from drivers.native import TranscriptReader
 from drivers.registry import load_driver
 from tests.drivers.exchanges import EXCHANGES, TRANSCRIPT, Playback
 
+pytestmark = pytest.mark.slow
+
 ODD_VALUES = [None, True, -1, 1e400, 10**400, "", "\0\ud800", [], [None, {"text": 1}], {}, {"type": []}]
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),

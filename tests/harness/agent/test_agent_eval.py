@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness.github.standins import Answer, call, reply
 
+pytestmark = pytest.mark.slow
+
 FIRST_CALLS = {
     "48213": ("add", {"a": 48213, "b": 9377}),
     "time": ("now", {}),

@@ -1,8 +1,12 @@
 """The built-in agent has the mode that each run is given, whichever came before."""
 
+import pytest
+
 from tests.agents.test_resume import EVERY_CHANGE
 from tests.harness.agent.test_agent_session import NEW, no_run_is_left, request  # noqa: F401
 from tests.harness.github.standins import call, reply
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_change_of_mode_holds(gz, project, model):

@@ -12,6 +12,8 @@ from harness.isolation.bubblewrap import sandbox_problem
 from tests.harness.github.standins import HANG, WRITE_TOKEN, Answer, call, issue, reply
 from tests.support import GZ_IA, eventually
 
+pytestmark = pytest.mark.slow
+
 NEW = ("session", "new", "--name", "work", "--driver", "builtin")
 CHANGING = {"write_file", "edit_file", "run_command", "propose_issue_comment"}
 
@@ -154,7 +156,6 @@ def test_on_a_terminal_it_is_a_conversation(gz, project, model, terminal):
     ]
 
 
-@pytest.mark.slow
 def test_detached_on_a_terminal_it_asks_in_the_inbox(gz, project, model, terminal):
     writes = [reply(call("write_file", path=name, content="x")) for name in ("refused", "allowed")]
     model.will(*writes, reply("Written."))
@@ -167,7 +168,6 @@ def test_detached_on_a_terminal_it_asks_in_the_inbox(gz, project, model, termina
     assert list(project.changed("work")) == ["allowed"]
 
 
-@pytest.mark.slow
 def test_a_message_sent_while_it_asks_is_its_next_turn(gz, project, model):
     model.will(reply(call("write_file", path="a.txt", content="x")), reply("Written."), reply("Tested."))
     project.gz(*NEW, "--detach", "-p", "Go")

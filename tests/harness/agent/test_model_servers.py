@@ -12,6 +12,8 @@ from orchy.agent.client import BUSY_PAUSES
 from orchy.agent.context import CUT, DROPPED, shortened
 from tests.harness.github.standins import HANG, Answer, call, reply
 
+pytestmark = pytest.mark.slow
+
 ASK = ("agent", "run", "Go")
 NEW = ("session", "new", "--name", "work", "--driver", "builtin", "--mode", "autonomous")
 FULL = Answer(400, {"error": {"type": "exceed_context_size_error", "message": "try increasing it"}})

@@ -1,6 +1,10 @@
 """On a real terminal: questions, colour, the pager, and text that tries to drive it."""
 
+import pytest
+
 from tests.support import GZ_IA
+
+pytestmark = pytest.mark.slow
 
 
 def test_get_asks_which_session_and_then_whether(human, terminal):

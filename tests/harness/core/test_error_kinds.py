@@ -5,7 +5,11 @@ import runpy
 from pathlib import Path
 from typing import get_args
 
+import pytest
+
 from harness.core.error_kinds import ErrorKind
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[3]
 KINDS = set(get_args(ErrorKind))

@@ -11,6 +11,8 @@ from harness.core import secrets
 from harness.core.secrets import mask
 from harness.sessions.env_files import register_env_files
 
+pytestmark = pytest.mark.slow
+
 KEY_LINES = ["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "BKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"]
 SECRET = "sk_live_4eC39HqLyjWD"
 

@@ -6,6 +6,10 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 NEW = ("session", "new", "--no-start", "--driver", "shell", "--name")
 
 

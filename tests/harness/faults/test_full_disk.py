@@ -17,7 +17,7 @@ from harness.core.disks import system_error
 from harness.git.runner import Git, GitError
 from tests.support import InProcess, make_repository
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 PAGE = 4096
 

@@ -2,7 +2,11 @@
 
 import shutil
 
+import pytest
+
 from tests.harness.faults.test_kills import crashes
+
+pytestmark = pytest.mark.slow
 
 
 def test_restore_of_an_emptied_worktree(human, tmp_path):

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import GZ_IA, InProcess
 
+pytestmark = pytest.mark.slow
+
 CHANGING_CALLS = {"os.rename", "os.remove", "os.link", "os.symlink", "shutil.rmtree"}
 CHANGING_GIT = {"update-ref", "reset", "add", "-u", "--refresh", "--reset"}
 

@@ -9,6 +9,8 @@ from harness.git.runner import Git
 from harness.git.status import read_status
 from harness.git.trees import Entry, changed_files, changes, edit_tree, write_blob
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = st.text(st.sampled_from("ab :\t\n\"'\\*?#-é1"), min_size=1, max_size=8)
 NAMES = st.sets(AWKWARD, min_size=3, max_size=6).map(sorted)
 

@@ -9,7 +9,7 @@ from tests.harness.github.standins import WRITE_TOKEN, Answer, issue
 PR = ("session", "pr", "work", "--yes")
 BRANCH = "harness/work"
 
-pytestmark = pytest.mark.usefixtures("writer")
+pytestmark = [pytest.mark.usefixtures("writer"), pytest.mark.slow]
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from harness.isolation.run import finish_isolation
 from harness.worktrees.snapshots import take_snapshot
 from tests.support import Checkout, make_repository
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 
 def commit(name):

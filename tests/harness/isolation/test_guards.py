@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import make_repository
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "echo work >> work.txt; git add work.txt; git commit -qm work"
 
 

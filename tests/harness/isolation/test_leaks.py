@@ -5,6 +5,8 @@ import pytest
 from harness.isolation.run import finish_isolation
 from harness.sessions.records import editing
 
+pytestmark = pytest.mark.slow
+
 
 def kinds(leaks):
     return [leak.kind for leak in leaks]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import make_repository
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from harness.project.repository import find_repository
 from harness.sessions.records import is_live, load
 from tests.support import GZ_IA, Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "echo work > work.txt; git add work.txt; git commit -qm work"
 NEW = ("session", "new", "--name", "one")
 SANDBOXED = (*NEW, "--driver", "shell", "--sandbox", "repo")

@@ -15,6 +15,8 @@ from harness.sessions.schema import now
 from harness.workflows.create import create_session
 from tests.support import GZ_IA, eventually
 
+pytestmark = pytest.mark.slow
+
 # What the agent runs, and a command that then succeeds in the human's checkout if that had its effect.
 # None stands for the attempt's own exit code.
 ATTEMPTS = {

@@ -9,7 +9,7 @@ from tests.harness.isolation.test_commits import commit, subjects
 from tests.harness.isolation.test_sandbox import READ_ONLY
 from tests.support import Checkout, make_repository
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 WHERE = "git rev-parse --path-format=absolute --git-dir --git-common-dir --show-toplevel; cat .git"
 

@@ -9,6 +9,8 @@ from harness.review.diff import diff_session
 from harness.tui.diff.patch import parse
 from tests.support import GZ_IA
 
+pytestmark = pytest.mark.slow
+
 PLAIN = "user=me\npass=old\n"
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support import InProcess, make_repository
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 SYSTEM_PYTHON = "/usr/bin/python3"
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"

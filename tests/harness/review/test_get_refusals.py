@@ -7,6 +7,8 @@ from harness.project.repository import find_repository
 from harness.review.get import get, preview_get
 from harness.review.plan import GetOptions
 
+pytestmark = pytest.mark.slow
+
 
 def refused(human, *flags, code=1):
     before = human.everything()

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import InProcess, make_repository
 
+pytestmark = pytest.mark.slow
+
 NOT_TEXT = pytest.param(os.fsdecode(b"\xff"), marks=pytest.mark.linux, id="not UTF-8")
 
 

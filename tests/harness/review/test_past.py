@@ -6,6 +6,8 @@ from harness.project.repository import find_repository
 from harness.worktrees.snapshots import add_checkpoint
 from tests.support import GZ_IA, InProcess, make_repository
 
+pytestmark = pytest.mark.slow
+
 
 def checkpoint(human):
     add_checkpoint(find_repository(human.path), "s", "turn")

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import InProcess, make_repository
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def human(reftable, tmp_path):

@@ -7,6 +7,10 @@ answer: any conflict is false, and a step may change no line but those that it i
 import itertools
 import random
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 HUMAN, SESSIONS = "human", ("s", "t")
 OWNERS = (HUMAN, *SESSIONS)
 SHARED = ("a.txt", "b.txt")

@@ -4,6 +4,8 @@ from harness.core.errors import HarnessError
 from harness.project.repository import find_repository
 from harness.review import undo as undoing
 
+pytestmark = pytest.mark.slow
+
 
 def undo(human, name="s", code=0):
     return human.json("session", "undo", name, "--yes", code=code)

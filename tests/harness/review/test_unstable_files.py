@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = b"one\r\ntwo $Id: 1 $\r\n", b"three\r\n"
 RULES = {
     "crlf": "text eol=crlf",

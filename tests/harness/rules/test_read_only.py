@@ -10,6 +10,8 @@ from harness.rules.read_only import _OPTIONS
 from harness.rules.shell import NotUnderstood, parse
 from tests.harness.rules.conftest import SECRET
 
+pytestmark = pytest.mark.slow
+
 OPERANDS = ["app.txt", "src", "src/a.py", ".", "new", "1", "one", "HEAD", "1,2p", "--", "-"]
 TRAPS = [
     *("leak", "out/secret", "out/", "../outside/secret", "-o", "-onew", "--output=new", "--outp=new", "-i"),
@@ -45,7 +47,6 @@ def run(shell, scripts, folder, first=":"):
     return dict(zip(scripts, done.stdout.decode(errors="replace").split("<done>")[:-1], strict=True))
 
 
-@pytest.mark.slow
 def test_what_read_only_allows_changes_nothing_and_shows_nothing_outside(place, tmp_path):
     dice = random.Random(16)
     scripts = [

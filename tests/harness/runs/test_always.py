@@ -10,6 +10,8 @@ from harness.workflows import approve
 from harness.workflows.request_text import input_lines
 from tests.support import InProcess, eventually
 
+pytestmark = pytest.mark.slow
+
 ASK = "say(json.dumps([ask('Bash', command=c) for c in {!r}]))"
 
 
@@ -27,7 +29,6 @@ def kept(human):
     ]
 
 
-@pytest.mark.slow
 def test_always_keeps_the_rule_that_was_listed_and_settles_other_sessions(runs):
     human = InProcess(runs.checkout.path)
     ids = start(runs, a=["pytest a", "pytest c"], b=["pytest b"], c=["echo $HOME"])
@@ -61,7 +62,6 @@ def test_always_keeps_the_rule_that_was_listed_and_settles_other_sessions(runs):
         ] == expected
 
 
-@pytest.mark.slow
 def test_deny_always_keeps_only_the_part_that_does_more_than_read(runs):
     human = InProcess(runs.checkout.path)
     ids = start(runs, a=["git status && git push", "git push"], b=["git push"])
@@ -75,7 +75,6 @@ def test_deny_always_keeps_only_the_part_that_does_more_than_read(runs):
     assert kept(human) == []
 
 
-@pytest.mark.slow
 def test_the_terminal_keeps_only_the_rule_that_it_shows(runs):
     start(runs, a=["make", "make", "make clean", "make clean", "echo $HOME"])
     prompt = TerminalPrompt(runs.repo, colour=False)

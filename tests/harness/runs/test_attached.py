@@ -12,7 +12,7 @@ import pytest
 from harness.workflows import control
 from tests.support import GZ_IA, eventually
 
-pytestmark = pytest.mark.usefixtures("terminal")
+pytestmark = [pytest.mark.usefixtures("terminal"), pytest.mark.slow]
 
 CTRL_Q, WHEEL_UP = b"\x11", b"\x1b[<64;5;5M"
 

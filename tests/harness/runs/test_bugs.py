@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("flags", [[], ["--detach"]])
 def test_a_bug_in_a_run_closes_it_and_exits_70(runs, repo, flags):

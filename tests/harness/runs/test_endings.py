@@ -21,6 +21,8 @@ from harness.workflows.start import prepare_new, start_detached
 from tests.harness.runs.driving import Runs, alive
 from tests.support import GZ_IA, Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 # A child, an orphan in a session of its own, and another that has also dropped its environment.
 MARKED = "sleep 600 & (setsid sleep 600 &); "
 ESCAPING = MARKED + "(env -i setsid sleep 600 &); "

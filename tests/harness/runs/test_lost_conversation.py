@@ -9,6 +9,8 @@ from harness.workflows.send import send_message
 from harness.workflows.start import prepare_resume, start_detached
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 LOST = "sys.exit('Error: no conversation found')"
 FORGETFUL = f"{LOST} if told['conversation'] else "
 

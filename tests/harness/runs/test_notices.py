@@ -17,6 +17,8 @@ from harness.workflows.send import send_message
 from tests.harness.runs.driving import alive
 from tests.support import Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = '-u <a href="x">&\\074 $(touch ran) " & (do shell script "touch ran") \x1b[2J'
 
 
@@ -46,7 +48,6 @@ def desktop(home, monkeypatch):
     return home / "shown"
 
 
-@pytest.mark.slow
 def test_a_session_tells_when_it_asks_and_goes_idle_but_not_when_it_is_stopped(
     runs, home, terminal, monkeypatch
 ):
@@ -68,7 +69,6 @@ def test_a_session_tells_when_it_asks_and_goes_idle_but_not_when_it_is_stopped(
     assert len(received(home / "told", 2)) == 2
 
 
-@pytest.mark.slow
 def test_a_burst_from_several_sessions_is_one_notice(runs, home, desktop):
     configure(home, 'desktop = true\ncommand = "cat >> told"')
     lock = user_state_dir() / "notices/lock"
@@ -90,7 +90,6 @@ def test_a_burst_from_several_sessions_is_one_notice(runs, home, desktop):
     assert not is_locked(lock)
 
 
-@pytest.mark.slow
 def test_a_notifier_that_hangs_holds_up_no_run_and_no_later_notice(repo, home):
     configure(home, 'command = "echo $$ >> told; exec sleep 600"')
     try:

@@ -18,6 +18,8 @@ from harness.workflows.start import prepare_new
 from orchy import EventBus
 from tests.support import GZ_IA, eventually
 
+pytestmark = pytest.mark.slow
+
 SECRET = "sk-live-0123456789abcdef"
 WORK = """
 emit('ToolStarted', id='1', tool='Read', input={'file_path': 'app.txt'}, mutates=False)

@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 NAMESPACE = ["unshare", "--map-current-user", "--keep-caps", "--net", "--pid", "--kill-child", "--mount-proc"]
 INIT = ["sh", "-c", '"$@"; exit', "gz-ia-test-init"]  # it collects orphans, as init does
 
-pytestmark = pytest.mark.linux
+pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
 
 @pytest.mark.timeout(1200)

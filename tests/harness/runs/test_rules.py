@@ -9,6 +9,8 @@ from harness.workflows.rules import keep_always, propose_always
 from harness.workflows.start import prepare_new, prepare_resume
 from tests.support import Checkout, InProcess, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def configure(home, text):
     Checkout(home).write(".config/gz-ia/config.toml", f"[approvals]\n{text}")
@@ -91,7 +93,6 @@ def test_an_allow_rule_turns_the_sandbox_on_unless_the_driver_has_no_gate(runs, 
     assert older.spec.effective_sandbox == "off" and "rules do not apply" in older.notices[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "answers", "logged"),
     [
@@ -115,7 +116,6 @@ say(json.dumps([[answer and answer['allowed'] for answer in answers], call_tool(
     assert runs.data("approval.requested") == []
 
 
-@pytest.mark.slow
 def test_a_kept_rule_settles_what_waits_in_every_session_that_it_reaches(runs, monkeypatch):
     script = (
         "say(json.dumps([ask('Bash', command=c)['allowed'] for c in ('git log', 'pytest a', 'pytest b')]))"

@@ -13,6 +13,8 @@ from harness.workflows.agents import list_drivers
 from harness.workflows.send import send_message
 from harness.workflows.start import prepare_new, prepare_resume, start_detached
 
+pytestmark = pytest.mark.slow
+
 AIDER = """\
 [drivers.aider]
 command = ["sh", "-c", 'printf "%s|" "$@"', "sh"]

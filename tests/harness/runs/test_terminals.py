@@ -15,7 +15,7 @@ from tests.harness.runs.driving import alive
 from tests.support import GZ_IA, eventually
 
 NEW = (GZ_IA, "session", "new", "--name", "s")
-pytestmark = pytest.mark.usefixtures("terminal")
+pytestmark = [pytest.mark.usefixtures("terminal"), pytest.mark.slow]
 
 
 def expect_screen(runs, text):
@@ -155,7 +155,6 @@ def test_an_interactive_run_borrows_the_screen_to_ask(runs, repo, terminal):
     terminal.expect("> 1 bytes")
 
 
-@pytest.mark.slow
 def test_attaching_from_a_narrower_terminal_shows_the_whole_request(runs, repo, terminal):
     runs.start("ask('Bash', command='x' * 80 + '; the-end'); Path('answered').touch()", interactive=True)
     expect_screen(runs, "Allow?")

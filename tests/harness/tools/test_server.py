@@ -13,6 +13,8 @@ import pytest
 
 from tests.support import GZ_IA
 
+pytestmark = pytest.mark.slow
+
 TOOLS = ["worktree_read", "session_log", "list_open_issues", "list_commits"]
 NOISY = '''
 import os, subprocess, time

@@ -1,6 +1,10 @@
 """Sync, check, overlap, rewind, remove and restore."""
 
+import pytest
+
 from harness.worktrees.snapshots import add_checkpoint
+
+pytestmark = pytest.mark.slow
 
 
 async def test_sync(sessions):

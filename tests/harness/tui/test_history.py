@@ -7,6 +7,8 @@ from harness.review.past import lines_after
 from harness.tui.diff.patch import CODE, parse, widen_hunk
 from harness.worktrees.snapshots import add_checkpoint
 
+pytestmark = pytest.mark.slow
+
 LONG = "".join(f"row {n}\n" for n in range(1, 61))
 
 

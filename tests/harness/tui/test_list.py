@@ -2,6 +2,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from harness.git.runner import Git
 from harness.sessions.paths import record_path
 from harness.sessions.records import editing
@@ -12,6 +14,8 @@ from harness.tui.data.rows import Notifications
 from harness.tui.table import cells
 from harness.workflows import approve
 from harness.workflows.remove import remove_sessions
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_newcomer_is_told_what_to_do(sessions):

@@ -14,6 +14,8 @@ from harness.tui.diff.notes import ReviewNote
 from harness.workflows import approve, control, editor, mode, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
+pytestmark = pytest.mark.slow
+
 # The action's key: the use case, and what the user does after pressing it.
 STORIES = {
     "n": (start, "prepare_new", ["-it's a task", "enter"]),

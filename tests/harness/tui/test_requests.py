@@ -6,6 +6,8 @@ from harness.tui.dialogs import base
 from harness.workflows import approve
 from harness.workflows.send import send_message
 
+pytestmark = pytest.mark.slow
+
 ASK = 'say(json.dumps([ask("Bash", command=c) for c in {!r}]))'
 
 
@@ -80,7 +82,6 @@ async def test_the_next_request_never_takes_the_place_of_the_one_on_screen(sessi
         assert user.dialog.request.id == first.id and waiting(sessions) == ["harmful"]
 
 
-@pytest.mark.slow
 async def test_always_settles_what_it_covers_and_the_next_request_is_offered(sessions, monkeypatch):
     for count, (name, command) in enumerate(
         zip("abcd", ("pytest a", "pytest b", "make", "git push"), strict=True)

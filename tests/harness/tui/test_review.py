@@ -8,6 +8,8 @@ from textual import events
 from harness.review.diff import diff_session
 from harness.tui.diff import view
 
+pytestmark = pytest.mark.slow
+
 APP = "".join(f"line {n}\n" for n in range(1, 21))
 EDITED = APP.replace("line 10\n", "ten\nten and a half\n")
 

@@ -7,6 +7,8 @@ from harness.sessions.records import is_live
 from harness.sessions.rules import kept
 from harness.tui import calls
 
+pytestmark = pytest.mark.slow
+
 
 async def test_new_starts_what_the_form_says(sessions, home):
     sessions.configure(home, 'driver = "scripted"')
@@ -78,7 +80,6 @@ async def test_resume_and_message_continue_the_conversation(sessions):
     assert (sessions.runs.said()["prompt"], sessions.runs.said()["conversation"]) == ("third", "talk++")
 
 
-@pytest.mark.slow
 async def test_a_message_to_a_headless_run_is_shown_as_queued(sessions):
     sessions.runs.start('until("never")')
     async with sessions.dashboard() as user:

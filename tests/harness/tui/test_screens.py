@@ -19,6 +19,8 @@ from harness.tui.app import Dashboard
 from harness.tui.dialogs import run_form
 from tests.harness.tui.driving import User
 
+pytestmark = pytest.mark.slow
+
 REPORTS = os.environ["TEXTUAL_SNAPSHOT_TEMPDIR"]  # the plugin's, read before a test's environment is sealed
 SMALL, LARGE = (80, 24), (200, 60)
 CART = 'def total(items):\n    """In dollars."""\n    return sum(item.price for item in items)\n'

@@ -3,8 +3,12 @@
 import os
 import time
 
+import pytest
+
 from harness.sessions.records import is_live
 from tests.support import GZ_IA, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def test_without_a_terminal_it_says_so(repo):

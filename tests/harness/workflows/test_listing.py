@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def shown(human, name="s"):
     return human.json("session", "show", name)

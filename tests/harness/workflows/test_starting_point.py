@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import Checkout, eventually
 
+pytestmark = pytest.mark.slow
+
 NEW = ("session", "new", "--name", "s", "--driver", "shell", "--no-start")
 
 
@@ -24,7 +26,6 @@ def test_a_bad_or_taken_branch_changes_nothing(human, name):
     assert "--branch" in " ".join(error["hints"]) and human.git("for-each-ref") == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["off", "repo"])
 def test_the_agent_and_exec_start_in_the_chosen_folder(repo, sandbox):
     repo.commit("Add", {"services/api/main.py": "\n"})
@@ -37,7 +38,6 @@ def test_the_agent_and_exec_start_in_the_chosen_folder(repo, sandbox):
     assert repo.gz("session", "exec", "s", "--", "pwd").stdout == f"{agent / 'services/api'}\n"
 
 
-@pytest.mark.slow
 def test_a_folder_that_became_a_link_is_not_entered(human):
     human.commit("Add", {"api/main.py": "\n"})
     agent = human.session("s", "--dir", "api")
@@ -92,7 +92,6 @@ def test_a_branch_on_no_remote_or_on_two_is_refused(human, origin):
     assert human.json(*NEW, "--base", "feat/search")["base"]["ref"] == "other/feat/search"
 
 
-@pytest.mark.slow
 def test_renames_of_the_branch_and_its_base_are_followed(human, agent):
     agent.commit("Work", {"work.txt": "x\n"})
     human.git("pack-refs", "--all")
@@ -116,7 +115,6 @@ def test_a_deleted_branch_is_not_taken_for_a_renamed_one(human, agent):
     assert human.json("session", "show", "s")["branch"] == "harness/s"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["off", "repo"])
 def test_a_rename_during_a_run_loses_no_commit(repo, sandbox):
     agent = repo.session("s")

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import GZ_IA, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def start(tmp_path):

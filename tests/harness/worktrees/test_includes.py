@@ -9,6 +9,8 @@ import pytest
 from harness.worktrees import copying, shell
 from tests.support import make_repository
 
+pytestmark = pytest.mark.slow
+
 NEW = ("session", "new", "--name", "s", "--driver", "shell", "--no-start")
 
 
@@ -84,7 +86,6 @@ def test_a_pattern_leaves_no_stub_in_a_folder_that_was_not_included(human):
     assert copies(agent) == wanted and os.listdir(agent / "node_modules") == [".prisma"]
 
 
-@pytest.mark.slow
 def test_ports_that_a_program_uses_are_passed_over(human, tmp_path):
     human.configure(f'check = ["echo $GZ_IA_PORT > {tmp_path}/port"]')
     human.session("s").write("work.txt", "w\n")

@@ -9,6 +9,8 @@ import pytest
 from harness.project.repository import find_repository
 from harness.worktrees.snapshots import add_checkpoint
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def human(human, tmp_path):

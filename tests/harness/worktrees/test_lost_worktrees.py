@@ -9,6 +9,8 @@ from harness.project.repository import find_repository
 from harness.worktrees.snapshots import add_checkpoint
 from tests.support import make_repository
 
+pytestmark = pytest.mark.slow
+
 WORK = {"README.md": "deleted", "committed.txt": "added", "loose.txt": "added", "staged.txt": "added"}
 
 

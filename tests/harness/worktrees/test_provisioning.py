@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import make_repository
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def dependencies(human):

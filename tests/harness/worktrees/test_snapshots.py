@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import GZ_IA, make_repository
 
+pytestmark = pytest.mark.slow
+
 # Root may read anything, unless it gives that right up.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 

@@ -5,6 +5,8 @@ import pytest
 from harness.project.repository import find_repository
 from harness.worktrees.snapshots import add_checkpoint
 
+pytestmark = pytest.mark.slow
+
 WORK = {
     **{f"new/{name}.txt": "added" for name in ("committed", "staged", "loose")},
     "out/edited.txt": "modified",
