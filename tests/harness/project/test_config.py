@@ -8,6 +8,8 @@ from harness.project.config import load_config
 from harness.project.repository import find_repository
 from harness.project.settings import AgentSettings, DriverSettings, GitHubSettings, Settings, validate
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 NEW = ("session", "new", "--no-start", "--driver", "shell")
 

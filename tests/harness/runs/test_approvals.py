@@ -14,6 +14,8 @@ from harness.sessions.approvals import Approval
 from harness.workflows import approve, control
 from tests.support import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_request_is_shown_in_full_and_each_decision_applies_once(runs, repo):
     script = """

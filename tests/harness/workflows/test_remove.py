@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import make_repository
 
+pytestmark = pytest.mark.slow
+
 
 def edit_record(human, name, change):
     path = human / f".git/harness/{name}.json"
