@@ -163,7 +163,7 @@ def _scratch_worktree(
 
 def _note_teardown(repo: Repository, admin: Path, plan: GetPlan, port: int) -> None:
     """On disk, so that whoever cleans up after a killed check can run it."""
-    from harness.isolation.teardown import sandbox_of
+    from harness.isolation.commands import sandbox_of
 
     sandbox = sandbox_of(repo, [step.record for step in plan.steps])
     write_atomically(admin / _TEARDOWN_FILE, json.dumps([port, sandbox]), durable=False)

@@ -105,7 +105,8 @@ def _tear_down(
     """Returns warnings. Unless `force`, raises if the session must stay."""
     if not _has_teardown(repo, record):
         return []
-    from harness.isolation.teardown import sandbox_of, tear_down
+    from harness.isolation.commands import sandbox_of
+    from harness.isolation.teardown import tear_down
 
     path, warnings = worktree_path(repo, record), []
     if not path.is_dir():

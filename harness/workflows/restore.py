@@ -126,7 +126,8 @@ def _restore_removed(
 
 
 def _undo_setup(repo: Repository, record: Record, progress: Progress) -> None:
-    from harness.isolation.teardown import sandbox_of, tear_down
+    from harness.isolation.commands import sandbox_of
+    from harness.isolation.teardown import tear_down
 
     with suppress(HarnessError, OSError):  # the error that stopped the restore is the one to report
         if not record.awaits_consent:
