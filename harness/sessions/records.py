@@ -11,7 +11,7 @@ from harness.core.files import is_locked, locked, write_atomically
 from harness.project.repository import Repository
 from harness.sessions.env_files import register_when_needed
 from harness.sessions.paths import all_ids, record_lock, record_path, rewrite_journal, run_lock, worktree_path
-from harness.sessions.schema import FORMAT, Record
+from harness.sessions.schema import NEWEST_FORMAT, Record
 
 
 def is_live(repo: Repository, session: str) -> bool:
@@ -23,10 +23,11 @@ def load(repo: Repository, session: str) -> Record:
     try:
         data = json.loads(path.read_bytes())
         version = data.get("v") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT:
+        if isinstance(version, int) and version > NEWEST_FORMAT:
             raise HarnessError(
                 "newer_format",
-                f"session {session} was written by a newer gz-ia (format {version}; this one reads {FORMAT})",
+                f"session {session} was written by a newer gz-ia "
+                f"(format {version}; this one reads {NEWEST_FORMAT})",
                 "upgrade gz-ia; the session was left untouched",
             )
         record = Record.model_validate(data)
@@ -88,6 +89,7 @@ def load_all(
 
 
 def save(repo: Repository, record: Record) -> None:
+    record.v = record.format_needed
     # The standard library's encoder, unlike pydantic's, keeps file names that are not UTF-8.
     write_atomically(record_path(repo, record.id), json.dumps(record.model_dump(), indent=1) + "\n")
 

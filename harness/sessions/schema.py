@@ -8,11 +8,15 @@ from pydantic import ConfigDict, Field
 from harness.core.model import Mode, Model, Sandbox
 
 FORMAT = 1
+"""Of events, of requests, and of a record that holds nothing newer."""
+NEWEST_FORMAT = 2
 
 State = Literal[
     "creating",
     "ready",
+    "queued",
     "running",
+    "checking",
     "needs_approval",
     "idle",
     "finished",
@@ -22,7 +26,7 @@ State = Literal[
     "removed",
 ]
 Stage = Literal["READ", "PENDING", "FINISH"]
-LIVE_STATES = ("running", "needs_approval", "idle")
+LIVE_STATES = ("running", "checking", "needs_approval", "idle")
 
 
 def now() -> str:
@@ -215,6 +219,7 @@ class Record(Stored):
     human_edits: list[str] = []
     """The commits that have held the human's uncommitted edits: one from `new`, then one for each sync."""
     pull: PullOrigin | None = None
+    group: str | None = None
 
     driver: str
     mode: Mode
@@ -249,6 +254,12 @@ class Record(Stored):
     pushed_as: str | None = None
     """The name that `session pr` keeps pushing to, after the branch was renamed."""
     removal: Removal | None = None
+
+    @property
+    def format_needed(self) -> int:
+        """The first release would call a newer value damaged, and offer to rebuild the record."""
+        states = {self.state, self.removal.previous_state if self.removal else None}
+        return NEWEST_FORMAT if states & {"queued", "checking"} else FORMAT
 
     @property
     def awaits_consent(self) -> bool:

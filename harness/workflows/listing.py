@@ -64,6 +64,7 @@ class Session(Model):
     """It builds on uncommitted edits of the human's, which `base.commit` holds."""
     pr: PullView | None = None
     """The pull request that it began from."""
+    group: str | None = None
     port: int
     created: str
     task: str | None
@@ -196,6 +197,6 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 
 _COPIED = (
-    *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "port", "created"),
+    *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "group", "port", "created"),
     *("task", "activity", "last_message", "queued_messages"),
 )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _STATE_STYLES = {
     "running": "cyan",
+    "checking": "cyan",
     "needs_approval": "yellow bold",
     "idle": "yellow",
     "finished": "green",

@@ -11,7 +11,17 @@ if TYPE_CHECKING:  # the first frame does without the models
     from harness.workflows.listing import Session
 
 # The order of the list. It depends on the state alone, so rows do not move as their changes are counted.
-_RANKS = {"needs_approval": 0, "idle": 1, "failed": 2, "lost": 2, "running": 3, "creating": 3, "removed": 5}
+_RANKS = {
+    "needs_approval": 0,
+    "idle": 1,
+    "failed": 2,
+    "lost": 2,
+    "running": 3,
+    "checking": 3,
+    "creating": 3,
+    "queued": 5,
+    "removed": 6,
+}
 _NOTIFICATIONS = {
     "needs_approval": "needs your approval",
     "idle": "is waiting for you",
@@ -23,6 +33,8 @@ STATES: dict[str, Span] = {
     "needs_approval": ("◆ approve", "warn bold"),
     "idle": ("◇ idle", "warn"),
     "running": ("● running", "accent"),
+    "checking": ("● checking", "accent"),
+    "queued": ("◌ queued", "dim"),
     "creating": ("◌ creating", "accent"),
     "finished": ("✓ finished", "good"),
     "failed": ("✗ failed", "bad"),
@@ -50,7 +62,7 @@ class Row:
 
     @property
     def live(self) -> bool:
-        return self.session.state in ("running", "needs_approval", "idle")
+        return self.session.state in ("running", "checking", "needs_approval", "idle")
 
     @property
     def present(self) -> bool:

@@ -66,7 +66,7 @@ def test_the_removed_session_comes_back_with_its_undone_work(human):
 
 def test_a_newer_record_is_refused_and_untouched(human):
     record = human / ".git/harness/open.json"
-    record.write_text(json.dumps({**json.loads(record.read_text()), "v": 2}))
+    record.write_text(json.dumps({**json.loads(record.read_text()), "v": 3}))
     before = record.read_bytes()
     for command in ("show open", "path open", "diff open", "rm open --force", "new --name open --no-start"):
         assert human.error("session", *command.split())["kind"] == "newer_format"
