@@ -1,4 +1,4 @@
-"""A model that follows a script, over Anthropic messages, chat completions and Responses."""
+"""A model that follows a script, over Anthropic messages, chat completions, Responses and Gemini's API."""
 
 import contextlib
 import json
@@ -52,6 +52,8 @@ class Model(ThreadingHTTPServer):
                     return "\n".join(_strings(item["content"]))
                 if call.id == item.get("call_id") and "output" in item:
                     return "\n".join(_strings(item["output"]))
+                if str(item.get("id")).endswith(call.id) and "response" in item:
+                    return "\n".join(_strings(item["response"]))
         raise AssertionError(f"the agent never answered {call}")
 
     def close(self):
@@ -64,7 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        dialect = _DIALECTS.get(self.path.partition("?")[0])
+        path = self.path.partition("?")[0]
+        dialect = _gemini if path.endswith(":streamGenerateContent") else _DIALECTS.get(path)
+        request.setdefault("model", path.rpartition("/")[2].partition(":")[0])  # Gemini's is in the path
         if dialect is None or model.status != 200:
             error = {
                 "type": "error",
@@ -143,6 +147,15 @@ def _responses(step, id, model):
     yield {"type": "response.created", "response": {"id": id}}
     yield {"type": "response.output_item.done", "item": {"id": id, **item}}
     yield {"type": "response.completed", "response": {"id": id, "usage": usage}}
+
+
+def _gemini(step, id, model):
+    part = {"text": step}
+    if isinstance(step, Call):
+        part = {"functionCall": {"id": step.id, "name": step.tool, "args": step.input}}
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    yield {"candidates": [candidate], "usageMetadata": usage}
 
 
 _DIALECTS = {
