@@ -52,6 +52,8 @@ class Intent:
     env: Mapping[str, str] = field(default_factory=dict)
     """The environment that the agent will get, before `Launch.env`."""
     prompt: str | None = None
+    instructions: str = ""
+    """Text to add beside the user's and the repository's instructions. See `Driver.takes_instructions`."""
     model: str | None = None
     conversation: str | None = None
     """The conversation to resume."""
@@ -200,6 +202,8 @@ class Driver(ABC):
     """Whether a headless run is pointless without a prompt."""
     applies_rules: bool = False
     """True when each command and edit waits for the hook command, and is described in `Hook.call`."""
+    takes_instructions: bool = False
+    """True when `Intent.instructions` reaches the model: in every mode, in subagents and on a resume."""
     switches_mode: bool = False
     """True when a live run goes between supervised and autonomous as `Translator.intent` is replaced."""
 

@@ -63,6 +63,15 @@ class RunFlags:
             "--allow", metavar="RULE", help="An approval rule to keep for this session. Repeatable."
         ),
     ] = None
+    toolkits: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--toolkit",
+            "-T",
+            metavar="NAME",
+            help="A toolkit for the agent, or none. Repeatable, and remembered.",
+        ),
+    ] = None
     json: Json = False
     args: Annotated[
         list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="Passed to the agent unchanged.")
@@ -98,6 +107,7 @@ def run_options(context: typer.Context, flags: RunFlags) -> "RunOptions":
         "interactive": _is_interactive(flags),  # before the prompt, which may replace stdin
         "prompt": _read_prompt(flags.prompt, flags.prompt_file),
         "allow": tuple(flags.allow or ()),
+        "toolkits": tuple(name.strip() for names in flags.toolkits or () for name in names.split(",")),
         "args": tuple(args),
     }
     if flags.headless is False and not (flags.detach or (has_keyboard() and _has_screen(flags))):

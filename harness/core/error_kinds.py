@@ -112,6 +112,12 @@ ErrorKind = Literal[
     "refused",  # The model's server refused the request, or filtered the reply
     "max_turns",  # The built-in agent reached `--max-turns`
     "length",  # The model's reply was cut off at its length limit
+    # Toolkits and memory
+    "unknown_toolkit",  # No toolkit has that name
+    "toolkit",  # A file of a toolkit is wrong
+    "toolkit_clash",  # Two toolkits define one name differently
+    "unknown_memory",  # No note has that id
+    "memory_full",  # The kept notes would pass their size limit
     # Tools
     "unknown_tool",  # No tool has that name
     "no_session",  # The tool needs a session, and none was named

@@ -96,6 +96,11 @@ class Config:
         return bool(self._settings.teardown) or "teardown" in self.untrusted
 
     @property
+    def toolkits(self) -> list[str]:
+        """The user's, then the team's."""
+        return list(dict.fromkeys([*self._users.get("toolkits", []), *self._trusted("toolkits").toolkits]))
+
+    @property
     def max_file_bytes(self) -> int:
         return int(self._settings.max_file_mb * 2**20)
 

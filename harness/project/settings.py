@@ -95,6 +95,7 @@ class Settings(Table):
     setup: list[Text] = []
     check: list[Text] = []
     teardown: list[Text] = []
+    toolkits: list[Text] = []
     max_file_mb: Annotated[float, Field(gt=0)] = 100
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30

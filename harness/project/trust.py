@@ -13,6 +13,7 @@ from harness.core.files import write_atomically
 from harness.project.repository import Repository
 from harness.project.settings import MODES
 
+TEAM_TOOLKITS = (".harness/toolkits", ".gz-ia/toolkits", "toolkits")
 _FILE = ".trusted.json"
 
 # Takes the team's value, the user's own (or None) and the repository.
@@ -36,6 +37,12 @@ def _if_in_checkout(value: Any, own: Any, repo: Repository) -> bool:
     return folder.is_relative_to(repo.checkout) and not folder.is_relative_to(repo.common_dir)
 
 
+def _if_teams_toolkits(value: Any, own: Any, repo: Repository) -> bool:
+    """Those need trust for themselves. One of the user's would run its commands for a stranger's project."""
+    folders = (folder for place in TEAM_TOOLKITS[:2] for folder in (repo.checkout / place).glob("*/"))
+    return set(value) <= {*(own or ()), *(folder.name for folder in folders if folder.is_dir())}
+
+
 _HARMLESS: dict[str, _Test] = {
     "driver": _always,
     "branch_prefix": _always,
@@ -50,6 +57,7 @@ _HARMLESS: dict[str, _Test] = {
     "mode": _if_no_looser(MODES, default="supervised"),
     "sandbox": _if_no_looser(("repo", "auto", "off"), default="auto"),
     "worktrees": _if_in_checkout,
+    "toolkits": _if_teams_toolkits,
 }
 
 

@@ -11,7 +11,7 @@ from harness.sessions.schema import Record
 
 WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
 
-REMEMBERED = ("driver", "mode", "model", "sandbox")
+REMEMBERED = ("driver", "mode", "model", "sandbox", "toolkits")
 """The options that later runs keep unless they are given again. `Record` has a field for each."""
 
 
@@ -32,11 +32,12 @@ class RunOptions:
     sandbox: Sandbox | None = None
     allow: tuple[str, ...] = ()
     """Approval rules to add to those kept for the session."""
+    toolkits: tuple[str, ...] = ()
     fresh: bool = False
     args: tuple[str, ...] = ()
 
     def remembered(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in REMEMBERED}
+        return {name: getattr(self, name) for name in REMEMBERED} | {"toolkits": list(self.toolkits)}
 
     def with_defaults_from(self, record: Record) -> "RunOptions":
         stored = {name: getattr(record, name) for name in (*REMEMBERED, "args")}
@@ -55,6 +56,8 @@ class RunSpec(RunOptions):
     mode: Mode = field()
     effective_sandbox: Literal["repo", "off"]
     """What this run gets. `sandbox` stays what was asked for, which may be `auto` or nothing."""
+    effective_toolkits: tuple[str, ...] = ()
+    """What this run gets: `toolkits`, the configured ones, and all that they include."""
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":

@@ -177,6 +177,8 @@ class Run(Stored):
     interactive: bool
     detached: bool = False
     sandbox: Literal["repo", "off"] = "off"
+    toolkits: list[str] = []
+    """All that it got, also the configured and the included ones."""
     pid: int | None = None
     """The supervisor's. Whether it lives is told by its lock, never by this number."""
     place: str | None = None
@@ -231,6 +233,8 @@ class Record(Stored):
     """Arguments for the agent, kept from `new` until a run has started with them."""
     sandbox: Sandbox | None = None
     """What `--sandbox` last asked for. Later runs keep to it."""
+    toolkits: list[str] = []
+    """What `-T` last asked for."""
     run: Run | None = None
     conversations: dict[str, str] = {}
     """Each driver's own id for the conversation."""

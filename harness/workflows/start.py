@@ -21,6 +21,7 @@ from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_session, finish_setup
+from harness.workflows.run_toolkits import choose_toolkits, require_takes_toolkits
 from harness.workflows.starting_point import NewOptions, find_starting_point
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
@@ -60,6 +61,7 @@ def prepare_new(
         notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
     mode = options.mode or config.mode
     _require_usable(driver, mode)
+    require_takes_toolkits(driver, options.toolkits)
     task, found = options.prompt, None
     if new.issue is not None:
         from harness.workflows.prompts import issue_task
@@ -73,6 +75,8 @@ def prepare_new(
         spec = _checked_spec(repo, config, driver, name or "new", options, notices, resuming=False)
     elif options.sandbox == "repo" or mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, mode, options.sandbox)
+    if not start and options.toolkits:
+        choose_toolkits(repo, config, driver, options.toolkits, [])
     point = find_starting_point(repo, new, progress)
     if point.pull:
         point.pull.trusted = bool(answer := consent(describe_stakes(point.pull)))
@@ -120,6 +124,7 @@ def prepare_resume(
     record, config, notices = load_present(repo, session), load_config(repo), list[str]()
     driver = find_driver(config, options.driver or record.driver)
     _require_usable(driver, options.mode or record.mode)
+    require_takes_toolkits(driver, options.toolkits)
     options = replace(options, driver=driver.name).with_defaults_from(record)
     options = replace(options, prompt=prompt_for(repo, record, driver, options))
     spec = _checked_spec(repo, config, driver, session, options, notices, resuming=True)
@@ -192,6 +197,8 @@ def _checked_spec(
     allowing = driver.applies_rules and bool(options.allow or "allow" in effects)
     sandbox, notice = _choose_sandbox(config, driver, options.mode, options.sandbox, allowing=allowing)
     spec = RunSpec(session=session, effective_sandbox=sandbox, **vars(options))
+    toolkits = choose_toolkits(repo, config, driver, options.toolkits, notices)
+    spec = replace(spec, effective_toolkits=tuple(toolkit.name for toolkit in toolkits))
     with driver_refusals():
         # There may be no worktree yet, so the driver checks the human's checkout instead.
         env = without_write_token(os.environ)

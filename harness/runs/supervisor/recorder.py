@@ -63,6 +63,7 @@ class Recorder:
                 interactive=spec.interactive,
                 detached=detached,
                 sandbox=spec.effective_sandbox,
+                toolkits=list(spec.effective_toolkits),
                 pid=os.getpid(),
                 place=str(socket_folder),
                 queues_messages=queues_messages,
