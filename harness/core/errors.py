@@ -12,6 +12,8 @@ class HarnessError(Exception):
     """Refused or failed. `kind` is a stable word for scripts; each hint is a next step."""
 
     exit_code = 1
+    streamed = ""
+    """The part of the message that was shown as progress, and that a terminal need not show again."""
 
     def __init__(self, kind: ErrorKind, message: str, *hints: str, **details: Any) -> None:
         super().__init__(message)

@@ -88,6 +88,6 @@ def report_error(error: HarnessError, *, as_json: bool) -> None:
     if as_json:
         print_json({"error": error.as_json()})
         return
-    tell(("error: ", "red bold"), error.message)
+    tell(("error: ", "red bold"), error.message.replace(error.streamed, "", 1))
     for step in error.hints:
         hint(step)

@@ -83,6 +83,18 @@ def changed_files(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> li
     return parse_numstat(git.fields(*_diff(old, new, paths, "-z", "--raw", "--numstat")))
 
 
+def ignoring_whitespace(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> list[FileChange]:
+    """The files in which more than whitespace has changed, with their lines counted so."""
+    counts = {}
+    stream = iter(git.fields(*_diff(old, new, paths, "-z", "--numstat", "-w")))
+    for field in stream:
+        added, deleted, path = field.split("\t", 2)
+        path = path or (next(stream), next(stream))[1]  # a rename's two names follow
+        counts[path] = {} if added == "-" else {"added": int(added), "deleted": int(deleted)}
+    files = changed_files(git, old, new, paths)
+    return [file.model_copy(update=counts[file.path]) for file in files if file.path in counts]
+
+
 def parse_numstat(fields: Sequence[str]) -> list[FileChange]:
     """Read `-z --raw --numstat`: first a raw record for each file, then its counts in the same order."""
     named = []
@@ -103,11 +115,18 @@ def parse_numstat(fields: Sequence[str]) -> list[FileChange]:
 
 
 def patch(
-    git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bool = False, context: int = 3
+    git: Git,
+    old: str,
+    new: str,
+    paths: Sequence[str] = (),
+    *,
+    binary: bool = False,
+    context: int = 3,
+    ignore_whitespace: bool = False,
 ) -> str:
     """With `binary`, a patch that `git apply` takes whole. `os.fsencode` gives back its exact bytes."""
     readable = git.with_settings("core.quotePath=false", "diff.suppressBlankEmpty=false")
-    options = ("--binary" if binary else "--patch", f"--unified={context}")
+    options = ("--binary" if binary else "--patch", f"--unified={context}", *["-w"] * ignore_whitespace)
     return os.fsdecode(readable.run(*_diff(old, new, paths, *options)).stdout)
 
 

@@ -53,6 +53,7 @@ class CheckResult(Model):
         if self.failed:
             heading += " failed earlier" if self.remembered else " failed"
             error = command_failed("check_failed", heading, self.failed, *hints)
+            error.streamed = "" if self.remembered else error.streamed
         else:
             heading += " proves nothing, since it could load your checkout's code in place of the session's:"
             anyway = f"to land it unchecked: gz-ia session get {' '.join(self.sessions)} --no-check"

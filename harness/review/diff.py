@@ -43,6 +43,12 @@ class DiffFormat:
     form: Literal["readable", "stored", "binary"] = "readable"
     """A readable patch is for a person. A stored one applies, and a binary one does for binary files too."""
     context: int = 3
+    ignore_whitespace: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Nothing is hidden, so that reading it is a review."""
+        return self.patch and not self.paths and not self.ignore_whitespace
 
 
 def diff_session(
@@ -57,7 +63,7 @@ def diff_session(
     """With `remember`, a whole patch that the human asked for becomes the reviewed snapshot."""
     format = replace(format, **fields)  # a live supervisor of the first release passes `paths` and `patch`
     record = load_present(repo, session)
-    remember = remember and format.patch and not format.paths and not repo.calling_agent
+    remember = remember and format.is_whole and not repo.calling_agent
     with nullcontext(repo) if remember else scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.whole(session)
@@ -76,13 +82,12 @@ def compare_trees(repo: Repository, record: Record, old: str, new: str, format: 
     paths, readable, binary = format.paths, format.form == "readable", format.form == "binary"
     with readable_sides(repo, old, new, paths) as shown:
         sides = shown[:3] if readable else (repo.git, old, new)
-        return Diff(
-            snapshot=new,
-            old_tree=old,
-            files=trees.changed_files(shown.git, shown.old, shown.new, paths),
-            patch=trees.patch(*sides, paths, binary=binary, context=format.context) if format.patch else None,
-            warnings=list(shown.warnings) if readable else [],
-        )
+        hide, patch = format.ignore_whitespace, None
+        files = (trees.ignoring_whitespace if hide else trees.changed_files)(*shown[:3], paths)
+        if format.patch:
+            patch = trees.patch(*sides, paths, binary=binary, context=format.context, ignore_whitespace=hide)
+    warnings = list(shown.warnings) if readable else []
+    return Diff(snapshot=new, old_tree=old, files=files, patch=patch, warnings=warnings)
 
 
 def _require_known(repo: Repository, record: Record, path: str, *sides: str) -> None:

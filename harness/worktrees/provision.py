@@ -100,4 +100,6 @@ def run_until_failure(
 def command_failed(kind: ErrorKind, heading: str, result: CommandResult, *hints: str) -> HarnessError:
     output = "".join(f"\n  {line}" for line in result.output.splitlines())
     message = f"{heading}: `{result.command}` exited with code {result.exit_code}{output}"
-    return HarnessError(kind, message, *hints)
+    error = HarnessError(kind, message, *hints)
+    error.streamed = output
+    return error

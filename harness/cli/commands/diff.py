@@ -31,6 +31,9 @@ def diff(
         int,
         typer.Option("-U", "--unified", metavar="N", min=0, max=10**6, help="Lines of context in each hunk."),
     ] = 3,
+    ignore_whitespace: Annotated[
+        bool, typer.Option("-w", "--ignore-all-space", help="Hide changes of whitespace. This is no review.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Show all of a session's work: commits, staged, unstaged and untracked files.
@@ -63,6 +66,7 @@ def diff(
         patch=not (stat or name_only),
         form="stored" if json else "readable" if sys.stdout.isatty() else "binary",
         context=unified,
+        ignore_whitespace=ignore_whitespace,
     )
     found: Diff
     shown = None
@@ -83,7 +87,8 @@ def diff(
     if since_review and not found.since_review:
         output.note("nothing has been reviewed yet, so this is all of the work")
     if not found.files:
-        output.tell("No changes since your review." if found.since_review else "No changes.")
+        since, but = " since your review" * found.since_review, ", whitespace aside" * ignore_whitespace
+        output.tell(f"No changes{since}{but}.")
     elif name_only:
         output.table((), [[file.path] for file in found.files])
     elif stat:
@@ -93,5 +98,7 @@ def diff(
         print_patch(found.patch or "")
     if shown:
         output.note(f"this is {shown}, and does not count as a review")
+    elif ignore_whitespace and format.patch:
+        output.note("changes of whitespace are hidden, so this does not count as a review")
     for warning in found.warnings:
         output.warn(warning)

@@ -116,3 +116,28 @@ def test_paths_are_never_empty_or_magic(human, agent):
     agent.write(":(odd)", "x\n")
     assert human.changed("s", "--", ":(odd)") == human.changed("s", "--", ".") == {":(odd)": "added"}
     assert human.get("s", "--path", "", code=2)["error"]["kind"] == "usage"
+
+
+def test_a_diff_that_hides_whitespace_is_no_review(human, agent):
+    human.commit(files={"old name.txt": "a\nb\nc\nd\n", "run.sh": "a\n"})
+    human.gz("sync", "s")
+    agent.write("README.md", "#  demo \r\n")
+    agent.edit(1, "line  1")
+    agent.edit(20, "twenty")
+    agent.git("mv", "old name.txt", "new\tname.txt")
+    agent.write("run.sh", " a\n").chmod(0o755)
+    agent.write("logo.bin", b"\0")
+    found = human.json("diff", "s", "-w")
+    counts = {file["path"]: file["added"] for file in found["files"]}
+    assert counts == {"app.txt": 1, "logo.bin": None, "new\tname.txt": 0, "run.sh": 0}
+    assert found["patch"].count("diff --git") == 4 and "line  1" not in found["patch"]
+    assert "whitespace aside" in human.gz("diff", "s", "-w", "README.md").stderr
+    assert human.get("s", "--reviewed", code=1)["error"]["kind"] == "not_reviewed"
+
+
+def test_a_failed_check_prints_its_output_once(human, agent):
+    human.configure('check = ["echo $((40 + 2)) wrong; false"]')
+    agent.edit(1, "agent")
+    for command in (["get", "s", "--yes"], ["get", "s", "--yes"], ["check", "s"]):  # the second is remembered
+        assert human.gz(*command, code=1).stderr.count("42 wrong") == 1
+    assert "42 wrong" in human.error("check", "s")["message"]
