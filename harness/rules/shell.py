@@ -1,7 +1,7 @@
 """Read a shell command with tree-sitter: exactly, to allow it, or as far as possible, to deny it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -96,6 +96,16 @@ def every_command(script: str) -> Iterator[Words]:
         if node.type in ("command", "ERROR"):
             parts = [child for child in node.named_children if not child.type.endswith("_redirect")]
             yield tuple(_unquote(_text(source, part)) for part in parts)
+
+
+def replace_words(script: str, replacement: Callable[[str], str | None]) -> str:
+    """The script with other text for some programs and arguments. `replacement` gets each, unquoted."""
+    source, root = _tree(script)
+    words = [(n, _text(source, n)) for n in _walk(root) if n.parent and n.parent.type == "command"]
+    for node, text in reversed(words):
+        if _LITERAL.fullmatch(text) and (new := replacement(_unquote(text))):
+            source = source[: node.start_byte] + new.encode(errors="replace") + source[node.end_byte :]
+    return source.decode()
 
 
 def _word(node: "Node", text: str) -> list[str]:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +14,10 @@ from harness.core.text import decode
 MANIFEST = "toolkit.json"
 
 Owner = Literal["team", "user", "cloned"]
+
+# Editors allow these two in JSON. Each pattern matches strings too, so as to pass over them.
+_STRING = r'"(?:\\.|[^"\\\n])*"'
+_COMMENT_AND_LAST_COMMA = (rf"({_STRING})|//[^\n]*|/\*[\s\S]*?\*/", rf"({_STRING})|,(?=\s*[]}}])")
 
 
 @dataclass(frozen=True)
@@ -53,20 +59,33 @@ class Toolkit:
 
     def read_json(self, name: str) -> Any:
         """None if there is no such file, or it is blank."""
-        if not (text := (self.read_text(name) or "").rstrip()):
-            return None
+        text = self.read_text(name) or ""
+        for pattern in _COMMENT_AND_LAST_COMMA:
+            text = re.sub(pattern, lambda match: match[1] or re.sub(".", " ", match[0]), text).rstrip()
+
+        def each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            found: dict[str, Any] = {}
+            for key, value in pairs:
+                if found.setdefault(key, value) != value and not key.startswith(("//", "_comment")):
+                    raise self.error(name, [key, key], f"{key} is there twice", "remove or rename one")
+            return found
+
         try:
-            return json.loads(text)
+            return json.loads(text, object_pairs_hook=each_key_once) if text else None
         except json.JSONDecodeError as error:
             line = text.split("\n")[error.lineno - 1].strip()[:200]
-            hint = 'JSON needs straight double quotes, and allows no comment and no comma before "]" or "}"'
+            hint = "JSON needs straight double quotes, a comma between items, and \\\\ for a backslash"
             message = f"{self.folder / name}, line {error.lineno}: {error.msg}\n  {line}"
             raise InputError("toolkit", message, hint) from error
 
-    def error(self, name: str, key: str, problem: str, *hints: str) -> InputError:
-        """About a key of a JSON file. `json` keeps no positions, so this names the first line that has it."""
-        lines = (self.read_text(name) or "").split("\n")
-        number = next((n for n, line in enumerate(lines, 1) if f'"{key}"' in line), 1)
+    def error(self, name: str, key: str | Sequence[str], problem: str, *hints: str) -> InputError:
+        """About a key of a JSON file. `json` keeps no positions, so this looks for each part in turn."""
+        text, position = self.read_text(name) or "", 0
+        for part in filter(None, [key] if isinstance(key, str) else key):
+            quoted = f'"{re.escape(part)}"'
+            if match := re.search(rf"{quoted}\s*:", text[position:]) or re.search(quoted, text[position:]):
+                position += match.start() + 1
+        number = text.count("\n", 0, position) + 1
         return InputError(
             "toolkit", f"{self.folder / name}, line {number}: {problem}", *hints or ["correct it"]
         )
