@@ -44,11 +44,11 @@ class Registry:
 
     async def call(self, name: str, arguments: Any) -> Result:
         try:
-            return Result(data=await self._dispatch(name, arguments))
+            return await self._dispatch(name, arguments)
         except ToolError as error:
             return Result(error=error)
 
-    async def _dispatch(self, name: str, arguments: Any) -> dict[str, Any]:
+    async def _dispatch(self, name: str, arguments: Any) -> Result:
         if name not in self._entries:
             raise unknown_tool(name, [tool.name for tool in self.offered()])
         tool, breaker = self._entries[name]
@@ -63,7 +63,7 @@ class Registry:
             with breaker.attempt():
                 async with _guarded(tool):
                     output = await invoke(tool.function, *(parsed, decision)[: 1 + wants_decision])
-                    return _serialize(tool, output)
+                    return output if tool.relayed_schema else Result(data=_serialize(tool, output))
 
     async def _ask(self, tool: Tool, parsed: BaseModel) -> Decision:
         if not self._approve:

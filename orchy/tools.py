@@ -33,13 +33,27 @@ class Result:
 
     data: dict[str, Any] | None = None
     error: ToolError | None = None
+    content: list[dict[str, Any]] | None = None
+    """MCP's content blocks, if another program gave the result. `data` may then be missing."""
 
     @property
     def text(self) -> str:
         """The same, as a model reads it."""
+        if self.content and not self.error:
+            return text_of(self.content)
         if error := self.error:
             return "\n".join([f"error ({error.kind}): {error.message}", *(f"hint: {h}" for h in error.hints)])
-        return json.dumps(self.data, ensure_ascii=False)
+        return json.dumps(self.data, ensure_ascii=False) if self.data or self.content is None else ""
+
+
+def text_of(content: list[dict[str, Any]]) -> str:
+    """A block that is not text, such as an image, is only named."""
+    lines = []
+    for block in content:
+        inner = block.get("resource") or block
+        name = " ".join(str(inner[key]) for key in ("mimeType", "name", "uri") if key in inner)
+        lines.append(inner.get("text", f"[{block['type']}: {name}]"))
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,8 @@ class Tool:
     destructive: bool
     idempotent: bool
     open_world: bool
+    relayed_schema: dict[str, Any] | None = None
+    """Set by `relayed_tool`. It stands for the schema of `input`, and `function` returns a `Result`."""
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -74,8 +90,8 @@ class Tool:
         return {
             "name": self.name,
             "description": self.description,
-            "inputSchema": _schema(self.input, "validation"),
-            "outputSchema": _schema(self.output, "serialization"),
+            "inputSchema": self.relayed_schema or _schema(self.input, "validation"),
+            **({} if self.relayed_schema else {"outputSchema": _schema(self.output, "serialization")}),
             "annotations": {
                 "readOnlyHint": self.access == "read",
                 "destructiveHint": self.access == "write" and self.destructive,

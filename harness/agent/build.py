@@ -48,7 +48,7 @@ class CombinedTools:
         server = self._remote if self._remote and name in self._remote_tools else self._kernel
         result = await server.call(name, arguments)
         if not (error := result.error):
-            return Result(data=hide_keys(result.data))
+            return Result(data=hide_keys(result.data), content=hide_keys(result.content))
         if error.kind == "unknown_tool":  # each kernel knows only its own
             error.hints = [f"tools: {', '.join(tool['name'] for tool in self.definitions)}"]
         return Result(error=ToolError(error.kind, hide_keys(error.message), *error.hints))

@@ -137,7 +137,8 @@ def _portable(schema: Any) -> Any:
         return schema
     kept = {}
     for keyword, value in schema.items():
-        if keyword in ("properties", "$defs", "definitions"):  # their keys are names, such as "pattern"
+        if keyword in ("properties", "$defs", "definitions") and isinstance(value, dict):
+            # Their keys are names, such as "pattern".
             kept[keyword] = {name: _portable(inner) for name, inner in value.items()}
         elif keyword not in _UNPORTABLE:
             kept[keyword] = value if keyword in ("default", "const", "enum", "examples") else _portable(value)

@@ -59,10 +59,10 @@ class Agent:
                 {"role": "tool", "tool_call_id": id, "content": "interrupted: the outcome is unknown"}
             )
         self._append({"role": "user", "content": prompt})
-        outcome = AgentOutcome()
+        outcome, images = AgentOutcome(), list[dict[str, Any]]()
         for number in range(1, max_turns + 1):
             try:
-                reply = await self._ask()
+                reply = await self._ask_showing(images)
             except ModelError as error:
                 outcome.stop_reason, outcome.error = "error", error
                 break
@@ -74,9 +74,27 @@ class Agent:
                 outcome.answer = reply.text
                 outcome.stop_reason, outcome.error = _ending(reply)
                 break
-            for call in reply.calls:
-                outcome.steps.append(await self._run(call))
+            steps = [await self._run(call) for call in reply.calls]
+            outcome.steps += steps
+            images = [
+                block for step in steps for block in step.result.content or () if block["type"] == "image"
+            ]
         return outcome
+
+    async def _ask_showing(self, images: list[dict[str, Any]]) -> Reply:
+        """A tool's message can hold only text, so images follow it. They are too large for the history."""
+        if images:
+            urls = (f"data:{image['mimeType']};base64,{image['data']}" for image in images)
+            parts: Any = [{"type": "text", "text": "The images that those calls returned:"}]
+            parts += [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            messages: list[Message] = [{"role": "system", "content": self.system}, *self.history]
+            try:
+                return await self.model.complete(
+                    [*messages, {"role": "user", "content": parts}], self.tools.definitions
+                )
+            except ModelError as error:  # many models take no images
+                self.bus.publish("agent.retry", f"{error.message}; trying again without the images")
+        return await self._ask()
 
     async def _ask(self) -> Reply:
         """Keep a shortened history only if the model accepts it: a larger model could still use it all."""

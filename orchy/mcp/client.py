@@ -7,9 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from itertools import count
 from typing import Any
 
-from orchy.mcp.jsonrpc import MAX_LINE, Json, encode
+from orchy.mcp.jsonrpc import Json, encode
 from orchy.mcp.protocol import CAPABILITIES_KEY, ERROR_KEY, STATELESS_VERSION, VERSION_KEY
 from orchy.tools import Result, ToolError
+
+_LARGEST_RESULT = 2**28  # a relayed one can hold images
 
 
 class Client:
@@ -28,7 +30,9 @@ class Client:
             return Result(error=error)
         if result["isError"]:
             return Result(error=_tool_error(result["_meta"][ERROR_KEY]))
-        return Result(data=result["structuredContent"])
+        plain = Result(data=result.get("structuredContent"))
+        repeats_data = result["content"] == [{"type": "text", "text": plain.text}] and plain.data is not None
+        return plain if repeats_data else Result(data=plain.data, content=result["content"])
 
     async def _request(self, method: str, **params: Any) -> Json:
         id = next(self._ids)
@@ -57,7 +61,7 @@ async def connect(command: Sequence[str]) -> AsyncIterator[Client]:
     """Start a command that serves MCP on stdio, out of reach of the terminal's Ctrl-C."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        *command, stdin=pipe, stdout=pipe, limit=MAX_LINE, process_group=0
+        *command, stdin=pipe, stdout=pipe, limit=_LARGEST_RESULT, process_group=0
     )
     assert process.stdin and process.stdout
     try:

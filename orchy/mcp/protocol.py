@@ -76,9 +76,10 @@ class McpMethods:
         if not isinstance(name, str) or not isinstance(arguments, dict | None):
             raise RpcError(INVALID_PARAMS, "tools/call needs a tool's name, and its arguments as an object")
         result = await self._kernel.call(name, arguments or {})
-        content = [{"type": "text", "text": result.text}]
+        content = result.content or [{"type": "text", "text": result.text}]
+        structured = {} if result.data is None else {"structuredContent": result.data}
         if not (error := result.error):
-            return {"content": content, "structuredContent": result.data, "isError": False}
+            return {"content": content, **structured, "isError": False}
         details = {ERROR_KEY: {"kind": error.kind, "message": error.message, "hints": error.hints}}
         if error.kind == "unknown_tool":
             raise RpcError(INVALID_PARAMS, error.message, data=details)

@@ -84,7 +84,9 @@ def call(
             result = await server.call(name, parsed)
             if result.error:
                 raise result.error
-            return result.data
+            if result.content is None:
+                return result.data
+            return {"content": result.content, "structuredContent": result.data}
 
     output.print_json(asyncio.run(called()))
 
