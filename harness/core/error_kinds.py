@@ -79,6 +79,7 @@ ErrorKind = Literal[
     "unknown_checkpoint",  # The session has no checkpoint with that number
     "not_reviewed",  # The reviewed version was asked for, and there is none
     "changed_since_review",  # The session has changed since you read its diff
+    "parent_not_landed",  # The session builds on work of another that has not landed
     "no_check",  # No `check` is configured
     "check_failed",  # A `check` command failed
     "detached_head",  # Your checkout is not on a branch with a commit

@@ -22,7 +22,7 @@ from harness.review.without_edits import replay_commits
 from harness.sessions.paths import ref_name
 from harness.sessions.records import load
 from harness.sessions.schema import Landing, now
-from harness.worktrees.human_edits import edits_beneath
+from harness.worktrees.inherited import is_borrowed
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import snapshot_commit
 
@@ -170,7 +170,7 @@ def _agent_history(repo: Repository, step: GetStep, onto: str) -> str:
     """The agent's commits, and one more for what it left uncommitted. Its branch does not move."""
     head, *merging = step.snapshot.parents
     tree = step.snapshot.tree
-    if edits_beneath(repo.git, step.record, step.baseline.fork):  # that commit must not come along
+    if is_borrowed(repo.git, step.record, step.baseline.fork):
         earlier = [x.snapshot.parents[0] for x in step.record.landings if not x.undone]
         commits = [c.sha for c in commits_since(repo, step.snapshot, step.baseline.fork, onto, *earlier)]
         head, merging, tree = replay_commits(repo, commits, step.baseline.tree, onto), [], step.tree

@@ -14,6 +14,7 @@ from harness.project.repository import Repository
 from harness.review.baseline import landing_baseline
 from harness.sessions.records import load_all
 from harness.sessions.schema import Record
+from harness.worktrees.inherited import are_stacked
 from harness.worktrees.snapshots import capture, scratch_objects
 
 
@@ -50,7 +51,9 @@ def find_overlap(repo: Repository, sessions: Sequence[str]) -> Overlap:
                     works.append(_pending(repo, record, head or record.base.commit))
             except HarnessError as error:
                 problems[record.id] = error
-        pairs = [pair for a, b in combinations(works, 2) if (pair := _compare(repo, a, b))]
+        parents = {record.id: record.parent for record in load_all(repo)[0]}
+        apart = [(a, b) for a, b in combinations(works, 2) if not are_stacked(parents, a.session, b.session)]
+        pairs = [pair for a, b in apart if (pair := _compare(repo, a, b))]
     return Overlap(pairs=pairs, warnings=[error.message for error in problems.values()])
 
 

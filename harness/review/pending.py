@@ -16,6 +16,7 @@ from harness.review.receipts import arrived_files, gained_files
 from harness.sessions.paths import pending_cache
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.human_edits import edits_beneath, never_committed
+from harness.worktrees.inherited import inherited_beneath, lacking_files
 from harness.worktrees.snapshots import scratch_objects
 
 
@@ -31,6 +32,8 @@ def pending_at(repo: Repository, record: Record, snapshot: Snapshot, head: str) 
     waiting: set[str] = set()
     if edits := edits_beneath(git, record, baseline.fork):  # work on top of them waits for their commit
         waiting = never_committed(git, edits, head) & changed_paths(git, baseline.tree, snapshot.tree)
+    for work in inherited_beneath(git, record, baseline.fork) if not record.landings else ():
+        waiting |= lacking_files(git, work, head)[0] & changed_paths(git, baseline.tree, snapshot.tree)
     paths = sorted({*merge.conflicts, *waiting, *changed_paths(git, head, merge.tree)})
     return Pending(paths, [path for path in merge.conflicts if path not in waiting])
 

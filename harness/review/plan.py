@@ -25,6 +25,7 @@ from harness.review.refusals import (
     require_mergeable,
     require_safe,
 )
+from harness.review.stack import left_out_warnings, parents_first, require_parents_landed
 from harness.review.without_edits import require_edits_committed
 from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot
@@ -95,7 +96,8 @@ def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> 
     if options.message is not None and not options.message.strip():
         raise InputError("usage", "the commit message is empty", "give -m some text, or leave it out")
     checked_out(repo)
-    return plan_sources(repo, [_source(repo, load_present(repo, s), options) for s in sessions], options)
+    records = parents_first(repo, [load_present(repo, session) for session in sessions])
+    return plan_sources(repo, [_source(repo, record, options) for record in records], options)
 
 
 def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -> GetPlan:
@@ -116,6 +118,8 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
             snapshot.tree if wanted is None else only_paths(repo.git, baseline.tree, snapshot.tree, wanted)
         )
         merge = merge_trees(repo.git, baseline.tree, tree, taken)
+        if record.parent and (taken != baseline.tree or not record.landings):
+            require_parents_landed(repo, record, onto, [step.record.id for step in steps])
         if source.unreviewed and (merge.conflicts or merge.tree != tree):
             raise changed_since_review_error(record.id)
         if record.human_edits:
@@ -130,6 +134,7 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
                 require_mergeable(repo, record, snapshot, baseline.fork, head)
         notes = [*source.warnings, *code_execution_warnings(step.files)]
         notes += rewritten_warning(repo.git, record, snapshot.fork)
+        notes += left_out_warnings(repo, record, snapshot.fork, tree) if step.files else []
         if step.files and record.base.ref and branch not in (record.base.ref, _local_name(record)):
             notes.append(f"its base is {record.base.ref}, but your checkout is on {branch}")
         warnings += [f"{record.id}: {note}" for note in notes]

@@ -16,7 +16,7 @@ from harness.project.repository import Repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.folders import HOME
-from harness.worktrees.human_edits import edits_beneath
+from harness.worktrees.inherited import is_borrowed
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.pull_head import followed_pull
 
@@ -52,8 +52,8 @@ def require_mergeable(repo: Repository, record: Record, snapshot: Snapshot, fork
     """History that comes along must hold nothing that the preview does not show."""
     session, copied = record.id, record.provisioned.copied
     hint = f"leave out --merge, to land only its own work: gz-ia session get {session}"
-    # Above the human's edits, the commits are copied onto the branch, and nothing beneath them comes along.
-    if not is_ancestor(repo.git, fork, head) and not edits_beneath(repo.git, record, fork):
+    # Above a borrowed fork, the commits are copied onto the branch, and nothing beneath them comes along.
+    if not is_ancestor(repo.git, fork, head) and not is_borrowed(repo.git, record, fork):
         raise HarnessError(
             "foreign_history", f"session {session} builds on commits that your branch lacks", hint
         )

@@ -10,9 +10,11 @@ from harness.git.trees import changed_paths, tree_of
 from harness.project.repository import Repository
 from harness.review.baseline import Baseline
 from harness.review.commits import user_commit
+from harness.review.stack import require_parents_landed
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.base import current_base
 from harness.worktrees.human_edits import edited_paths, edits_beneath, with_working_files
+from harness.worktrees.inherited import is_borrowed
 
 
 def require_edits_committed(
@@ -68,12 +70,17 @@ def replay_commits(repo: Repository, commits: Sequence[str], baseline: str, onto
 def on_committed_base(repo: Repository, record: Record, snapshot: Snapshot) -> Snapshot:
     """The same work on a commit of the base: the one it began on if it applies there, else the tip."""
     git = repo.git
-    if not edits_beneath(git, record, snapshot.fork):
+    if not is_borrowed(git, record, snapshot.fork):
         return snapshot
     tip = current_base(repo, record).commit
-    for fork in dict.fromkeys([*merge_bases(git, snapshot.fork, tip), tip]):
+    require_parents_landed(repo, record, tip)
+    began = [] if record.inherited else merge_bases(git, snapshot.fork, tip)
+    for fork in dict.fromkeys([*began, tip]):
         if not (merge := merge_trees(git, snapshot.fork, fork, snapshot.tree)).conflicts:
             return snapshot.model_copy(update={"fork": fork, "tree": merge.tree})
+    if not edits_beneath(git, record, snapshot.fork):
+        heading = f"session {record.id} conflicts with its base, so nothing was sent:"
+        raise ConflictError(heading, merge.conflicts, f"gz-ia session sync {record.id}")
     raise ConflictError(
         f"session {record.id} builds on edits of yours that its base lacks, so nothing was sent:",
         merge.conflicts,

@@ -135,6 +135,7 @@ def temporary_paths(repo: Repository) -> list[Path]:
 RefKind = Literal[
     "base",  # the base commit that the session began from, or was last synced with
     "setup",  # the trees before and after `setup`
+    "inherited",  # one item for each commit that holds an ancestor's work
     "reviewed",
     "checkpoints",  # one item for each, by number
     "landings",  # one item for each get, and one for its revert

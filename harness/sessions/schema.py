@@ -70,6 +70,18 @@ class PullOrigin(Stored):
         return f"refs/pull/{self.number}/head"
 
 
+class Inherited(Stored):
+    """One ancestor's work, as a session in a stack was given it."""
+
+    session: str
+    commit: str
+    on: str
+    """The parent of `commit`."""
+    tree: str
+    ts: str
+    """When the ancestor's files were read."""
+
+
 class Snapshot(Stored):
     """A worktree at one moment."""
 
@@ -222,6 +234,10 @@ class Record(Stored):
     """The commits that have held the human's uncommitted edits: one from `new`, then one for each sync."""
     pull: PullOrigin | None = None
     group: str | None = None
+    parent: str | None = None
+    """The session whose work this one builds on."""
+    inherited: list[Inherited] = []
+    """What it has been given of its ancestors' work, oldest first."""
 
     driver: str
     mode: Mode
@@ -262,6 +278,8 @@ class Record(Stored):
     @property
     def format_needed(self) -> int:
         """The first release would call a newer value damaged, and offer to rebuild the record."""
+        if self.parent or self.inherited:  # it would land a child without its parent
+            return NEWEST_FORMAT
         states = {self.state, self.removal.previous_state if self.removal else None}
         return NEWEST_FORMAT if states & {"queued", "checking"} else FORMAT
 

@@ -37,12 +37,13 @@ from harness.workflows.starting_point import NewOptions, StartingPoint, find_sta
 from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
 from harness.worktrees.includes import INCLUDE_FILE, included_paths
+from harness.worktrees.inherited import ancestors, inherited_refs
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.ports import free_port
 from harness.worktrees.provision import make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import run_setup
-from harness.worktrees.shell import Progress, silent
+from harness.worktrees.shell import Progress, Wrapper, silent
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ def create_session(
             branch=point.branch or config.branch_prefix + session,
             base=point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
             dir=point.dir,
-            human_edits=[point.base.commit] if point.has_edits else [],
+            human_edits=point.human_edits,
+            parent=point.parent,
+            inherited=point.inherited,
             pull=point.pull,
             port=0,
             task=mask(task),
@@ -114,7 +117,7 @@ def create_session(
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
                 behind = pool.submit(_left_behind, repo, point, set_up)
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
-            run_setup(repo, load(repo, session), progress)
+            _set_up(repo, load(repo, session), progress)
     record = load(repo, session)
     return Created(record, notices=notices + checkout_code_warning(repo, record))
 
@@ -123,7 +126,22 @@ def finish_setup(repo: Repository, session: str, progress: Progress = silent) ->
     """Run `setup` again if it failed or was interrupted."""
     if load(repo, session).provisioned.setup_pending:
         with locked(work_lock(repo, session)):
-            run_setup(repo, load(repo, session), progress)
+            _set_up(repo, load(repo, session), progress)
+
+
+def _set_up(repo: Repository, record: Record, progress: Progress) -> None:
+    if record.provisioned.setup_pending:
+        run_setup(repo, record, progress, _stack_wrapper(repo, record))
+
+
+def _stack_wrapper(repo: Repository, record: Record) -> Wrapper | None:
+    """A child's files are an agent's, so what prepares them gets the strictest sandbox of the stack."""
+    if not record.parent:
+        return None
+    from harness.isolation.commands import command_wrapper, sandbox_of
+
+    sandbox = sandbox_of(repo, [record, *ancestors(repo, record)])
+    return command_wrapper(repo, worktree_path(repo, record), sandbox, "the setup of a stack")
 
 
 def _existing(repo: Repository, session: str) -> Created | None:
@@ -212,10 +230,11 @@ def _make_worktree(
     repo: Repository, record: Record, included: list[str], lock: int, progress: Progress
 ) -> list[str]:
     commit, reason = record.base.commit, LOCK_REASON + record.id
-    progress(f"making {record.branch} from {record.base.ref or 'HEAD'} at {commit[:8]}")
+    progress(f"making {record.branch} from {record.parent or record.base.ref or 'HEAD'} at {commit[:8]}")
     try:
         kinds: list[RefKind] = ["base", "pull"] if record.pull else ["base"]
-        set_refs(repo.git, {ref_name(record.id, kind): commit for kind in kinds})
+        refs = {ref_name(record.id, kind): commit for kind in kinds}
+        set_refs(repo.git, refs | inherited_refs(record.id, record.inherited))
         path = worktree_path(repo, record)
         git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
         fill_worktree(git, lock=lock)
@@ -245,4 +264,6 @@ _CREATED_FIELDS = {
     "dir",
     "pull",
     "human_edits",
+    "parent",
+    "inherited",
 }

@@ -17,6 +17,7 @@ from harness.sessions.records import load, load_all
 from harness.sessions.schema import Record, Stage, State
 from harness.workflows.lookup import every_session
 from harness.worktrees.counts import Summary, summarise
+from harness.worktrees.inherited import are_stacked
 from harness.worktrees.start_folder import lost_folder_warning
 
 Measured = Summary | HarnessError | None
@@ -65,6 +66,8 @@ class Session(Model):
     pr: PullView | None = None
     """The pull request that it began from."""
     group: str | None = None
+    parent: str | None = None
+    """The session whose work it builds on."""
     port: int
     created: str
     task: str | None
@@ -153,8 +156,10 @@ def build_views(repo: Repository, records: Sequence[Record], found: Sequence[Mea
     for session, paths in pending:
         for path in paths:
             touching[path].add(session.id)
+    parents = {record.id: record.parent for record in records if record.parent}
     for session, paths in pending:
-        session.overlaps = sorted(set().union(*(touching[path] for path in paths)) - {session.id})
+        others = set().union(*(touching[path] for path in paths))
+        session.overlaps = sorted(other for other in others if not are_stacked(parents, session.id, other))
     return sessions
 
 
@@ -198,5 +203,5 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 _COPIED = (
     *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "group", "port", "created"),
-    *("task", "activity", "last_message", "queued_messages"),
+    *("task", "parent", "activity", "last_message", "queued_messages"),
 )

@@ -67,9 +67,10 @@ def plan_prune(
     records, problems = load_all(repo)
     steps, warnings = list(_repairs(repo, records, problems)), []
     limit = load_config(repo).keep_removed_seconds
+    parents = {record.parent for record in records}  # a child's get needs to know what became of them
     for record in records:
         if record.state == "removed" and record.removal and record.removal.done:
-            if (age := seconds_since(record.removal.ts)) > limit:
+            if (age := seconds_since(record.removal.ts)) > limit and record.id not in parents:
                 detail = f"removed {age // 86400:.0f} days ago; it can no longer be restored"
                 steps.append(_step("expire", record.id, detail, partial(_expire, repo, record)))
         elif _has_landed(repo, record):

@@ -17,6 +17,7 @@ from harness.project.repository import Repository
 from harness.sessions.paths import counts_cache
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.human_edits import edits_beneath
+from harness.worktrees.inherited import inherited_beneath
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture_from_status, merge_heads, scratch_objects, with_status
 
@@ -97,7 +98,9 @@ def _count(
         paths=paths,
         added=sum(file.added or 0 for file in files),
         deleted=sum(file.deleted or 0 for file in files),
-        ahead=ahead - bool(edits_beneath(repo.git, record, head)),
+        ahead=ahead
+        - bool(edits_beneath(repo.git, record, head))
+        - len(inherited_beneath(repo.git, record, head)),
         behind=behind,
         warnings=captured.warnings,
         conflicts=conflicts,

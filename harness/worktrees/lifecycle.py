@@ -15,7 +15,7 @@ from harness.sessions.paths import (
     worktree_path,
     worktrees_lock,
 )
-from harness.sessions.records import editing, load, save
+from harness.sessions.records import editing, load, load_all, save
 from harness.sessions.schema import Record
 from harness.worktrees.folders import delete_worktree, repair_admin_dirs
 from harness.worktrees.locate import find_admin_dir
@@ -45,8 +45,20 @@ def rename_removed(repo: Repository, session: str) -> str:
     ):
         if source.exists():
             source.replace(target)
+    _tell_children(repo, session, new)
     delete_stored_session(repo, session)
     return new
+
+
+def _tell_children(repo: Repository, old: str, new: str) -> None:
+    for other in load_all(repo)[0]:
+        if other.parent or other.inherited:
+            with editing(repo, other.id) as child:
+                child.parent = new if child.parent == old else child.parent
+                if child.base.tracks == ref_name(old, "pull"):
+                    child.base.tracks = ref_name(new, "pull")
+                for work in child.inherited:
+                    work.session = new if work.session == old else work.session
 
 
 def roll_back_creation(repo: Repository, record: Record) -> None:

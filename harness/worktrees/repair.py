@@ -65,6 +65,8 @@ def rebuild_record(
         dir=first.get("dir"),
         human_edits=first.get("human_edits", []),
         pull=first.get("pull"),
+        parent=first.get("parent"),
+        inherited=first.get("inherited", []),
     )
     if record.pull:
         record.pull.trusted = False  # a sync may have brought commits that the human has not agreed to

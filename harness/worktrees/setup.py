@@ -10,11 +10,11 @@ from harness.worktrees.environment import command_environment
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.provision import command_failed, run_until_failure
 from harness.worktrees.provisioned_files import ignored_entries, note_provisioned, own_paths
-from harness.worktrees.shell import Progress
+from harness.worktrees.shell import Progress, Wrapper
 from harness.worktrees.snapshots import capture, keep
 
 
-def run_setup(repo: Repository, record: Record, progress: Progress) -> None:
+def run_setup(repo: Repository, record: Record, progress: Progress, wrap: Wrapper | None = None) -> None:
     """The caller holds the session's work lock."""
     if not record.provisioned.setup_pending:
         return
@@ -25,7 +25,7 @@ def run_setup(repo: Repository, record: Record, progress: Progress) -> None:
         git = open_worktree(repo, record)
         own = set() if record.state == "creating" else own_paths(repo, record, git)
         env = command_environment(repo, git.cwd, record.port)
-        failed = run_until_failure("setup", commands, git.cwd, env, progress)
+        failed = run_until_failure("setup", commands, git.cwd, env, progress, wrap)
         finished = failed is None
     finally:
         record_setup_changes(repo, record, before, finished=finished)

@@ -96,6 +96,7 @@ def print_session(session: "Session") -> None:
         "sandbox": session.sandbox,
         "branch": session.branch,
         "base": base + (f", {plural(session.behind, 'commit')} behind" if session.behind else ""),
+        "parent": session.parent,
         "path": session.path,
         "starts in": session.dir,
         "ports": f"{session.port}-{session.port + 9}",
@@ -117,6 +118,7 @@ def _state(session: "Session") -> Span:
 def _changes(session: "Session") -> str:
     changes = session.changes
     counts = f"{plural(changes.files, 'file')} +{changes.added} -{changes.deleted}" if changes.files else "-"
+    counts += f" on {session.parent}" if session.parent else ""
     if session.conflicts:
         return f"{counts}, conflicts with {session.base.ref or 'HEAD'}"
     return counts + (", landed" if session.landed and changes.files else "")

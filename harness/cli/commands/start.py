@@ -30,6 +30,10 @@ def new(
         str | None,
         typer.Option("--base", metavar="REF", help="Start from REF, or a remote's branch, and not HEAD."),
     ] = None,
+    from_: Annotated[
+        str | None,
+        typer.Option("--from", metavar="ID", help="Start from that session's work, committed or not."),
+    ] = None,
     with_changes: Annotated[
         bool, typer.Option("--with-changes", help="Start from your uncommitted edits too. They stay yours.")
     ] = False,
@@ -77,7 +81,9 @@ def new(
     repo = find_repository()
     # Resolved, because git tracks a linked folder under its real name.
     inside = None if folder is None else from_root(repo, folder and os.path.realpath(folder))
-    new = NewOptions(base=base, with_changes=with_changes, pr=pr, branch=branch, dir=inside, issue=issue)
+    new = NewOptions(
+        base=base, from_=from_, with_changes=with_changes, pr=pr, branch=branch, dir=inside, issue=issue
+    )
     prepared = prepare_new(
         repo, options, name=name, new=new, start=not no_start, consent=consent_from(yes), progress=output.tell
     )

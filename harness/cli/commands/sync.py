@@ -12,12 +12,13 @@ from harness.core.text import plural
 def sync(
     session: SessionId = None,
     onto: Annotated[
-        str | None, typer.Option("--onto", metavar="REF", help="Make REF the session's base.")
+        str | None,
+        typer.Option("--onto", metavar="REF", help="Make REF the session's base. It leaves its stack."),
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Keep work that was got and then reverted.")] = False,
     json: Json = False,
 ) -> None:
-    """Merge the base branch's new commits into a session.
+    """Merge the base branch's new commits into a session, with its parent's newer work if it has one.
 
     Its uncommitted work is committed first. Conflicts stay in its worktree, and exit 3.
 
