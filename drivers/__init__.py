@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Translator,
         Unsupported,
     )
+    from drivers.strict import Needs
 else:
     # Every command needs the modes, and few need the rest, which takes a while to import.
     def __getattr__(name):
@@ -39,6 +40,7 @@ __all__ = [
     "Intent",
     "Launch",
     "Mode",
+    "Needs",
     "Request",
     "Translator",
     "Unsupported",

@@ -1,5 +1,6 @@
 """A driver is a translator: intent to launch plan, and native output to events."""
 
+import os
 import re
 import shutil
 from abc import ABC, abstractmethod
@@ -10,6 +11,7 @@ from typing import Any
 
 from drivers.events import Event
 from drivers.modes import Mode
+from drivers.strict import Needs
 from drivers.upgrades import upgrade_hint
 from drivers.versions import installed_version, is_older
 
@@ -62,12 +64,24 @@ class Intent:
     args: tuple[str, ...] = ()
     """Arguments from the human, to pass on unchanged."""
     sandboxed: bool = False
+    strict: bool = False
+    """The sandbox is the strict one, where the agent has only what `Driver.needs` asks for."""
+    kept: Mapping[Path, Path] = field(default_factory=dict)
+    """Strict only: each folder of `Needs.kept` as the agent sees it, and where it really is."""
     git_dirs: tuple[Path, ...] = ()
     """Where a commit writes outside the worktree, for agents that have a sandbox of their own."""
 
     @property
     def cwd(self) -> Path:
         return self.folder or self.worktree
+
+    def host_path(self, path: str) -> str:
+        """Where to read a file that the agent names. Empty if it is not a strict agent's own."""
+        for seen, real in self.kept.items():
+            found = Path(os.path.realpath(real / os.path.relpath(path or "/", seen)))
+            if found.is_relative_to(real):
+                return str(found)
+        return "" if self.strict else path
 
 
 @dataclass(frozen=True)
@@ -225,6 +239,13 @@ class Driver(ABC):
         if not found:
             return f"upgrade it: {self.install_hint}"
         return upgrade_hint(Path(found), self.install_hint, self.update_command)
+
+    def needs(self, intent: Intent) -> Needs | None:
+        """What the agent needs in the strict sandbox. With None it gets no settings and no key.
+
+        Raise `Unsupported` for a login that cannot be kept outside, or ValueError for unreadable settings.
+        """
+        return None
 
     @abstractmethod
     def plan(self, intent: Intent) -> Launch:
