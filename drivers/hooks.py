@@ -46,8 +46,9 @@ class HookTranslator(BaseTranslator):
             case "SessionStart" if not payload.get("agent_id"):
                 self.loaded()
                 self.session = text(payload, "session_id")
-                if text(payload, "transcript_path") != self.transcript.path:
-                    self.transcript = TranscriptReader(text(payload, "transcript_path"))
+                path = self.intent.host_path(text(payload, "transcript_path"))
+                if path != self.transcript.path:
+                    self.transcript = TranscriptReader(path)
             case "UserPromptSubmit" if not payload.get("agent_id"):
                 self.identify(self.session)  # no sooner: a conversation without a prompt cannot be resumed
                 self.start_turn()

@@ -134,6 +134,8 @@ class Call:
     """Where the command or the edit really happens. Without it, a rule can deny the call but not allow it."""
     mcp_tool: str | None = None
     """`SERVER__TOOL`, for a server other than `Intent.mcp`, which applies the rules itself."""
+    host: str | None = None
+    """`HOST:PORT`. Only the strict sandbox's proxy sets it."""
 
 
 @dataclass(frozen=True)

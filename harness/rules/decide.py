@@ -77,7 +77,9 @@ def _allowing(call: Call, rules: Rules, worktree: Worktree) -> list[Rule]:
             worktree.require_editable(worktree.folder(call.folder), path)
         return [Rule(EDITS)]
     for rule in rules.allow:
-        if call.mcp_tool and rule.matches_tool(call.mcp_tool):
+        if (call.mcp_tool and rule.matches_tool(call.mcp_tool)) or (
+            call.host and rule.matches_host(call.host)
+        ):
             return [rule]
     raise NotUnderstood("no rule allows it")
 
@@ -158,6 +160,7 @@ def _denying(call: Call, rules: Rules) -> Rule | None:
         if (
             any(map(rule.matches_words, commands))
             or (call.mcp_tool and rule.matches_tool(call.mcp_tool))
+            or (call.host and rule.matches_host(call.host, denying=True))
             or (call.edits and rule.text == EDITS)
         ):
             return rule

@@ -7,6 +7,7 @@ from dataclasses import replace
 from drivers import Call
 from harness.core.errors import InputError
 from harness.rules.decide import Rules, Step, decide, rule_for, steps
+from harness.rules.hosts import rule_for_host
 from harness.rules.paths import Worktree
 from harness.rules.shell import NotUnderstood, Words, every_command
 from harness.rules.syntax import CHECK, EDITS, READ_ONLY, TOOL, Rule, parse_rule, spell
@@ -55,6 +56,8 @@ def why_not(call: Call, rules: Rules, worktree: Worktree) -> str:
 
 
 def _to_deny(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    if call.host:
+        return _candidates(call, rules, worktree)
     if call.command is None:
         return [TOOL + call.mcp_tool] if call.mcp_tool and "*" not in call.mcp_tool else []
     try:
@@ -69,6 +72,9 @@ def _to_deny(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
 
 
 def _candidates(call: Call, rules: Rules, worktree: Worktree) -> list[str]:
+    if call.host:
+        host, _, port = call.host.rpartition(":")
+        return [rule_for_host(host, int(port))]
     if call.command is None:
         # A server chooses its tools' names, and must not choose a wildcard.
         return [TOOL + call.mcp_tool] if call.mcp_tool and "*" not in call.mcp_tool else [EDITS]

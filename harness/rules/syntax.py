@@ -7,28 +7,36 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from harness.core.errors import InputError, suggest
+from harness.rules.hosts import NET, WEB_PORTS, split_host
 
 READ_ONLY, EDITS, CHECK = GROUPS = ("@read-only", "@edits", "@check")
 TOOL = "tool:"
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\$`]|\\.)*"|\\.""")
-_EXAMPLES = f"a rule is a command's words (`pytest *`), tool:SERVER__TOOL, or one of {', '.join(GROUPS)}"
+_EXAMPLES = f"a rule is a command's words (`pytest *`), tool:SERVER__TOOL, net:HOST, {', '.join(GROUPS)}"
 
 
 @dataclass(frozen=True)
 class Rule:
-    """With neither `words` nor `tool`, it is one of `GROUPS`."""
+    """With no `words`, `tool` or `host`, it is one of `GROUPS`."""
 
     text: str
     words: tuple[str, ...] = ()
     wildcard: bool = False
     tool: str = ""
+    host: str = ""
+    port: int | None = None
 
     def matches_words(self, words: tuple[str, ...]) -> bool:
         return bool(self.words) and self.words == (words[: len(self.words)] if self.wildcard else words)
 
     def matches_tool(self, name: str) -> bool:
         return bool(self.tool) and fnmatchcase(name, self.tool)
+
+    def matches_host(self, address: str, *, denying: bool = False) -> bool:
+        """Without a port, a rule allows the web's two ports, and denies all."""
+        host, port = split_host(address)
+        return host == self.host and (port == self.port if self.port else denying or port in WEB_PORTS)
 
 
 @cache
@@ -47,6 +55,8 @@ def parse_rule(text: str) -> Rule:
         if not re.fullmatch(r"[\w.-]+\*?|\*", name):
             raise _malformed(text, "it should name one tool, or end in *", "such as: tool:tracker__get_*")
         return Rule(TOOL + name, tool=name)
+    if text.startswith(NET):
+        return _host_rule(text)
     if text.startswith("mcp__"):
         raise _malformed(text, "a tool needs its prefix", f"write: {TOOL}{text.removeprefix('mcp__')}")
     if re.match(r"\w+[:(]", text):
@@ -59,6 +69,15 @@ def parse_deny_rule(text: str) -> Rule:
     if rule.text in (READ_ONLY, CHECK):
         raise InputError("invalid_rule", f"{rule.text} can only allow", "name the commands to deny: `cat *`")
     return rule
+
+
+def _host_rule(text: str) -> Rule:
+    try:
+        host, port = split_host(text.removeprefix(NET))
+    except ValueError:
+        why = "it should name one host, with no scheme, path or *"
+        raise _malformed(text, why, "such as: net:packages.example.com or net:10.0.0.5:8080") from None
+    return Rule(f"{NET}{host}:{port}" if port else NET + host, host=host, port=port)
 
 
 def _word_rule(text: str) -> Rule:

@@ -10,6 +10,7 @@ from harness.core.model import Model
 from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
 from harness.rules.decide import Verdict
+from harness.rules.hosts import NET
 from harness.rules.syntax import READ_ONLY, parse_rule
 from harness.runs.approval_rules import ApprovalRules
 from harness.sessions import rules as stored
@@ -42,8 +43,14 @@ def list_rules(repo: Repository, session: str | None = None) -> list[RuleEntry]:
 
 
 def explain(repo: Repository, command: str, session: str | None = None) -> Verdict:
-    """What the rules say of a command run here, or in the root if the worktree is another one."""
+    """What the rules say of a command run here, or in the root if the worktree is another one.
+
+    `net:HOST` asks about a host.
+    """
     rules = ApprovalRules(repo, load_config(repo), load_present(repo, session) if session else None)
+    if command.startswith(NET):
+        rule = parse_rule(command)
+        return rules.decide(Call(host=f"{rule.host}:{rule.port or 443}"))
     here = session == repo.inside and Path.cwd().is_relative_to(rules.worktree.root)
     return rules.decide(Call(command=command, folder=str(Path.cwd()) if here else rules.worktree.root))
 
@@ -64,7 +71,8 @@ def propose_always(
     if not rules or any("[masked " in rule for rule in rules):  # that would never match the real call
         return None
     reached = [approval.session] if scope == "session" else all_ids(repo)
-    warning = unsandboxed_warning(repo, reached) if effect == "allow" and rules != [READ_ONLY] else None
+    runs_code = effect == "allow" and rules != [READ_ONLY] and not call.host
+    warning = unsandboxed_warning(repo, reached) if runs_code else None
     return Proposal(rules=rules, effect=effect, scope=scope, session=approval.session, warning=warning)
 
 
