@@ -62,6 +62,16 @@ COMMANDS: dict[str, str | Group] = {
             "test": "rules:test",
         },
     ),
+    "note": Group(
+        "Write review notes, and send them to the agent.",
+        {
+            "add": "note:add",
+            "list": "note:list_",
+            "edit": "note:edit",
+            "drop": "note:drop",
+            "send": "note:send",
+        },
+    ),
     "driver": Group("The agents that gz-ia can run.", {"list": "driver:list_"}),
     "init": "project:init",
     "trust": "project:trust",

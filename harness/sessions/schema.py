@@ -132,6 +132,29 @@ class Landing(Stored):
     """The commit from which on the work is taken back, unless the landing itself was dropped."""
 
 
+class Note(Stored):
+    """A review note that is not sent yet."""
+
+    n: int = 0
+    text: str = ""
+    path: str | None = None
+    first: int | None = None
+    last: int | None = None
+    removed: bool = False
+    """The lines are numbered as before the change."""
+    quote: list[str] = []
+    """The lines as they were then, each with its sign in the diff."""
+
+    @property
+    def address(self) -> str:
+        lines = f":{self.first}" * bool(self.first) + f"-{self.last}" * (self.last != self.first)
+        return (self.path or "the whole change") + lines
+
+    @property
+    def place(self) -> str:
+        return self.address + " (removed lines, as numbered before)" * self.removed
+
+
 class Checked(Stored):
     """The latest `check`."""
 
@@ -265,6 +288,10 @@ class Record(Stored):
 
     provisioned: Provisioned = Field(default_factory=Provisioned)
     reviewed: Snapshot | None = None
+    notes: list[Note] = []
+    last_note: int = 0
+    dismissed: list[str] = []
+    """Warnings that the human has read."""
     checked: Checked | None = None
     sync_conflicts: list[str] = []
     checkpoints: list[Checkpoint] = []

@@ -87,6 +87,7 @@ class Dashboard(App[None], inherit_bindings=False):
                 )
         yield SystemCommand("Filter (/)", "By name, state, driver, mode or task", main_screen.action_filter)
         yield SystemCommand("Removed sessions (.)", "Show or hide them", main_screen.action_toggle_removed)
+        yield SystemCommand("Zoom (z)", "The pane takes the full screen", main_screen.action_zoom)
         yield SystemCommand("Theme (T)", "Light or dark", self.action_switch_theme)
         yield SystemCommand(
             "Help (?)", "Every key and mark", partial(main_screen.action_begin, "help_and_quit:show_help")

@@ -11,16 +11,24 @@ from harness.tui.render.spans import Line, joined, key_hint, width_of
 _GAP = "  "
 _IN_DIFF = {
     "review": {
-        "i": "note",
-        "space": "tick",
         "g": "get",
+        "N": "next session",
+        "J": "next hunk",
+        "space": "tick",
+        "i": "note",
+        "/": "find",
+        "z": "zoom",
         "+": "context",
-        "<": "commits",
-        "{": "checkpoints",
+        "]": "next file",
         "v": "mark",
         "|": "split",
-        "]": "next file",
+        "W": "whitespace",
+        "L": "wrap",
+        "<": "commits",
+        "{": "checkpoints",
     },
+    "search": {"escape": "end the search", "n": "next match", "N": "previous match"},
+    "whitespace": {"W": "show whitespace", "d": "review", "J": "next hunk", "i": "note", "/": "find"},
     "commit": {"<": "older", ">": "newer", "d": "review", "+": "context", "{": "checkpoints", "|": "split"},
     "checkpoint": {"{": "older", "}": "newer", "d": "review", "+": "context", "<": "commits", "|": "split"},
 }
@@ -46,9 +54,9 @@ def header(name: str, overview: Overview, filter_text: str, with_removed: bool) 
     return [("gz-ia  ", "accent bold"), *joined(place)], joined(totals)
 
 
-def footer(row: Row | None, width: int, *, diff: str | None, notes: int, removed: bool) -> tuple[Line, Line]:
+def footer(row: Row | None, width: int, *, diff: str | None, removed: bool) -> tuple[Line, Line]:
     """The keys that suit the moment, as many as fit. `diff` is the kind that is open, if any."""
-    keys = {"S": f"send {plural(notes, 'note')}"} if notes else {}
+    keys = {"S": f"send {plural(len(row.notes), 'note')}"} if row and row.notes else {}
     if diff:
         keys |= {"escape": "back", **_IN_DIFF[diff]}
     elif row:

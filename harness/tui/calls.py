@@ -38,14 +38,16 @@ class Operation(Generic[T]):
         return shlex.join(["gz-ia", *self.words])
 
 
-def _on(
+def on_session(
     repo: Repository, command: str, session: str, flags: Sequence[str], run: Callable[[Progress], T]
 ) -> Operation[T]:
+    """`command` is a verb of `session`, or another group's name and a verb."""
+
     def repair_and_run(progress: Progress) -> T:
         find_session(repo, session, progress, exact=True)
         return run(progress)
 
-    return Operation(["session", command, session, *flags], repair_and_run)
+    return Operation([*["session", *command.split()][-2:], session, *flags], repair_and_run)
 
 
 def _flags(**values: str | bool | None) -> list[str]:
@@ -91,7 +93,7 @@ def resume_session(
         )
         return _detached(repo, prepared) if options.detach else prepared
 
-    return _on(repo, "resume", session, [*_flags(yes=yes), *run_flags(options)], run)
+    return on_session(repo, "resume", session, [*_flags(yes=yes), *run_flags(options)], run)
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:
@@ -112,24 +114,24 @@ def _detached(repo: Repository, prepared: Prepared) -> Prepared:
 
 
 def attach(repo: Repository, session: str) -> Operation[list[str]]:
-    return _on(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
+    return on_session(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
 
 
 def open_in_editor(repo: Repository, session: str) -> Operation[editor.Opening]:
-    return _on(repo, "open", session, [], lambda _: editor.prepare_opening(repo, session))
+    return on_session(repo, "open", session, [], lambda _: editor.prepare_opening(repo, session))
 
 
 def send(repo: Repository, session: str, text: str) -> Operation[sending.Sent]:
     words = ["--", text] if text.startswith("-") else [text]
-    return _on(repo, "send", session, words, lambda _: sending.send_message(repo, session, text))
+    return on_session(repo, "send", session, words, lambda _: sending.send_message(repo, session, text))
 
 
 def stop(repo: Repository, session: str) -> Operation[list[str]]:
-    return _on(repo, "stop", session, [], lambda _: control.stop(repo, [session]))
+    return on_session(repo, "stop", session, [], lambda _: control.stop(repo, [session]))
 
 
 def switch_mode(repo: Repository, session: str, mode: Mode) -> Operation[modes.Switched]:
-    return _on(repo, "mode", session, [mode], lambda _: modes.switch_mode(repo, session, mode))
+    return on_session(repo, "mode", session, [mode], lambda _: modes.switch_mode(repo, session, mode))
 
 
 def allow(repo: Repository, id: str) -> Operation[approve.Decided]:
@@ -153,7 +155,7 @@ def review(repo: Repository, session: str, *, since_review: bool) -> Operation[d
     def run(_: Progress) -> diff.Diff:
         return diff.diff_session(repo, session, since_review=since_review, remember=True)
 
-    return _on(repo, "diff", session, _flags(since_review=since_review), run)
+    return on_session(repo, "diff", session, _flags(since_review=since_review), run)
 
 
 def diff_past(repo: Repository, session: str, kind: str, name: str) -> Operation[diff.Diff]:
@@ -164,7 +166,7 @@ def diff_past(repo: Repository, session: str, kind: str, name: str) -> Operation
             return past.diff_commit(repo, session, name, diff.DiffFormat())
         return past.diff_checkpoint(repo, session, int(name), diff.DiffFormat())
 
-    return _on(repo, "diff", session, [f"--{kind}", name], run)
+    return on_session(repo, "diff", session, [f"--{kind}", name], run)
 
 
 def more_context(
@@ -186,27 +188,31 @@ def _get_flags(options: GetOptions) -> list[str]:
 
 def preview_get(repo: Repository, session: str, options: GetOptions) -> Operation[GetPlan]:
     flags = [*_get_flags(options), "--dry-run"]
-    return _on(repo, "get", session, flags, lambda _: landing.preview_get(repo, [session], options))
+    return on_session(repo, "get", session, flags, lambda _: landing.preview_get(repo, [session], options))
 
 
 def get(repo: Repository, session: str, plan: GetPlan) -> Operation[landing.GetResult]:
-    return _on(repo, "get", session, _get_flags(plan.options), lambda tell: landing.get(repo, plan, tell))
+    return on_session(
+        repo, "get", session, _get_flags(plan.options), lambda tell: landing.get(repo, plan, tell)
+    )
 
 
 def preview_undo(repo: Repository, session: str) -> Operation[undo.UndoPlan | None]:
-    return _on(repo, "undo", session, [], lambda _: undo.preview_undo(repo, session))
+    return on_session(repo, "undo", session, [], lambda _: undo.preview_undo(repo, session))
 
 
 def undo_get(repo: Repository, plan: undo.UndoPlan) -> Operation[undo.UndoResult]:
-    return _on(repo, "undo", plan.session, [], lambda _: undo.undo(repo, plan))
+    return on_session(repo, "undo", plan.session, [], lambda _: undo.undo(repo, plan))
 
 
 def sync_session(repo: Repository, session: str) -> Operation[sync.SyncResult]:
-    return _on(repo, "sync", session, [], lambda _: sync.sync_session(repo, session))
+    return on_session(repo, "sync", session, [], lambda _: sync.sync_session(repo, session))
 
 
 def check_session(repo: Repository, session: str) -> Operation[check.CheckResult]:
-    return _on(repo, "check", session, [], lambda tell: check.check_sessions(repo, [session], progress=tell))
+    return on_session(
+        repo, "check", session, [], lambda tell: check.check_sessions(repo, [session], progress=tell)
+    )
 
 
 def find_overlap(repo: Repository) -> Operation[overlap.Overlap]:
@@ -216,11 +222,11 @@ def find_overlap(repo: Repository) -> Operation[overlap.Overlap]:
 
 
 def checkpoints(repo: Repository, session: str) -> Operation[rewind.Checkpoints]:
-    return _on(repo, "checkpoints", session, [], lambda _: rewind.list_checkpoints(repo, session))
+    return on_session(repo, "checkpoints", session, [], lambda _: rewind.list_checkpoints(repo, session))
 
 
 def rewind_session(repo: Repository, session: str, n: int) -> Operation[rewind.RewindResult]:
-    return _on(repo, "rewind", session, [str(n)], lambda _: rewind.rewind_session(repo, session, n))
+    return on_session(repo, "rewind", session, [str(n)], lambda _: rewind.rewind_session(repo, session, n))
 
 
 def remove_session(repo: Repository, session: str, *, force: bool) -> Operation[list[remove.Removed]]:
@@ -229,8 +235,8 @@ def remove_session(repo: Repository, session: str, *, force: bool) -> Operation[
             repo, [session], force=force, progress=progress, teardown_output=progress
         )
 
-    return _on(repo, "rm", session, _flags(force=force), run)
+    return on_session(repo, "rm", session, _flags(force=force), run)
 
 
 def restore_session(repo: Repository, session: str) -> Operation[restore.Restored]:
-    return _on(repo, "restore", session, [], lambda tell: restore.restore_session(repo, session, tell))
+    return on_session(repo, "restore", session, [], lambda tell: restore.restore_session(repo, session, tell))

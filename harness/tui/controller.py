@@ -17,7 +17,6 @@ from harness.tui import wording
 from harness.tui.calls import Operation
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
-from harness.tui.diff.notes import Annotations
 from harness.tui.main_screen import MainScreen
 from harness.tui.render.spans import Line, Span
 from harness.tui.threads import in_thread, off_thread
@@ -31,6 +30,7 @@ class Controller:
         self.jobs: list[Operation[Any]] = []
         self.drafts: dict[tuple[str, str], Any] = {}
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
+        self._ticked: dict[str, set[str]] = {}
         self.command = ""
         """The latest command line."""
         self._dialog_lock = asyncio.Lock()
@@ -44,8 +44,9 @@ class Controller:
         except Exception as error:
             await self.show_error(as_harness_error(error))
 
-    def annotations(self, session: str) -> Annotations:
-        return self.main_screen.annotations.setdefault(session, Annotations())
+    def ticked(self, session: str) -> set[str]:
+        """The files that are ticked in a session's diff. They last until the dashboard quits."""
+        return self._ticked.setdefault(session, set())
 
     async def ask(self, dialog: Dialog) -> str | None:
         """One dialog at a time, so that a slow call's result never covers a form that is being filled in."""

@@ -55,23 +55,25 @@ class Detail(Widget):
         self.update()
         return diff_token
 
-    def _diff_shown(self, session: str) -> "LoadedDiff | None":
+    def diff_shown(self, session: str) -> "LoadedDiff | None":
         showing = self.tab == "diff" and self.row and self.row.id == session
         return self.diff.opened if showing and self.diff else None
 
     def snapshot_shown(self, session: str) -> str | None:
-        opened = self._diff_shown(session)
+        opened = self.diff_shown(session)
         return opened.diff.snapshot if opened else None
 
     def step_shown(self, session: str) -> "EarlierState | None":
         """The commit or checkpoint on screen, if that is what the diff pane shows."""
-        opened = self._diff_shown(session)
+        opened = self.diff_shown(session)
         return opened.step if opened else None
 
     def update(self) -> None:
         row, reviewing = self.row, self.tab == "diff"
-        two = bool(row) and self.tab == "summary" and self.app.size.width >= _TWO_PANES_WIDTH
-        self.tabs.display, self.page.display, self.side_page.display = bool(row), not reviewing, two
+        zoomed = self.screen.has_class("zoomed")
+        two = bool(row) and self.tab == "summary" and self.app.size.width >= _TWO_PANES_WIDTH and not zoomed
+        self.tabs.display = bool(row) and not zoomed
+        self.page.display, self.side_page.display = not reviewing, two
         whole = row and row.stamp  # the rows of the first frame have no stamp, and too few fields
         if row and whole and not reviewing:
             self.page.follow(self.tab, row)
@@ -97,8 +99,8 @@ class Detail(Widget):
             before, after, roles = ("[", "]", "bold") if name == self.tab else (" ", " ", "dim")
             tabs += [rule, (before, "accent"), (f"{n} ", f"accent @{n}")]
             tabs += [(name.capitalize(), f"{roles} @{n}"), (after, "accent")]
-        step = self.row and self.step_shown(self.row.id)
-        command = " ".join([command_for(TABS[self.tab], self.row), *(step.flags if step else ())])
+        opened = self.row and self.diff_shown(self.row.id)
+        command = " ".join([command_for(TABS[self.tab], self.row), *(opened.flags if opened else ())])
         self.tabs.show(tabs, [(f" $ {command} ", "dim"), rule], rule)
 
     def on_resize(self) -> None:

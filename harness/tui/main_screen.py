@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from textual.widgets import Input
 
     from harness.tui.data.poller import Poller
-    from harness.tui.diff.notes import Annotations
 
 _BY_KEY = {action.key: action for action in ACTIONS}
 
@@ -40,8 +39,9 @@ class MainScreen(Screen[None]):
         Binding("escape", "back"),
         Binding(">", "step('history:newer_commit')"),
         Binding("}", "step('history:newer_checkpoint')"),
-        Binding("i", "in_diff('review:write_note')"),
+        Binding("i", "in_diff('notes:write_note')"),
         Binding("plus,equals_sign", "in_diff('history:widen')"),
+        Binding("z", "zoom"),
         Binding("slash", "filter", priority=True),  # so that the very next key already goes to the filter
         Binding("full_stop", "toggle_removed"),
         Binding("question_mark", "begin('help_and_quit:show_help')"),
@@ -73,7 +73,6 @@ class MainScreen(Screen[None]):
         self.table.moved = self._moved
         self.detail = Detail(self.repo)
         self.filter_text, self.with_removed = "", False
-        self.annotations: dict[str, Annotations] = {}
         self._filter: Input | None = None
         self._pending_selection: str | None = None
         self._flow_starting = False
@@ -127,7 +126,7 @@ class MainScreen(Screen[None]):
             self._pending_selection = None
         self.header.show(*bars.header(self.repo.checkout.name, overview, self.filter_text, self.with_removed))
         self.problems.show(wording.warnings(overview.problems))
-        self.problems.display, self.heading.display = bool(overview.problems), bool(self.table.rows)
+        self.problems.display = bool(overview.problems)
         self._follow()
 
     def _follow(self) -> None:
@@ -143,24 +142,19 @@ class MainScreen(Screen[None]):
         self.show_keys()
 
     def _share_height(self) -> None:
-        """The diff and an agent's screen need the room more than the list does."""
-        height = self.app.size.height
+        """The diff and an agent's screen need the room more than the list does. Zoomed, it has one row."""
+        height, zoomed = self.app.size.height, self.has_class("zoomed")
+        self.header.display, self.heading.display = not zoomed, bool(self.table.rows) and not zoomed
         most = max(1, (height - 22) // 3) if self.detail.tab in ("diff", "screen") else (height - 5) * 2 // 5
-        self.table.styles.height = min(len(self.table.rows), max(1, most))
+        self.table.styles.height = min(len(self.table.rows), 1 if zoomed else max(1, most))
 
     def show_keys(self) -> None:
         if self._filter and self.focused is self._filter:
             self.footer.show(bars.hints({"enter": "keep the filter", "escape": "clear it"}))
             return
-        row, annotations = self.selected, self.annotations
-        step = row and self.detail.step_shown(row.id)
-        keys = bars.footer(
-            row,
-            self.app.size.width - 2,
-            diff=step.kind if step else "review" if self.detail.tab == "diff" else None,
-            notes=len(annotations[row.id].notes) if row and row.id in annotations else 0,
-            removed=any(row.session.state == "removed" for row in self.overview.rows),
-        )
+        removed = any(row.session.state == "removed" for row in self.overview.rows)
+        diff = self.detail.diff.kind if self.detail.diff and self.detail.tab == "diff" else None
+        keys = bars.footer(self.selected, self.app.size.width - 2, diff=diff, removed=removed)
         self.footer.show(*keys)
 
     def select(self, session: str, *, unless_busy: bool = False) -> None:
@@ -253,12 +247,21 @@ class MainScreen(Screen[None]):
         if self.focused is self._filter or (self.focused is self.table and self.filter_text and not diff):
             self._clear_filter()
             self.update()
-        elif diff and diff.view.mark is not None:
-            diff.action_mark()
+        elif diff and diff.cancel():
+            self.show_keys()
+            return
+        elif self.has_class("zoomed"):
+            self.action_zoom()
             return
         elif diff or self.focused is self.table:
             self.action_tab("summary")
         self.set_focus(self.table)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("zoomed")
+        if self.detail.tab != "diff":
+            self.set_focus(self.detail.page if self.has_class("zoomed") else self.table)
+        self._follow()
 
     def action_toggle_removed(self) -> None:
         self.with_removed = not self.with_removed
@@ -267,8 +270,9 @@ class MainScreen(Screen[None]):
     async def action_filter(self) -> None:
         from harness.tui.dialogs.fields import Field
 
-        if self.detail.tab == "diff":
-            self.action_tab("summary")
+        if self.detail.diff and self.detail.tab == "diff":
+            self.detail.diff.search.begin()
+            return
         if not self._filter:
             self._filter = Field(placeholder="name, state, driver, mode or task")
             await self.mount(self._filter, before=self.status)

@@ -90,7 +90,7 @@ class Poller:
         found = [None if r.state == "removed" else self.counter.found.get(r.id) for r in records]
         sessions = build_views(repo, records, found)
         rows = [
-            Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]))
+            Row(session, requests.get(r.id, ()), r.totals.turns, (stamps[r.id], logs[r.id]), r.notes)
             for r, session in zip(records, sessions, strict=True)
         ]
         problems = [*self._problems.values(), *filter(None, [self.counter.problem])]

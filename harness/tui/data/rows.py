@@ -8,6 +8,7 @@ from harness.tui.render.spans import Span
 
 if TYPE_CHECKING:  # the first frame does without the models
     from harness.sessions.approvals import Approval
+    from harness.sessions.schema import Note
     from harness.workflows.listing import Session
 
 # The order of the list. It depends on the state alone, so rows do not move as their changes are counted.
@@ -55,6 +56,7 @@ class Row:
     turns: int | None = None
     stamp: object = None
     """Changes whenever the record or the log does."""
+    notes: "Sequence[Note]" = ()
 
     @property
     def id(self) -> str:

@@ -1,56 +1,40 @@
-"""Review notes, and the one prompt that they become."""
+"""Where a review note lies in a patch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from harness.core.text import printable
-from harness.tui.diff.patch import Patch, PatchLine
-
-_MOST_QUOTED = 12
+from harness.sessions.schema import Note
+from harness.tui.diff.patch import CODE, Patch
+from harness.workflows.notes import note_on, quoted
 
 
-@dataclass
-class ReviewNote:
-    path: str
-    lines: Sequence[PatchLine]
-    """What was marked, as it was then. Empty for a note on the whole file."""
-    text: str = ""
-
-    @property
-    def numbers(self) -> list[int]:
-        return [x.new for x in self.lines if x.new] or [x.old for x in self.lines if x.old]
-
-    @property
-    def place(self) -> str:
-        if not (numbers := self.numbers):
-            return self.path
-        place = f"{self.path}:{numbers[0]}" + (f"-{numbers[-1]}" if len(numbers) > 1 else "")
-        return (
-            place if any(line.new for line in self.lines) else f"{place} (removed lines, as numbered before)"
-        )
-
-    def anchor(self, patch: Patch) -> int | None:
-        """Where to show it: under its last line, or under the file's heading if that line has changed."""
-        file = next((n for n, file in enumerate(patch.files) if file.path == self.path), None)
-        if file is None:
-            return None
-        heading = PatchLine("file", file)
-        last = self.lines[-1]._replace(file=file) if self.lines else heading
-        return patch.lines.index(last if last in patch.lines else heading)
+def new_note(patch: Patch, file: int, places: Sequence[int]) -> Note:
+    """On those of the lines that are code of this file, or else on the whole file."""
+    path = patch.files[file].path
+    lines = [line for n in places if (line := patch.lines[n]).kind in CODE and line.file == file]
+    if not lines:
+        return Note(path=path)
+    news = [line.new for line in lines if line.new]
+    numbers = news or [line.old for line in lines if line.old]
+    quote = [quoted(line.kind, line.text) for line in lines]
+    return note_on(path, numbers[0], numbers[-1], quote, removed=not news)
 
 
-@dataclass
-class Annotations:
-    """The notes and ticks on one session's diff. They last until the dashboard quits."""
+def anchor(note: Note, patch: Patch) -> int:
+    """The line to show it under: its last one, wherever that has moved, or else its file's heading.
 
-    notes: list[ReviewNote] = field(default_factory=list)
-    ticked: set[str] = field(default_factory=set)
-
-
-def as_prompt(notes: Sequence[ReviewNote]) -> str:
-    parts = ["I have reviewed your changes. Please address these comments."]
-    for note in sorted(notes, key=lambda note: (note.path, note.numbers)):
-        quoted = [f"> {line.kind}{line.text.rstrip()[:200]}" for line in note.lines[:_MOST_QUOTED]]
-        quoted += ["> …"] * (len(note.lines) > _MOST_QUOTED)
-        parts.append("\n".join([note.place, *quoted, note.text]))
-    return printable("\n\n".join(parts))
+    A note on no file of the patch goes under the first line.
+    """
+    file = next((n for n, file in enumerate(patch.files) if file.path == note.path), None)
+    if file is None:
+        return 0
+    places = patch.places_of(file)
+    if not (note.quote and note.last):
+        return places.start
+    lines, last, wanted = patch.lines, note.last, note.quote[-1]
+    signs, text = "- " if wanted[0] == "-" or note.removed else "+ ", wanted[1:]
+    alike = (n for n in places if lines[n].text.startswith(text) and lines[n].kind in signs)
+    return min(
+        (n for n in alike if quoted("", lines[n].text) == text),
+        key=lambda n: abs(((lines[n].old if signs[0] == "-" else lines[n].new) or 0) - last),
+        default=places.start,
+    )

@@ -1,4 +1,4 @@
-"""Syntax colours for one block of a patch. Only the blocks that come into view are ever coloured."""
+"""Syntax colours and changed words, for one block of a patch. Only blocks that come into view get them."""
 
 from functools import cache
 from itertools import groupby
@@ -9,7 +9,8 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
 from harness.tui.diff.patch import CODE, Patch
-from harness.tui.render.spans import Span, clean
+from harness.tui.diff.words import changed_words
+from harness.tui.render.spans import Span, clean, emphasised
 
 BLOCK = 100
 _LONGEST = 400
@@ -24,9 +25,19 @@ _ROLES = (
     *((kind, "accent") for kind in (Token.Name.Function, Token.Name.Class, Token.Name.Decorator)),
     *((kind, "accent") for kind in (Token.Name.Tag, Token.Generic.Heading, Token.Generic.Subheading)),
 )
+_WORDS = {"+": "bold added_word", "-": "bold removed_word"}
 
 
 def colour_block(patch: Patch, block: int) -> dict[int, list[Span]]:
+    coloured = _syntax(patch, block)
+    for n, line in enumerate(patch.lines[block * BLOCK : (block + 1) * BLOCK], block * BLOCK):
+        spans = coloured.get(n) or [(clean(line.text.removesuffix("\r")), "")]
+        spans += [("\\r", "dim")] * (line.kind != " " and line.text.endswith("\r"))
+        coloured[n] = emphasised(spans, changed_words(patch, n), _WORDS.get(line.kind, ""))
+    return coloured
+
+
+def _syntax(patch: Patch, block: int) -> dict[int, list[Span]]:
     """Lexing starts a block early, so that a string or a comment that began there is recognised."""
     first, lines = block * BLOCK, patch.lines
     places = range(max(0, first - BLOCK), min(first + BLOCK, len(lines)))

@@ -1,5 +1,7 @@
 """The patch on screen. However long it is, only the rows in view cost anything."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 
@@ -7,17 +9,18 @@ from textual import events
 from textual.binding import Binding
 
 from harness.core.errors import HarnessError
+from harness.sessions.schema import Note
 from harness.tui import wording
-from harness.tui.diff.notes import Annotations, ReviewNote
-from harness.tui.diff.patch import CODE, Pair, Patch, hunk_at
+from harness.tui.diff.layout import Layout
+from harness.tui.diff.notes import new_note
+from harness.tui.diff.patch import CODE, NOTHING, Hunk, Patch, hunk_at
 from harness.tui.diff.syntax import BLOCK, colour_block
-from harness.tui.render.spans import Line, Span, between, clean, fit
+from harness.tui.render.spans import Line, Span, between, emphasised, fit, width_of
 from harness.tui.render.widgets import Lines
 from harness.tui.threads import off_thread
 
 _BACKGROUNDS = {"+": "added", "-": "removed"}
 _SIGNS = {"+": "good", "-": "bad"}
-NOTHING = Patch([], [], [], [], 1)
 
 
 class PatchView(Lines):
@@ -25,44 +28,59 @@ class PatchView(Lines):
 
     def __init__(self) -> None:
         super().__init__(id="patch")
-        self.patch, self.annotations = NOTHING, Annotations()
-        self.rows: list[Pair | ReviewNote] = []
-        self.split = False
+        self.patch = NOTHING
+        self.notes: Sequence[Note] = ()
+        self.ticked: set[str] = set()
+        self.split, self.wraps = False, True
+        self.pattern: re.Pattern[str] | None = None
+        """What is being searched for."""
         self.mark: int | None = None
         """The row where marking began. The marked rows run from here to the cursor."""
-        self._pan = 0
+        self._rows = Layout(NOTHING, (), 0, split=False, wraps=False)
+        self._pan = self._laid_out_for = 0
+        self._sought = 0
+        """The line that was last jumped to. Side by side, a row does not tell which of its two that was."""
         self._colours: dict[int, dict[int, list[Span]]] = {}
 
-    def show(self, patch: Patch, annotations: Annotations) -> None:
-        self.patch, self.annotations, self.rows, self._colours, self._pan = patch, annotations, [], {}, 0
-        self.lay_out()
+    def show(self, patch: Patch, notes: Sequence[Note], ticked: set[str]) -> None:
+        self.patch, self.notes, self.ticked, self._colours, self._pan = patch, notes, ticked, {}, 0
+        self.cursor = 0
+        self.lay_out(0)
 
-    def lay_out(self, index: int = 0) -> None:
-        """After a change of view or of notes. The cursor stays on its line, or starts at `index`."""
-        here = self.line_index if self.rows else index
-        pairs = self.patch.split if self.split else self.patch.unified
-        self.rows, self.mark = list(pairs), None
-        for note in reversed(self.annotations.notes):
-            anchor = note.anchor(self.patch)
-            self.rows.insert(0 if anchor is None else self._row_of(anchor) + 1, note)
-        self.recount(len(self.rows))
-        self.move_to(self._row_of(here))
+    def lay_out(self, place: int | None = None) -> None:
+        """After a change of view, width or notes. The cursor stays on its line, or goes to `place`."""
+        self._sought = self.line_index if place is None else place
+        above, self._laid_out_for = self.cursor - self.scroll_offset.y, self.room
+        self._rows = Layout(self.patch, self.notes, self.room, split=self.split, wraps=self.wraps)
+        self.mark, self.cursor = None, self._rows.row_of(self._sought)
+        self.recount(self._rows.count)
+        self.scroll_to(y=self.cursor - max(0, above), animate=False, force=True)
+
+    def on_resize(self) -> None:
+        if self.room not in (0, self._laid_out_for):
+            self.lay_out()
 
     def replace_patch(self, patch: Patch) -> None:
         """Show the same diff with more context. The cursor stays on its line."""
         index = self.line_index
         here = self.patch.lines[index + (self.patch.lines[index].kind == "hunk")]  # a `@@` line is rewritten
-        self.patch, self.rows, self._colours = patch, [], {}
+        self.patch, self._colours = patch, {}
         self.lay_out(patch.lines.index(here))
 
     @property
     def line_index(self) -> int:
-        """Where in the patch the cursor is."""
-        return self._place(self.cursor)
+        """Where in the patch the cursor is. On a note, that is the line above it."""
+        pair = self._rows.at(self.cursor)[0] if self._rows.count else (0, 0)
+        return self._sought if self._sought in pair else pair[1] or pair[0] or 0
 
     @property
     def file(self) -> int:
         return self.patch.lines[self.line_index].file if self.patch.lines else 0
+
+    @property
+    def hunk(self) -> Hunk | None:
+        """The hunk that the cursor is in."""
+        return self.patch.hunk_of(self.line_index)
 
     @property
     def context_here(self) -> int:
@@ -72,38 +90,34 @@ class PatchView(Lines):
         return max(len(list(end)) for end in ends)
 
     def go_to_file(self, file: int) -> None:
-        lines = enumerate(self.patch.lines)
-        self.mark, self.cursor = None, self._row_of(next((n for n, x in lines if x.file == file), 0))
-        self.scroll_to(y=self.cursor, animate=False)
-        self.refresh()
+        self.go_to_line(self.patch.places_of(file).start, above=0)
 
-    def note_here(self) -> ReviewNote | None:
+    def go_to_line(self, place: int, character: int = 0, *, above: int | None = None) -> None:
+        """Bring a character of a line into view, with so many rows above it; by default, a third of all."""
+        if place >= len(self.patch.lines):
+            return
+        rows, line = self._rows, self.patch.lines[place]
+        column = width_of([(line.shown[:character], "")]) if line.kind in CODE else 0
+        self._sought, self.mark = place, None
+        self.cursor = rows.row_of(place) + (column // rows.width if self.wraps else 0)
+        self._pan = 0 if self.wraps or column < rows.width * 3 // 4 else max(0, character - rows.width // 4)
+        self.scroll_to(y=self.cursor - (self.size.height // 3 if above is None else above), animate=False)
+        self.refresh()
+        if self.moved:
+            self.moved()
+
+    def note_here(self) -> Note | None:
         """The note under the cursor, or else a new one on the marked lines of the cursor's file."""
-        if not self.rows:
+        if not self._rows.count:
             return None
-        if isinstance(row := self.rows[self.cursor], ReviewNote) and self.mark is None:
-            return row
-        pairs = [pair for n in self._marked() if not isinstance(pair := self.rows[n], ReviewNote)]
-        lines = [self.patch.lines[n] for n in sorted({n for pair in pairs for n in pair if n is not None})]
-        file = self.file
-        return ReviewNote(
-            self.patch.files[file].path, [x for x in lines if x.kind in CODE and x.file == file]
-        )
+        if (note := self._rows.at(self.cursor)[2]) and self.mark is None:
+            return note
+        pairs = [pair for pair, _, note in map(self._rows.at, self._marked()) if not note]
+        return new_note(self.patch, self.file, sorted({n for pair in pairs for n in pair if n is not None}))
 
     def _marked(self) -> range:
         other = self.cursor if self.mark is None else self.mark
         return range(min(other, self.cursor), max(other, self.cursor) + 1)
-
-    def _place(self, row: int) -> int:
-        """The patch line that a row shows, or that a note follows."""
-        upwards = (self.rows[n] for n in range(row, -1, -1))
-        pair = next((pair for pair in upwards if not isinstance(pair, ReviewNote)), (0, 0))
-        return pair[1] or pair[0] or 0
-
-    def _row_of(self, place: int) -> int:
-        return next(
-            (n for n, row in enumerate(self.rows) if not isinstance(row, ReviewNote) and place in row), 0
-        )
 
     def move_to(self, index: int) -> None:
         super().move_to(index)
@@ -111,7 +125,11 @@ class PatchView(Lines):
             self.refresh()
 
     def action_pan(self, by: int) -> None:
-        self._pan = max(0, self._pan + by)
+        """Going right stops wrapping, and coming back past the left edge wraps again."""
+        wraps, self._pan = by < 0 and not self._pan, max(0, self._pan + by)
+        if wraps != self.wraps:
+            self.wraps, self._pan = wraps, 0
+            self.lay_out()
         self.refresh()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -130,45 +148,54 @@ class PatchView(Lines):
         event.prevent_default()  # `on_mouse_down` has already moved the cursor
 
     def draw(self, index: int) -> tuple[Line, str]:
-        row, (pointer, background) = self.rows[index], self.pointer(index)
+        (pair, piece, note), (pointer, background) = self._rows.at(index), self.pointer(index)
         if self.mark is not None and index in self._marked():
             pointer, background = ("┃", "warn bold"), "cursor"
-        if isinstance(row, ReviewNote):
-            text: Line = [(f" ✎ {row.place}  ", "warn bold"), (" ".join(row.text.split()), "warn")]
+        if note:
+            text: Line = [(f" ✎ {note.place}  ", "warn bold"), (" ".join(note.text.split()), "warn")]
             return [pointer, *fit(text, self.room - 1)], "panel"
-        line = self.patch.lines[row[1] or row[0] or 0]
+        line = self.patch.lines[pair[1] or pair[0] or 0]
         if line.kind == "file":
             file = self.patch.files[line.file]
-            title = [(text, f"{roles} bold") for text, roles in wording.file_line(file)]
-            ticked = [("  ticked", "accent")] * (file.path in self.annotations.ticked)
+            title = self._found([(text, f"{roles} bold") for text, roles in wording.file_line(file)])
+            ticked = [("  ticked", "accent")] * (file.path in self.ticked)
             return [pointer, *title, *ticked], "panel" if background == self.background else background
         if line.kind not in CODE:
-            return [pointer, (line.text, "dim" if line.kind == "hunk" else "warn")], background
+            return [
+                pointer,
+                *self._found([(line.text, "dim" if line.kind == "hunk" else "warn")]),
+            ], background
         if not self.split:
-            return [pointer, *self._code(row[0], (line.old, line.new), self.room - 1)], background
-        old, new = (None if n is None else self.patch.lines[n] for n in row)
-        half = (self.room - 2) // 2
-        left = self._code(row[0], (old and old.old,), half)
-        right = self._code(row[1], (new and new.new,), self.room - 2 - half)
-        return [pointer, *left, ("│", "rule"), *right], background
+            return [pointer, *self._code(pair[0], piece, (line.old, line.new))], background
+        old, new = (None if n is None else self.patch.lines[n] for n in pair)
+        left = self._code(pair[0], piece, (old and old.old,))
+        return [pointer, *left, ("│", "rule"), *self._code(pair[1], piece, (new and new.new,))], background
 
-    def _code(self, place: int | None, numbers: tuple[int | None, ...], width: int) -> Line:
-        if place is None:
-            return [(" " * width, "")]
+    def _code(self, place: int | None, piece: int, numbers: tuple[int | None, ...]) -> Line:
+        """One row of one side. A row that continues a line has no number, and an arrow for its sign."""
+        rows = self._rows
+        if place is None or (piece and piece * rows.width >= self.patch.widths[place]):
+            return [(" " * rows.side, "")]
         line = self.patch.lines[place]
-        gutter = "".join(f"{number or '':>{self.patch.digits}} " for number in numbers)
-        text = line.text[: self._pan + width].removesuffix("\r")
-        spans = self._colours_of(place // BLOCK).get(place) or [(clean(text), "")]
-        ending = [("\\r", "dim")] * (line.text.endswith("\r") and line.kind != " ")
-        code = [
-            (line.kind, _SIGNS.get(line.kind, "")),
-            *between([*spans, *ending], self._pan, self._pan + width),
-        ]
+        gutter = "".join(f"{'' if piece else number or '':>{self.patch.digits}} " for number in numbers)
+        spans = self._colours_of(place // BLOCK).get(place) or [(line.shown, "")]
+        if self.wraps:
+            start, end = rows.piece("".join(text for text, _ in spans), piece)
+        else:
+            start, end = self._pan, self._pan + rows.side
+        reach = min(start, len(self.pattern.pattern) if self.pattern else 0)  # a match may span two rows
+        nearby = self._found(between(spans, start - reach, end + 200))
+        code: list[Span] = [("↪" if piece else line.kind, _SIGNS.get(line.kind, "dim" if piece else ""))]
+        code += between(nearby, reach, reach + end - start)
         background = _BACKGROUNDS.get(line.kind, "")
-        return [
-            (gutter, "dim"),
-            *((text, f"{roles} {background}") for text, roles in fit(code, width - len(gutter))),
-        ]
+        fitted = fit(code, rows.side - rows.gutter)
+        return [(gutter, "dim"), *((text, f"{roles} {background}") for text, roles in fitted)]
+
+    def _found(self, line: Line) -> Line:
+        if not self.pattern:
+            return line
+        matches = self.pattern.finditer("".join(text for text, _ in line))
+        return emphasised(line, [match.span() for match in matches], "found underline")
 
     def _colours_of(self, block: int) -> dict[int, list[Span]]:
         """The colours computed so far. Also starts on the neighbouring blocks, ready for scrolling."""

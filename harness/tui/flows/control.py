@@ -1,5 +1,7 @@
 """Attach, message and stop."""
 
+from functools import partial
+
 from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.tui import calls
@@ -9,6 +11,7 @@ from harness.tui.dialogs.fields import TextForm
 from harness.tui.render.spans import paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.mode import preview_switch
+from harness.workflows.send import Sent
 
 _DELIVERIES = {
     "typed": "sent to {}",
@@ -28,20 +31,16 @@ async def attach(controller: Controller, row: Row) -> None:
 
 async def message(controller: Controller, row: Row) -> None:
     draft = ("message", row.id)
-    form = message_form(controller, row.id, f"Message to {row.id}", controller.drafts.get(draft, ""))
+    call = partial(calls.send, controller.repo, row.id)
+    form = TextForm(f"Message to {row.id}", controller.drafts.get(draft, ""), "send", lambda t: call(t).line)
     submitted = await controller.ask(form)
     controller.drafts[draft] = form.text
     if submitted:
-        await deliver(controller, row.id, form.text)
+        report_delivery(controller, row.id, await controller.run(call(form.text)))
         controller.drafts.pop(draft, None)
 
 
-def message_form(controller: Controller, session: str, title: str, text: str) -> TextForm:
-    return TextForm(title, text, "send", lambda text: calls.send(controller.repo, session, text).line)
-
-
-async def deliver(controller: Controller, session: str, text: str) -> None:
-    sent = await controller.run(calls.send(controller.repo, session, text))
+def report_delivery(controller: Controller, session: str, sent: Sent) -> None:
     controller.main_screen.show_notices(sent.notices)
     if sent.delivery == "failed":
         raise HarnessError(

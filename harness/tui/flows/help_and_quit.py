@@ -2,12 +2,11 @@
 
 import asyncio
 
-from harness.core.text import plural
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.help import help_dialog
-from harness.tui.render.spans import Line, paragraph
+from harness.tui.render.spans import paragraph
 
 
 async def show_help(controller: Controller, row: Row | None) -> None:
@@ -15,17 +14,10 @@ async def show_help(controller: Controller, row: Row | None) -> None:
 
 
 async def quit_dashboard(controller: Controller, row: Row | None) -> None:
-    """Agents keep running. Ask first only if a call is unfinished or a note is unsent."""
-    unsent = {
-        session: len(marked.notes)
-        for session, marked in controller.main_screen.annotations.items()
-        if marked.notes
-    }
-    lines: list[Line] = [
-        *(line for job in controller.jobs for line in paragraph(job.line, "", [("Still at work: ", "warn")])),
-        *([("Not sent: ", "warn"), (f"{plural(n, 'note')} for {id}", "")] for id, n in unsent.items()),
-    ]
-    choices = {"y": "quit now", **({"w": "quit when the work is done"} if controller.jobs else {})}
+    """Agents keep running. Ask first only if a call is unfinished."""
+    lead = [("Still at work: ", "warn")]
+    lines = [line for job in controller.jobs for line in paragraph(job.line, "", lead)]
+    choices = {"y": "quit now", "w": "quit when the work is done"}
     choice = await controller.ask(Dialog("Quit?", lines, choices)) if lines else "y"
     while choice == "w" and controller.jobs:
         await asyncio.sleep(0.1)

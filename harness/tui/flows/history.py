@@ -11,8 +11,9 @@ from harness.tui import calls
 from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
-from harness.tui.diff.pane import DiffPane, EarlierState, LoadedDiff
+from harness.tui.diff.pane import EarlierState, LoadedDiff
 from harness.tui.diff.patch import WIDEN_BY, parse, widen_hunk
+from harness.tui.flows.review import diff_pane
 from harness.tui.threads import off_thread
 
 
@@ -66,9 +67,9 @@ async def _step(kind: str, by: int, controller: Controller, row: Row) -> None:
         Operation(call.words, lambda tell: LoadedDiff(d := call.run(tell), parse(d), step))
     )
     if view() == before:  # or else the user has gone elsewhere meanwhile
-        pane = detail.diff = detail.diff or DiffPane()
+        pane = diff_pane(controller)
         if await screen.open_diff(row.id) is detail.diff_token and screen.selected:
-            pane.open(loaded, None, screen.selected)
+            pane.open(loaded, set(), screen.selected)
             screen.show_keys()
             detail.show_tabs()
     return None
@@ -83,11 +84,12 @@ async def widen(controller: Controller, row: Row) -> None:
     pane = controller.main_screen.detail.diff
     if not pane or not (opened := pane.opened) or not pane.view.patch.files:
         return None
+    if opened.hides_whitespace:
+        return controller.say("context is added only while whitespace is shown; W shows it")
     view, file = pane.view, pane.view.file
     path, context = view.patch.files[file].path, view.context_here + WIDEN_BY
-    flags = opened.step.flags if opened.step else []
     text = await controller.run(
-        calls.more_context(controller.repo, row.id, opened.diff, flags, path, context)
+        calls.more_context(controller.repo, row.id, opened.diff, opened.flags, path, context)
     )
     if pane.opened is not opened or view.file != file:
         return None

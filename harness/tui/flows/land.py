@@ -32,7 +32,7 @@ _REMEDIES = {
 
 
 async def get(controller: Controller, row: Row) -> None:
-    options: GetOptions | None = GetOptions(paths=sorted(controller.annotations(row.id).ticked))
+    options: GetOptions | None = GetOptions(paths=sorted(controller.ticked(row.id)))
     while options:
         try:
             options = await _attempt(controller, row, options)
@@ -69,7 +69,7 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
             result = await controller.run(call, commits=commits)
             (got,) = result.results
             where = f"landed on {result.branch} as {got.commit[:8]}" if got.commit else "staged"
-            controller.annotations(row.id).ticked.clear()
+            controller.ticked(row.id).clear()
             controller.main_screen.leave_diff(row.id)
             controller.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
     return None
@@ -80,6 +80,8 @@ def _preview(controller: Controller, plan: GetPlan, message: str | None) -> list
     cautions, shown = list(plan.warnings), controller.main_screen.detail.snapshot_shown(step.record.id)
     if past := controller.main_screen.detail.step_shown(step.record.id):
         cautions.append(f"the {past.kind} on your screen is not your review, and does not choose what lands")
+    elif (opened := controller.main_screen.detail.diff_shown(step.record.id)) and opened.hides_whitespace:
+        cautions.append("the diff on your screen hides whitespace, so it is not your review")
     if options.version == "latest":
         cautions.append("this includes changes that you have not reviewed")
     elif not step.record.reviewed:

@@ -1,5 +1,6 @@
 """Lines of styled text. Everything drawn passes through `paint`, where no escape or markup has effect."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -79,6 +80,16 @@ def between(line: Line, start: int, end: int) -> list[Span]:
             found.append((text[max(0, start) : end], roles))
         start, end = start - len(text), end - len(text)
     return found
+
+
+def emphasised(line: Line, ranges: Sequence[tuple[int, int]], roles: str) -> list[Span]:
+    """With more roles for some ranges of characters, which are in order."""
+    spans, done = [], 0
+    for start, end in ranges:
+        spans += between(line, done, start)
+        spans += [(text, f"{roles} {own}") for text, own in between(line, start, end)]
+        done = end
+    return [*spans, *between(line, done, sys.maxsize)]
 
 
 def _pieces(text: str, width: int) -> Iterator[tuple[int, int]]:

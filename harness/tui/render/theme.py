@@ -28,6 +28,9 @@ _BACKGROUNDS = {
     "cursor": ("#35373c", "#dcdcdc"),
     "added": ("#17321f", "#ddf6e0"),
     "removed": ("#3d1d1f", "#fee3e2"),
+    "added_word": ("#25603a", "#a5e6b0"),
+    "removed_word": ("#7a2c31", "#fbb4b2"),
+    "found": ("#6b5410", "#fbe27a"),
 }
 
 
@@ -37,7 +40,10 @@ def style_of(roles: str, background: str, dark: bool) -> Style:
     foreground = next((word for word in reversed(words) if word in _FOREGROUNDS), "text")
     background = next((word for word in words if word in _BACKGROUNDS), background)
     return Style(
-        color=_FOREGROUNDS[foreground][side], bgcolor=_BACKGROUNDS[background][side], bold="bold" in words
+        color=_FOREGROUNDS[foreground][side],
+        bgcolor=_BACKGROUNDS[background][side],
+        bold="bold" in words,
+        underline="underline" in words,
     )
 
 

@@ -35,7 +35,7 @@ async def test_stepping_is_never_a_review(sessions):
         await user.asked("the checkpoint on your screen is not your review", "you have not opened its diff")
         assert "ticked" not in user.screen and not sessions.record("s").reviewed
         await user.press("escape", "d")
-        await user.sees("this is now your review", "+ context  < commits")
+        await user.sees("this is now your review", "g get  N next session")
         assert "not your review" not in user.screen
         reviewed = sessions.record("s").reviewed
         await user.click("commits")

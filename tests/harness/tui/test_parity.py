@@ -9,9 +9,9 @@ from harness.cli.main import build, run
 from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
+from harness.sessions.schema import Note
 from harness.tui.actions import ACTIONS, TABS
-from harness.tui.diff.notes import ReviewNote
-from harness.workflows import approve, control, editor, mode, remove, restore, send, start
+from harness.workflows import approve, control, editor, mode, notes, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
 pytestmark = pytest.mark.slow
@@ -25,6 +25,7 @@ STORIES = {
     "t": (control, "attach_argv", []),
     "d": (diff, "diff_session", []),
     "D": (diff, "diff_session", []),
+    "W": (diff, "diff_session", []),
     "S": (send, "send_message", ["enter"]),
     "e": (editor, "prepare_opening", []),
     "g": (get, "get", ["h", "h", "y"]),
@@ -71,6 +72,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
     get.get(sessions.repo, get.preview_get(sessions.repo, ["s"], GetOptions()))
     worktree.commit("Add b", {"b.txt": "b\n"})
     add_checkpoint(sessions.repo, "s", "turn")
+    notes.add_note(sessions.repo, "s", Note(path="b.txt", text="Why?"))
     monkeypatch.setattr("harness.cli.commands.get.confirm", lambda *_, **__: None)
     monkeypatch.setattr("harness.cli.commands.undo.confirm", lambda *_, **__: None)
 
@@ -84,8 +86,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                 made.append({k: comparable(k, v) for k, v in bound.arguments.items() if v not in ([], ())})
                 raise HarnessError("spied", "that will do")
 
-            marked = user.app.controller.annotations("s")
-            marked.notes[:], marked.ticked = [ReviewNote("b.txt", [], "Why?")], {"b.txt"}
+            user.app.controller.ticked("s").add("b.txt")
             with monkeypatch.context() as patch:
                 patch.setattr(module, name, spy)
                 await user.press(story[0])

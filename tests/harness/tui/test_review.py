@@ -122,7 +122,7 @@ async def test_notes_reach_the_agent_as_one_prompt(sessions):
             await user.asked("Note on")
             await user.type(text)
             await user.press("enter")
-            await user.sees(text)
+            await user.until(lambda: not user.dialog and text in user.screen, text)
 
         await user.press("d")
         await user.sees("+ten and a half")
@@ -141,11 +141,13 @@ async def test_notes_reach_the_agent_as_one_prompt(sessions):
         assert any("-line 10" in line and "+ten" in line for line in user.lines)
 
         await user.press("q")
-        await user.answer("Not sent: 2 notes for s", "escape")
+    async with sessions.dashboard() as user:
+        await user.press("d")
+        await user.sees("✎ app.txt:10-11  Make it one line")
         await user.press("S")
         await user.answer("Send 2 notes to s", "enter")
         await user.sees("continuing in the background")
-        assert "✎" not in user.screen
+        await user.until(lambda: "✎" not in user.screen, "the notes to go")
     sessions.runs.ended()
     assert sessions.runs.said()["prompt"].split("\n\n")[1:] == [
         "app.txt:10 (removed lines, as numbered before)\n> -line 10\nWhy did this go?",
@@ -186,10 +188,12 @@ async def test_a_huge_diff_colours_only_what_is_seen(sessions, monkeypatch):
     assert len(blocks) < 10
 
 
-async def test_a_long_line_is_marked_as_cut_and_can_be_scrolled_to(sessions):
+async def test_a_long_line_is_wrapped_or_else_marked_as_cut_and_can_be_scrolled_to(sessions):
     sessions.add("s", {"a.txt": "x" * 110 + " the end\n"})
     async with sessions.dashboard() as user:
         await user.press("d")
+        await user.sees("↪xxx", "x the end")
+        await user.press("L")
         await user.sees("xxx…")
         await user.press("right", "right")
         await user.sees("x the end")
