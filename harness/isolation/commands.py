@@ -27,8 +27,10 @@ def sandbox_of(repo: Repository, records: Sequence[Record]) -> Sandbox:
     return "repo" if "repo" in found else "auto" if "auto" in found else "off"
 
 
-def command_wrapper(repo: Repository, worktree: Path, sandbox: Sandbox, what: str) -> Wrapper | None:
-    """None if the command runs as it is. `what` names it in a refusal."""
+def command_wrapper(
+    repo: Repository, worktree: Path, sandbox: Sandbox, what: str, *, writable: bool = True
+) -> Wrapper | None:
+    """None if the command runs as it is. `what` names it in a refusal. `writable` is for the worktree."""
     if sandbox == "off":
         return None
     if problem := sandbox_problem():
@@ -38,4 +40,4 @@ def command_wrapper(repo: Repository, worktree: Path, sandbox: Sandbox, what: st
         raise HarnessError("sandbox_unavailable", message, *sandbox_remedies(problem))
     settings = (*hook_folders(repo), *gitconfig.by_file(repo.git))
     read_only = [*repository_paths(repo, worktree), worktree / ".git", *settings]
-    return partial(sandboxed_command, agent_mounts(read_only, [worktree], {}), worktree)
+    return partial(sandboxed_command, agent_mounts(read_only, [worktree] if writable else [], {}), worktree)

@@ -30,6 +30,9 @@ class RunHost(Protocol):
     bus: "EventBus"
     """Publishing `note` or `tool.health` with a dict logs that event."""
 
+    async def ending(self) -> None:
+        """Return once the run is to end. For a wait before its agent has started."""
+
     def denies(self, call: Call) -> bool:
         """Whether a rule denies the call. `ask` then logs that, and gives the reason."""
 

@@ -32,7 +32,6 @@ from harness.toolkits.servers import read_servers
 
 COMMANDS_FILE = "tools.json"
 
-_SHELL = ("/bin/sh", "-c")
 _INTERPRETERS = {".sh": "sh", ".bash": "bash", ".py": "python3", ".js": "node", ".mjs": "node"}
 
 
@@ -63,7 +62,7 @@ class Command(Entry):
     @property
     def target(self) -> str:
         """What it runs, for a human."""
-        return self.argv[2] if self.argv[:2] == _SHELL else shlex.join(self.argv)
+        return self.argv[2] if self.uses_shell else shlex.join(self.argv)
 
 
 def read_commands(toolkits: Sequence[Toolkit]) -> list[Command]:
@@ -97,11 +96,12 @@ def _command(toolkit: Toolkit, fields: _CommandFields) -> Command:
         path = toolkit_file(script, toolkit) or Path(in_toolkit(script, toolkit))
         argv, shown = (*_interpreter(path), str(path)), path.name
     else:
-        argv, shown = (*_SHELL, replace_words(fields.command, lambda w: _file(w, toolkit))), fields.command
+        argv = ("/bin/sh", "-c", replace_words(shown := fields.command, lambda word: _file(word, toolkit)))
     return Command(
         name=tool_name(fields.name),
         toolkit=toolkit,
         argv=argv,
+        uses_shell=not script,
         env=program_env(toolkit, fields.env),
         timeout=fields.tool_timeout_sec,
         description=fields.description.strip() or f"Runs {shown}",

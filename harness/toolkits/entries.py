@@ -62,6 +62,8 @@ class Entry:
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: str | None = None
     timeout: float = CALL_SECONDS
+    uses_shell: bool = False
+    """Whether `argv` holds a script, where `${NAME}` is for the shell to expand."""
 
     @property
     def secrets(self) -> dict[str, bool]:

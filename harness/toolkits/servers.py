@@ -91,7 +91,7 @@ class Server(Entry):
 
     @property
     def secrets(self) -> dict[str, bool]:
-        return secrets_in([*self.argv, *self.env.values(), self.url, *self.headers.values()])
+        return secrets_in([*self.argv, self.cwd or "", *self.env.values(), self.url, *self.headers.values()])
 
     @property
     def target(self) -> str:

@@ -70,9 +70,13 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
         return Decision(answer.allowed, answer.reason, answer.result)
 
     keep_this_release()  # the tools import their use cases when first called
-    directory = worktree_path(host.repo, load(host.repo, host.session))
-    scope = Scope(directory, host.mode, host.repo, host.session)
+    record = load(host.repo, host.session)
+    scope = Scope(worktree_path(host.repo, record), host.mode, host.repo, host.session)
     kernel = make_kernel(scope, approve, host.bus, denied, lambda: host.mode)
     kernel.subscribe("plugin.failed", lambda _, data: host.bus.publish("note", {"message": data["message"]}))
+    if record.run and record.run.toolkits:
+        from harness.tools.toolkit_programs import add_toolkit_programs
+
+        add_toolkit_programs(kernel, host, record)
     async with with_plugins(kernel):
         yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)

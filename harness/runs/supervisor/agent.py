@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
@@ -26,7 +26,7 @@ class AgentCommand:
     cwd: Path
     marker: str
     """The value of GZ_IA_RUN in `env`."""
-    place: Path
+    place: Path | None
     """The socket folder. The keeper of every release reads it under this name."""
     terminal: bool
 
@@ -35,10 +35,10 @@ class AgentProcess:
     def __init__(self, command: AgentCommand) -> None:
         self._command = command
 
-    async def start(self, stdio: Sequence[int], lock: Path) -> None:
+    async def start(self, stdio: Sequence[int], lock: Path | None) -> None:
         command = self._command
         ours, theirs = socket.socketpair()
-        with theirs, locked(lock) as held:
+        with theirs, locked(lock) if lock else nullcontext() as held:
             # In a session of its own, so that whatever kills our process group leaves it to clean up.
             self._keeper = Popen(
                 [sys.executable, "-P", "-m", "harness.runs.keeper", str(theirs.fileno())],
@@ -47,7 +47,7 @@ class AgentProcess:
                 stderr=stdio[2],
                 cwd="/",
                 env=without_write_token(os.environ),
-                pass_fds=(theirs.fileno(), held),
+                pass_fds=[theirs.fileno()] if held is None else [theirs.fileno(), held],
                 start_new_session=True,
             )
         debug.trace(command.argv, command.cwd)  # the keeper starts it

@@ -55,6 +55,11 @@ class RunLoop:
         self._queue = MessageQueue(recorder, spec.prompt)
         self._last_turn_over = False
 
+    async def ending(self) -> None:
+        ended = asyncio.Event()
+        self._ending.on_end(lambda at_once: ended.set())
+        await ended.wait()
+
     def denies(self, call: Call) -> bool:
         return self._rules.decide(call).decision == "deny"
 
@@ -78,7 +83,6 @@ class RunLoop:
             self._rules.prepare()
             self._prepare(record, isolation, background)
             async with AsyncExitStack() as stack:
-                mcp = await stack.enter_async_context(serve_run(self))
                 commands = control_server(
                     {
                         "stop": self._stop,
@@ -87,11 +91,11 @@ class RunLoop:
                         "queue": self._enqueue,
                     }
                 )
-                for name, serve in (
-                    (AGENT_SOCKET, agent_server(lambda payload: self._agent.events.hook(payload), mcp)),
-                    (CONTROL_SOCKET, commands),
-                ):
-                    await stack.enter_async_context(listening(socket_folder / name, serve))
+                # First, so that `stop` works while the toolkits' servers start.
+                await stack.enter_async_context(listening(socket_folder / CONTROL_SOCKET, commands))
+                mcp = await stack.enter_async_context(serve_run(self))
+                hooks_and_tools = agent_server(lambda payload: self._agent.events.hook(payload), mcp)
+                await stack.enter_async_context(listening(socket_folder / AGENT_SOCKET, hooks_and_tools))
                 stack.callback(self._inbox.close_all)
                 outcome = await self._run_agents(isolation, background)
         finally:

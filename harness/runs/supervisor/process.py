@@ -113,9 +113,9 @@ class WatchedAgent:
 
     async def _log_last_screen(self) -> None:
         """Log a detached agent's last screen, which would vanish with its tmux server."""
-        if (self._plan.command.place / TMUX_SOCKET).exists():
+        if (place := self._plan.command.place) and (place / TMUX_SOCKET).exists():
             await self._frontend.writer.drain()
-            if text := (await asyncio.to_thread(tmux.screen, self._plan.command.place) or "").strip():
+            if text := (await asyncio.to_thread(tmux.screen, place) or "").strip():
                 self._recorder.note(f"the agent's last screen:\n{text}")
 
     def _connect(self) -> HeadlessStreams | Terminal:
