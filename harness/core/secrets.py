@@ -9,6 +9,9 @@ from functools import lru_cache
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
 
+WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
+"""The variable that nothing but gz-ia itself may see."""
+
 SHORTEST = 8  # shorter values are flags and counts, and masking them would garble ordinary text
 
 _SECRET_NAME = r"(?i)TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|API_?KEY|(^|_)(KEY|PAT|PASS|AUTH)$"

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from harness.core import secrets
 
-WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
+WRITE_TOKEN = secrets.WRITE_TOKEN
 GH_LOGIN = "gh's login"
 _READ_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from harness.core.secrets import WRITE_TOKEN
 from harness.git.runner import clean_environment
 from harness.project.repository import Repository
 
@@ -34,7 +35,9 @@ def worktree_environment(repo: Repository, worktree: Path, port: int) -> dict[st
 
 def command_environment(repo: Repository, worktree: Path, port: int) -> dict[str, str]:
     """For `setup`, `check` and `teardown`. An agent is not told where the checkout is."""
-    return worktree_environment(repo, worktree, port) | {"GZ_IA_CHECKOUT": str(repo.checkout)}
+    env = worktree_environment(repo, worktree, port) | {"GZ_IA_CHECKOUT": str(repo.checkout)}
+    env.pop(WRITE_TOKEN, None)  # they run the agent's code
+    return env
 
 
 def _in_worktree(repo: Repository, worktree: Path, entry: str) -> str:

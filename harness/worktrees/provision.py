@@ -1,13 +1,14 @@
 """Make a checked-out worktree ready to use: `post-checkout`, submodules, copied files and `setup`."""
 
 import os
+import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.error_kinds import ErrorKind
 from harness.core.errors import HarnessError
-from harness.core.secrets import mask
+from harness.core.secrets import WRITE_TOKEN, mask
 from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.submodules import clone_submodules
@@ -38,13 +39,17 @@ def make_ready(
     included: Sequence[str],
     setup: Sequence[str],
     progress: Progress,
+    wrap: Wrapper | None = None,
 ) -> Readiness:
-    """Every step after the checkout, for `new`, `check` and `restore` alike. `git` runs in the worktree."""
+    """Every step after the checkout, for `new`, `check` and `restore` alike.
+
+    `git` runs in the worktree. `wrap` is for the steps that may run its files: `post-checkout` and `setup`.
+    """
     register_env_files(repo.checkout, included)
     if record.awaits_consent:
         return Readiness([], [], None)
     hooks = _hooks_setting(repo)
-    warnings = _post_checkout(repo, git.cwd, hooks, resolve(git, "HEAD") or record.base.commit)
+    warnings = _post_checkout(repo, git.cwd, hooks, resolve(git, "HEAD") or record.base.commit, wrap)
     warnings += clone_submodules(git, repo.checkout)
     # git takes a relative core.hooksPath from each worktree, and silently runs nothing if it is not there.
     relative = bool(hooks) and not os.path.isabs(hooks) and (repo.checkout / hooks).is_dir()
@@ -58,7 +63,7 @@ def make_ready(
             "commit that folder, or make core.hooksPath absolute"
         )
     env = command_environment(repo, git.cwd, record.port) if setup else {}
-    failed = run_until_failure("setup", setup, git.cwd, env, progress)
+    failed = run_until_failure("setup", setup, git.cwd, env, progress, wrap)
     changed = [str(path.relative_to(git.cwd)) for path in copies.changed]
     return Readiness(copies.entries, warnings + copies.warnings, failed, changed)
 
@@ -69,13 +74,19 @@ def _hooks_setting(repo: Repository) -> str:
     return folder and os.path.normpath(folder)
 
 
-def _post_checkout(repo: Repository, worktree: Path, hooks: str, commit: str) -> list[str]:
+def _post_checkout(
+    repo: Repository, worktree: Path, hooks: str, commit: str, wrap: Wrapper | None
+) -> list[str]:
     """We check out in two steps, so git skips this hook. Tools such as git-lfs rely on it."""
     # A relative core.hooksPath must mean the checkout's folder: the agent may have written the worktree's.
     folder = repo.checkout / hooks if hooks else repo.common_dir / "hooks"
     git = Git(worktree).with_settings(f"core.hooksPath={folder}")
     arguments = ("--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
-    result = git.run("hook", "run", *arguments, check=False, hooks=True, patient=True)
+    argv, env = git.command_line("hook", "run", *arguments, hooks=True)
+    env.pop(WRITE_TOKEN, None)
+    result = subprocess.run(
+        wrap(argv) if wrap else argv, cwd=worktree, env=env, input=b"", capture_output=True
+    )
     output = mask(os.fsdecode(result.stdout + result.stderr).strip())
     return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []
 
