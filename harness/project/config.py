@@ -2,6 +2,9 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -139,7 +142,22 @@ class Config:
         return self._settings.notify
 
 
+_pinned: ContextVar[Config | None] = ContextVar("config", default=None)
+
+
+@contextmanager
+def pinned_config(config: Config) -> Iterator[None]:
+    """Have `load_config` answer with this, whatever the checkout's file says by now."""
+    token = _pinned.set(config)
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
+
+
 def load_config(repo: Repository | None) -> Config:
+    if repo and (pinned := _pinned.get()):
+        return pinned
     user = _by_key(read_settings(user_config_dir() / "config.toml", personal=True))
     team = _by_key(read_settings(repo.checkout / TEAM_FILE, personal=False)) if repo else {}
     risky = needing_trust(repo, team, user) if repo else {}

@@ -1,41 +1,39 @@
-"""Run the configured `check` commands on what a get would produce."""
+"""Run the configured `check` commands on what a get would produce, or on a session's work alone."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError, listing
-from harness.core.files import is_locked, locked, write_atomically
-from harness.core.model import Model
-from harness.git.trees import internal_commit
-from harness.project.config import TEAM_FILE, load_config
+from harness.core.files import write_atomically
+from harness.core.model import Model, Sandbox
+from harness.git.trees import internal_commit, is_under
+from harness.project.config import TEAM_FILE, Config, load_config
 from harness.project.repository import Repository
 from harness.review.plan import GetOptions, GetPlan, plan_get
+from harness.review.scratch import scratch_worktree
 from harness.sessions.log import log_event
-from harness.sessions.paths import check_lock, check_results, checks_lock
+from harness.sessions.paths import check_results, worktree_path
 from harness.sessions.records import editing
-from harness.sessions.schema import Checked, Record, now
+from harness.sessions.schema import Checked, Record, Snapshot, now
 from harness.worktrees.checkout_code import HINTS, find_checkout_code
 from harness.worktrees.environment import command_environment
-from harness.worktrees.folders import (
-    delete_worktree,
-    fill_worktree,
-    prepare_checkout,
-    register_worktree,
-    worktrees_folder,
-)
 from harness.worktrees.includes import included_paths
-from harness.worktrees.locate import admin_dirs, linked_worktree, lock_reason
 from harness.worktrees.ports import free_port, is_range_in_use
 from harness.worktrees.provision import command_failed, make_ready, run_until_failure
-from harness.worktrees.shell import CommandResult, Progress, silent
+from harness.worktrees.shell import CommandResult, Progress, Wrapper, silent
+from harness.worktrees.snapshots import take_snapshot
 
-_LOCK_REASON = "gz-ia check "
-_TEARDOWN_FILE = "gz-ia-teardown"  # in the scratch worktree's git directory, until `teardown` has run
 _RESULT_VERSION = 2  # an earlier pass may have been on the checkout's code
+_PLACES: tuple[Sandbox, ...] = (
+    "off",
+    "auto",
+    "repo",
+)  # a pass stands for those before its own too
 
 
 class CheckResult(Model):
@@ -62,21 +60,39 @@ class CheckResult(Model):
         return error
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Job:
+    snapshots: list[tuple[Record, Snapshot]]
+    tree: str
+    head: str
+    """The commit that `tree` is checked out on top of."""
+    reuse: tuple[bool, ...] = (True,)
+    """The remembered outcomes that stand."""
+    sandbox: Sandbox = "off"
+    unattended: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
+    cancelled: Callable[[], bool] = lambda: False
+
+
+def require_check(config: Config) -> None:
+    if not config.check:
+        raise InputError(
+            "no_check", "no check is configured", f'add one to {TEAM_FILE}, such as: check = ["npm test"]'
+        )
+
+
 def check_sessions(
     repo: Repository, sessions: Sequence[str], *, again: bool = False, progress: Progress = silent
 ) -> CheckResult:
     """A remembered pass stands unless `again`. A failure is always tried again: it may have been chance."""
     repo.require_human("run the checks")
-    if not load_config(repo).check:
-        raise InputError(
-            "no_check", "no check is configured", f'add one to {TEAM_FILE}, such as: check = ["npm test"]'
-        )
+    require_check(load_config(repo))
     plan = plan_get(repo, sessions, GetOptions(version="latest"))
-    return _check(repo, plan, progress, reuse=() if again else (True,))
+    return _check_plan(repo, plan, progress, reuse=() if again else (True,))
 
 
 def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None:
-    if load_config(repo).check and not (result := _check(repo, plan, progress, reuse=(True, False))).ok:
+    if load_config(repo).check and not (result := _check_plan(repo, plan, progress, reuse=(True, False))).ok:
         ids = " ".join(result.sessions)
         raise result.error(
             f"nothing was landed; to run the check again: gz-ia session check {ids}",
@@ -84,43 +100,130 @@ def require_passing(repo: Repository, plan: GetPlan, progress: Progress) -> None
         )
 
 
-def _check(repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]) -> CheckResult:
-    for step in plan.steps:
-        if step.record.awaits_consent:
+def check_work(
+    repo: Repository,
+    record: Record,
+    progress: Progress = silent,
+    *,
+    snapshot: Snapshot | None = None,
+    env: Mapping[str, str] = {},
+    cancelled: Callable[[], bool] = lambda: False,
+) -> CheckResult:
+    """Check a session's work by itself, in its sandbox, whatever state the checkout is in.
+
+    A failure of `setup` counts as the session's. `env` adds variables. If the caller kills the commands,
+    `cancelled` must say so, and the outcome is then kept nowhere.
+    """
+    from harness.isolation.commands import sandbox_of
+
+    repo.require_human("run the checks")
+    require_check(load_config(repo))
+    snapshot = snapshot or take_snapshot(repo, record)
+    job = _Job(
+        snapshots=[(record, snapshot)],
+        tree=snapshot.tree,
+        head=snapshot.parents[0],
+        sandbox=sandbox_of(repo, [record]),
+        unattended=True,
+        env=env,
+        cancelled=cancelled,
+    )
+    return _check(repo, job, progress)
+
+
+def _check_plan(
+    repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]
+) -> CheckResult:
+    snapshots = [(step.record, step.snapshot) for step in plan.steps]
+    return _check(repo, _Job(snapshots=snapshots, tree=plan.tree, head=plan.head, reuse=reuse), progress)
+
+
+def _check(repo: Repository, job: _Job, progress: Progress) -> CheckResult:
+    for record, _ in job.snapshots:
+        if record.awaits_consent:
             raise HarnessError(
                 "confirmation_required",
-                f"the check would run a pull request's code, and session {step.record.id} is not trusted",
-                f"to trust it: gz-ia session trust {step.record.id}",
-                f"to land it unchecked: gz-ia session get {step.record.id} --no-check",
+                f"the check would run a pull request's code, and session {record.id} is not trusted",
+                f"to trust it: gz-ia session trust {record.id}",
+                f"to land it unchecked: gz-ia session get {record.id} --no-check",
             )
-    config = load_config(repo)
-    key = json.dumps([_RESULT_VERSION, plan.tree, config.setup, config.check])
-    memory = check_results(repo) / hashlib.sha256(key.encode()).hexdigest()
-    remembered, failed, reached = False, None, []
-    with suppress(OSError, ValueError):
-        stored = json.loads(memory.read_bytes())
-        failed, remembered = stored and CommandResult(**stored), (stored is None) in reuse
-    if not remembered:
-        record = _with_free_ports(repo, plan.steps[0].record)
-        with _scratch_worktree(repo, plan, record, progress) as (path, copied):
-            env = command_environment(repo, path, record.port)
-            failed = run_until_failure("check", config.check, path, env, progress)
-            # Afterwards, since the commands may install what they need.
-            reached = find_checkout_code(repo, path, env, copied, config.check)
-        if reached:  # the outcome says nothing about this tree
+    sessions = [record.id for record, _ in job.snapshots]
+    result = CheckResult(ok=False, sessions=sessions, tree=job.tree, remembered=False, failed=None)
+    memory, *stricter = (_memory(repo, job.tree, place) for place in _PLACES[_PLACES.index(job.sandbox) :])
+    for file in (memory, *stricter):
+        with suppress(OSError, ValueError):
+            stored = json.loads(file.read_bytes())
+            # A failure in a sandbox may be the sandbox's doing.
+            if (stored is None) in job.reuse and (stored is None or file == memory):
+                result.failed, result.remembered = stored and CommandResult(**stored), True
+                break
+    if not result.remembered:
+        result.failed, result.checkout_code = _run_commands(repo, job, progress)
+        if job.cancelled():
+            return result
+        if result.checkout_code:  # the outcome says nothing about this tree
             memory.unlink(missing_ok=True)
         else:
-            write_atomically(memory, json.dumps(failed and failed.model_dump()))
-    ok = failed is None and not reached
-    for step in plan.steps:
-        with editing(repo, step.record.id) as record:
-            record.checked = Checked(ts=now(), ok=ok, snapshot=step.snapshot.tree)
-        if not remembered:
-            log_event(repo, record.id, "check", ok=ok, tree=plan.tree, failed=failed and failed.command)
-    sessions = [step.record.id for step in plan.steps]
-    return CheckResult(
-        ok=ok, sessions=sessions, tree=plan.tree, remembered=remembered, failed=failed, checkout_code=reached
-    )
+            write_atomically(memory, json.dumps(result.failed and result.failed.model_dump()))
+    result.ok = not (result.failed or result.checkout_code)
+    failed = result.failed
+    for session, (_, snapshot) in zip(sessions, job.snapshots, strict=True):
+        with editing(repo, session) as record:
+            record.checked = Checked(ts=now(), ok=result.ok, snapshot=snapshot.tree, failed=failed)
+        if not result.remembered:
+            log_event(repo, session, "check", ok=result.ok, tree=job.tree, failed=failed and failed.command)
+    return result
+
+
+def _memory(repo: Repository, tree: str, sandbox: Sandbox) -> Path:
+    config = load_config(repo)
+    key = [_RESULT_VERSION, tree, config.setup, config.check, *([] if sandbox == "off" else [sandbox])]
+    return check_results(repo) / hashlib.sha256(json.dumps(key).encode()).hexdigest()
+
+
+def _run_commands(repo: Repository, job: _Job, progress: Progress) -> tuple[CommandResult | None, list[str]]:
+    """The command that failed, if any, and the ways in which they could load the checkout's code."""
+    config, records = load_config(repo), [record for record, _ in job.snapshots]
+    record = _with_free_ports(repo, records[0])
+    commit = internal_commit(repo.git, job.tree, job.head)
+    with scratch_worktree(repo, records, commit, record.port, progress) as git:
+        env = command_environment(repo, git.cwd, record.port)
+        wrap = _wrapper(repo, job, git.cwd, env)
+        included = included_paths(repo, git.cwd.parent)
+        if job.unattended:  # the checkout may be at a commit that has no .worktreeinclude
+            included += [path for path in _copied(repo, record) if not _overlaps(path, included)]
+        ready = make_ready(repo, record, git, included, config.setup, progress, wrap)
+        for warning in ready.warnings:
+            progress(warning)
+        if ready.failed and not job.unattended:
+            heading, hint = "the check could not be set up", "to land without it: --no-check"
+            raise command_failed("setup_failed", heading, ready.failed, hint)
+        if failed := ready.failed or run_until_failure("check", config.check, git.cwd, env, progress, wrap):
+            # Whoever reads it must look in the session's worktree, since this one is about to go.
+            failed.output = failed.output.replace(str(git.cwd), str(worktree_path(repo, record)))
+        # Afterwards, since the commands may install what they need.
+        return failed, find_checkout_code(repo, git.cwd, env, ready.copied, config.check)
+
+
+def _wrapper(repo: Repository, job: _Job, worktree: Path, env: Mapping[str, str]) -> Wrapper | None:
+    """What no human started gets the agent's guard rails too."""
+    if not job.unattended:
+        return None
+    from harness.isolation.commands import command_wrapper
+    from harness.isolation.guards import guarded_environment
+
+    sandboxed = command_wrapper(repo, worktree, job.sandbox, "the check") or list
+    wanted = {**guarded_environment(repo, job.snapshots[0][0].id, env), **job.env}
+    added = [f"{name}={value}" for name, value in wanted.items() if env.get(name) != value]
+    return lambda argv: sandboxed(["env", *added, *argv])
+
+
+def _copied(repo: Repository, record: Record) -> list[str]:
+    return [path for path in record.provisioned.copied if os.path.lexists(repo.checkout / path)]
+
+
+def _overlaps(path: str, others: Sequence[str]) -> bool:
+    return is_under(path, others) or any(is_under(other, {path}) for other in others)
 
 
 def _with_free_ports(repo: Repository, record: Record) -> Record:
@@ -128,69 +231,3 @@ def _with_free_ports(repo: Repository, record: Record) -> Record:
     if not is_range_in_use(record.port):
         return record
     return record.model_copy(update={"port": free_port(repo, at_random=True)})
-
-
-@contextmanager
-def _scratch_worktree(
-    repo: Repository, plan: GetPlan, record: Record, progress: Progress
-) -> Iterator[tuple[Path, list[str]]]:
-    """Yields its path, and what was copied into it."""
-    folder = worktrees_folder(repo)
-    prepare_checkout(repo, folder)
-    remove_abandoned_checks(repo, progress)
-    has_teardown = bool(load_config(repo).teardown)  # refuses now if it is not trusted
-    name = f"check.{os.urandom(4).hex()}"  # no session's id has a dot
-    admin = repo.common_dir / "worktrees" / name
-    with locked(check_lock(repo, name)):
-        try:
-            commit = internal_commit(repo.git, plan.tree, plan.head)
-            git = register_worktree(repo, folder / name, _LOCK_REASON + name, "--detach", commit)
-            fill_worktree(git)
-            if has_teardown:
-                _note_teardown(repo, admin, plan, record.port)
-            included, setup = included_paths(repo, folder), load_config(repo).setup
-            ready = make_ready(repo, record, git, included, setup, progress)
-            for warning in ready.warnings:
-                progress(warning)
-            if ready.failed:
-                heading, hint = "the check could not be set up", "to land without it: --no-check"
-                raise command_failed("setup_failed", heading, ready.failed, hint)
-            yield git.cwd, ready.copied
-        finally:
-            _tear_down(repo, admin, progress, progress)
-            check_lock(repo, name).unlink()
-            remove_abandoned_checks(repo, progress, name)
-
-
-def _note_teardown(repo: Repository, admin: Path, plan: GetPlan, port: int) -> None:
-    """On disk, so that whoever cleans up after a killed check can run it."""
-    from harness.isolation.commands import sandbox_of
-
-    sandbox = sandbox_of(repo, [step.record for step in plan.steps])
-    write_atomically(admin / _TEARDOWN_FILE, json.dumps([port, sandbox]), durable=False)
-
-
-def _tear_down(repo: Repository, admin: Path, progress: Progress, warn: Progress) -> None:
-    """A failure changes no outcome, and the scratch worktree goes all the same."""
-    path = linked_worktree(admin)
-    if not (path and path.name == admin.name and path.is_dir() and (admin / _TEARDOWN_FILE).exists()):
-        return
-    from harness.isolation.teardown import tear_down
-
-    try:
-        port, sandbox = json.loads((admin / _TEARDOWN_FILE).read_bytes())
-        tear_down(repo, path, port, sandbox, progress)
-    except (HarnessError, ValueError) as error:
-        warn(f"in the check's worktree, {error}")
-    (admin / _TEARDOWN_FILE).unlink()
-
-
-def remove_abandoned_checks(repo: Repository, warn: Progress, only: str | None = None) -> None:
-    with locked(checks_lock(repo)):
-        for admin in admin_dirs(repo):
-            name, path = admin.name, linked_worktree(admin)
-            ours = lock_reason(admin) == _LOCK_REASON + name and only in (None, name)
-            if ours and not is_locked(check_lock(repo, name)):
-                _tear_down(repo, admin, silent, warn)
-                delete_worktree(repo, path if path and path.name == name else None, admin)
-                check_lock(repo, name).unlink(missing_ok=True)

@@ -155,12 +155,20 @@ class Note(Stored):
         return self.address + " (removed lines, as numbered before)" * self.removed
 
 
+class CommandResult(Model):
+    command: str
+    exit_code: int
+    output: str
+    """The last lines of stdout and stderr, masked."""
+
+
 class Checked(Stored):
     """The latest `check`."""
 
     ts: str
     ok: bool
     snapshot: str
+    failed: CommandResult | None = None
 
 
 class Provisioned(Stored):
@@ -234,6 +242,9 @@ class Totals(Stored):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    rounds: int = 0
+    unreported: list[str] = []
+    """`cost` or `tokens`, if an agent has worked without reporting it."""
 
 
 class Record(Stored):
@@ -274,6 +285,12 @@ class Record(Stored):
     """What `--sandbox` last asked for. Later runs keep to it."""
     toolkits: list[str] = []
     """What `-T` last asked for."""
+    until_check: bool | None = None
+    """Its rounds have had no answer yet, so the next headless run goes on with them."""
+    max_rounds: int | None = None
+    max_time: float | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
     run: Run | None = None
     conversations: dict[str, str] = {}
     """Each driver's own id for the conversation."""

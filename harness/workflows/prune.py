@@ -13,7 +13,7 @@ from harness.core.files import delete_folder, locked
 from harness.core.model import Model
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.review.check import remove_abandoned_checks
+from harness.review.scratch import remove_abandoned_checks
 from harness.sessions.paths import all_ids, check_results, is_valid_id, temporary_paths, work_lock
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since

@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from harness.core.model import Model
 from harness.core.secrets import mask
 from harness.core.shell import run_shell
+from harness.sessions.schema import CommandResult as CommandResult
 
 Progress = Callable[[str], None]
 Wrapper = Callable[[list[str]], list[str]]
@@ -24,13 +24,6 @@ _MARGIN = 16_000  # longer than any secret, so that no cut leaves half of one un
 
 def silent(message: str) -> None:
     """The `Progress` of a caller that shows none."""
-
-
-class CommandResult(Model):
-    command: str
-    exit_code: int
-    output: str
-    """The last lines of stdout and stderr."""
 
 
 def run_command(
