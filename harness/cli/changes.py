@@ -46,16 +46,17 @@ def print_exact(content: bytes) -> None:
 
 def print_patch(patch: str) -> None:
     if sys.stdout.isatty():
-        page(output.render(_styled(patch), colour=output.colourful(sys.stdout)))
+        page(output.render(styled_patch(patch), colour=output.colourful(sys.stdout)))
     else:
         print_exact(os.fsencode(patch))
 
 
-def _styled(patch: str) -> Iterator[Span]:
+def styled_patch(patch: str) -> Iterator[Span]:
     in_header = False
     for line in patch.removesuffix("\n").split("\n"):
         in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
-        yield line.removesuffix("\r"), "bold" if in_header else _LINE_STYLES.get(line[:1], "")
+        style = "bold" if in_header else _LINE_STYLES.get(line[:1], "")
+        yield line.removesuffix("\r"), "yellow bold" if line.startswith("hunk ") else style
         yield "\n"
 
 

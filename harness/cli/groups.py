@@ -36,8 +36,10 @@ _SECTIONS = {
     },
     "Land": {
         "session get": "Land the work in your checkout",
+        "session discard": "Take unwanted work out of the session",
         "session undo": "Take back the latest get",
         "session sync": "Merge the base branch into the session",
+        "session resolve": "Sync, and have the agent resolve what conflicts",
         "session pr": "Push the work, and open a pull request",
     },
     "Go back and tidy up": {

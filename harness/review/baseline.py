@@ -17,6 +17,8 @@ from harness.review.receipts import Receipt, receipts
 from harness.sessions.schema import Landing, Record, Snapshot
 from harness.worktrees.base import fork_point
 
+_UNKNOWN = "gz-ia cannot tell what this file held"
+
 
 class Baseline(NamedTuple):
     fork: str
@@ -92,8 +94,14 @@ def _apply(git: Git, tree: str, old: str, new: str) -> str:
     # Markers do that for text. A deleted or binary file has none.
     sides = {stage.split(" ")[1] for stage in merge.stages}
     marked = {path for path, _, entry in changes(git, tree, merge.tree) if entry and entry.oid not in sides}
-    unknown = Entry("100644", write_blob(git, b"gz-ia cannot tell what this file held\n"))
+    unknown = Entry("100644", write_blob(git, f"{_UNKNOWN}\n".encode()))
     return edit_tree(git, merge.tree, dict.fromkeys(set(merge.conflicts) - marked - {"."}, unknown))
+
+
+def uncertain_files(git: Git, work: str, tree: str) -> list[str]:
+    """Where `tree`, which is `work` with parts of a baseline, has what such a conflict left behind."""
+    search = ("--name-only", "-z", "--no-renames", f"-G^(<{{7,}} [0-9a-f]{{40,}}|{_UNKNOWN})", work, tree)
+    return git.fields("diff-tree", "-r", *search)
 
 
 def review_start(repo: Repository, record: Record, snapshot: Snapshot) -> str:

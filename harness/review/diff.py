@@ -67,7 +67,7 @@ def diff_session(
     with nullcontext(repo) if remember else scratch_objects(repo) as repo:
         captured = capture(repo, record)
         snapshot = captured.whole(session)
-        seen = _last_seen(repo, record, snapshot) if since_review else None
+        seen = last_seen(repo, record, snapshot) if since_review else None
         old = seen or review_start(repo, record, snapshot)
         diff = compare_trees(repo, record, old, snapshot.tree, format)
     diff.warnings, diff.since_review = [*captured.warnings, *diff.warnings], seen is not None
@@ -127,7 +127,7 @@ def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> Non
         mark_reviewed(repo, record.id, snapshot)
 
 
-def _last_seen(repo: Repository, record: Record, current: Snapshot) -> str | None:
+def last_seen(repo: Repository, record: Record, current: Snapshot) -> str | None:
     last = record.landings[-1] if record.landings else None
     seen = record.reviewed or (last and last.snapshot.model_copy(update={"tree": last.taken}))
     return as_reviewed(repo, record, seen, current).tree if seen else None

@@ -13,10 +13,12 @@ from harness.project.repository import Repository
 from harness.review.check import require_passing
 from harness.review.commits import user_commit, verified_message
 from harness.review.diff import count_as_reviewed
+from harness.review.hints import workable_hints
 from harness.review.plan import GetOptions, GetPlan, GetStep, plan_get, plan_sources
 from harness.review.preconditions import checked_out
 from harness.review.read import commits_since
 from harness.review.receipts import TRAILER
+from harness.review.refusals import staged_work_error
 from harness.review.transaction import Move, hold_landing_lock, move_checkout, require_clear
 from harness.review.without_edits import replay_commits
 from harness.sessions.paths import ref_name
@@ -47,21 +49,16 @@ class GetResult(Model):
 def preview_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> GetPlan:
     """What `get` would land. It refuses whatever `get` would refuse, short of running hooks and checks."""
     repo.require_human("get a session's work")
-    plan = plan_get(repo, sessions, options)
-    if plan.lands:
-        _require_landable(repo, plan)
+    with workable_hints(repo, options):
+        plan = plan_get(repo, sessions, options)
+        if plan.lands:
+            _require_landable(repo, plan)
     return plan
 
 
 def _require_landable(repo: Repository, plan: GetPlan) -> None:
     if plan.staged and plan.options.kind != "staged":
-        session = plan.steps[0].record.id
-        raise HarnessError(
-            "staged_work",
-            "an earlier get --no-commit is still uncommitted in your checkout",
-            "commit it, then repeat the command",
-            f"or stage the new work on top: gz-ia session get {session} --no-commit",
-        )
+        raise staged_work_error(plan.steps[0].record.id)
     if plan.options.check:
         load_config(repo).check  # noqa: B018 (refuses an untrusted command before the human is asked)
     try:
@@ -84,7 +81,8 @@ def get(repo: Repository, plan: GetPlan, progress: Progress = silent) -> GetResu
                 return describe_plan(plan)
             if not plan.options.check or checked == plan.tree:
                 break
-            require_passing(repo, plan, progress)  # takes a while, in which the human may commit
+            with workable_hints(repo, plan.options):
+                require_passing(repo, plan, progress)  # takes a while, in which the human may commit
             checked = plan.tree
         landings = _commit_steps(repo, plan)
         tip = list(landings.values())[-1].commit
@@ -99,7 +97,7 @@ def get(repo: Repository, plan: GetPlan, progress: Progress = silent) -> GetResu
             landings=landings,
         )
         move_checkout(repo, move, lock)
-        for session, landing in landings.items():
+        for session, landing in () if plan.options.hunks else landings.items():
             count_as_reviewed(repo, load(repo, session), landing)
     return describe_plan(plan, landings)
 
@@ -200,7 +198,9 @@ def default_message(repo: Repository, plan: GetPlan, step: GetStep) -> str:
     if plan.options.kind == "merge":
         return f"Merge session {record.id}"
     earlier = [x.snapshot.parents[0] for x in record.landings if not x.undone]
-    commits = [] if plan.options.paths else commits_since(repo, step.snapshot, step.baseline.fork, *earlier)
+    commits = (
+        [] if plan.options.is_partial else commits_since(repo, step.snapshot, step.baseline.fork, *earlier)
+    )
     if len(commits) == 1 and tree_of(repo.git, commits[0].sha) == step.snapshot.tree:
         return printable(repo.git.text("rev-list", "-1", "--no-commit-header", "--format=%B", commits[0].sha))
     task = (record.task or "").strip().partition("\n")[0]

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.core.errors import ConflictError, HarnessError, InputError, listing
+from harness.core.errors import ConflictError, HarnessError, InputError
 from harness.git.merging import merge_trees
 from harness.git.trees import (
     FileChange,
-    changed_files,
     changes,
     is_under,
-    only_paths,
     tree_of,
 )
 from harness.project.repository import Repository
-from harness.review.baseline import Baseline, as_reviewed, landing_baseline, review_start
+from harness.review.baseline import Baseline, as_reviewed, landing_baseline
+from harness.review.numbering import ChosenHunks
 from harness.review.pending import with_staged
 from harness.review.preconditions import checked_out, require_resolved, unresolved_files
 from harness.review.read import code_execution_warnings
@@ -25,6 +24,7 @@ from harness.review.refusals import (
     require_mergeable,
     require_safe,
 )
+from harness.review.selection import chosen_part, matching_paths, nameable_files
 from harness.review.stack import left_out_warnings, parents_first, require_parents_landed
 from harness.review.without_edits import require_edits_committed
 from harness.sessions.records import is_live, load_present
@@ -38,12 +38,19 @@ from harness.worktrees.snapshots import capture
 class GetOptions:
     kind: Literal["squash", "merge", "staged"] = "squash"
     paths: Sequence[str] = ()
+    hunks: ChosenHunks | None = None
+    """Taken besides `paths`. Both then come from the snapshot in which the hunks were numbered."""
+    exclude: Sequence[str] = ()
     message: str | None = None
     version: Literal["reviewed", "latest"] | None = None
     """Which snapshot to take if the session has changed since its review. None refuses."""
     again: bool = False
     check: bool = True
     verify: bool = True
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.paths or self.hunks or self.exclude)
 
 
 @dataclass(frozen=True)
@@ -89,9 +96,10 @@ class GetPlan:
 
 
 def plan_get(repo: Repository, sessions: Sequence[str], options: GetOptions) -> GetPlan:
-    if options.kind == "merge" and options.paths:
+    if options.kind == "merge" and options.is_partial:
+        flag = "--path" if options.paths else "--exclude" if options.exclude else "--hunk"
         raise InputError(
-            "usage", "--merge brings whole commits, so it cannot take --path", "drop one of them"
+            "usage", f"--merge brings whole commits, so it cannot take {flag}", "drop one of them"
         )
     if options.message is not None and not options.message.strip():
         raise InputError("usage", "the commit message is empty", "give -m some text, or leave it out")
@@ -111,12 +119,20 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         (record, source, landing_baseline(repo, record, source.snapshot, onto, again=options.again))
         for record, source in zip(records, sources, strict=True)
     ]
-    wanted = _wanted_paths(repo, works, start, options.paths) if options.paths else None
+    named = [
+        file
+        for record, source, baseline in (works if options.paths or options.exclude else ())
+        for file in nameable_files(repo, record, source.snapshot, baseline.tree, start)
+    ]
+    wanted, excluded = (
+        matching_paths(named, options.paths, "--path"),
+        matching_paths(named, options.exclude, "--exclude"),
+    )
     for record, source, baseline in works:
         snapshot = source.snapshot
-        taken = (
-            snapshot.tree if wanted is None else only_paths(repo.git, baseline.tree, snapshot.tree, wanted)
-        )
+        taken = snapshot.tree
+        if options.is_partial:
+            taken = chosen_part(repo.git, baseline.tree, taken, wanted, options.hunks, excluded)
         merge = merge_trees(repo.git, baseline.tree, tree, taken)
         if record.parent and (taken != baseline.tree or not record.landings):
             require_parents_landed(repo, record, onto, [step.record.id for step in steps])
@@ -151,19 +167,19 @@ def _local_name(record: Record) -> str | None:
 
 def _source(repo: Repository, record: Record, options: GetOptions) -> Source:
     warnings = [*record.leaks, *(["its agent is still running"] if is_live(repo, record.id) else [])]
-    if options.version == "reviewed":
-        if not record.reviewed:
+    if options.version == "reviewed" or options.hunks:
+        if not (fixed := options.hunks.numbering.snapshot if options.hunks else record.reviewed):
             raise HarnessError(
                 "not_reviewed",
                 f"session {record.id} has not been reviewed",
                 f"gz-ia session diff {record.id}",
             )
-        if files := unresolved_files(repo, record, record.reviewed):
+        if files := unresolved_files(repo, record, fixed):
             heading = f"when you reviewed session {record.id}, it had unresolved conflicts:"
             raise ConflictError(
                 heading, files, f"once they are resolved, review it again: gz-ia session diff {record.id}"
             )
-        return Source(record.id, record.reviewed, warnings)
+        return Source(record.id, fixed, warnings)
     captured = capture(repo, record)
     snapshot = captured.whole(record.id)
     require_resolved(repo, record, captured)
@@ -173,30 +189,3 @@ def _source(repo: Repository, record: Record, options: GetOptions) -> Source:
         as_reviewed(repo, record, seen, snapshot).tree,
     )
     return Source(record.id, snapshot, warnings + captured.warnings, unreviewed)
-
-
-def _wanted_paths(
-    repo: Repository, works: list[tuple[Record, Source, Baseline]], checkout: str, typed: Sequence[str]
-) -> set[str]:
-    """The typed paths, with the other half of each rename. A path that no session changed is a mistake."""
-    files: list[FileChange] = []
-    for record, source, baseline in works:
-        for start in {baseline.tree, review_start(repo, record, source.snapshot)}:
-            files += changed_files(repo.git, start, source.snapshot.tree)
-        # The preview names a file that the human has moved by its new name.
-        changed = {path for file in files for path in file.paths}
-        files += [
-            file for file in changed_files(repo.git, baseline.tree, checkout) if file.old_path in changed
-        ]
-    wanted = set()
-    for path in typed:
-        matching = [file for file in files if path == "." or any(is_under(p, {path}) for p in file.paths)]
-        if not matching:
-            heading = f"{path} is not among the changed files" + (":" if files else "")
-            raise InputError(
-                "unknown_path",
-                listing(heading, sorted({file.path for file in files})),
-                "give --path one of them or a folder, relative to where you are",
-            )
-        wanted |= {p for file in matching for p in file.paths}
-    return wanted

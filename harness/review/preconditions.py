@@ -16,18 +16,20 @@ from harness.project.repository import Repository
 from harness.sessions.paths import work_lock
 from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import Record, Snapshot
+from harness.worktrees.conflicts import with_sync_markers
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.snapshots import Capture
 
 
 def require_resolved(repo: Repository, record: Record, captured: Capture) -> None:
-    if files := unresolved_files(repo, record, captured.snapshot):
+    if files := captured.snapshot.conflicts:
         raise unresolved_error(record.id, f"session {record.id} has unresolved conflicts:", files)
     require_no_operation(repo, record)
 
 
 def unresolved_files(repo: Repository, record: Record, snapshot: Snapshot) -> list[str]:
-    return snapshot.conflicts or _with_markers(repo, record, snapshot)
+    """A snapshot that the first release took does not name the files that were staged with their markers."""
+    return snapshot.conflicts or with_sync_markers(repo, record, snapshot.tree)
 
 
 def require_no_operation(repo: Repository, record: Record) -> None:
@@ -47,18 +49,9 @@ def unresolved_error(session: str, heading: str, files: list[str]) -> ConflictEr
     return ConflictError(
         heading,
         files,
-        f'ask the agent: gz-ia session resume {session} -p "Resolve the merge conflicts and commit"',
+        f"have its agent resolve them: gz-ia session resolve {session}",
         f"or edit them yourself, then: gz-ia session exec {session} -- git add -A",
     )
-
-
-def _with_markers(repo: Repository, record: Record, snapshot: Snapshot) -> list[str]:
-    """`git add` clears a conflict from the index whether or not anyone resolved it."""
-    if not record.sync_conflicts:
-        return []
-    search = ("grep", "-l", "-z", "--no-color", "-E", "^(<{7,}|>{7,}) harness/[^/]+/(session|incoming)")
-    found = repo.git.maybe("--literal-pathspecs", *search, snapshot.tree, "--", *record.sync_conflicts) or ""
-    return [name.partition(":")[2] for name in found.split("\0")[:-1]]
 
 
 def checked_out(repo: Repository) -> tuple[str, str]:

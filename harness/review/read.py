@@ -9,6 +9,7 @@ from harness.core.model import Model
 from harness.git.trees import GITLINK, Entry, FileChange, entry_at, read_blob
 from harness.project.repository import Repository
 from harness.review.baseline import review_start
+from harness.review.left import left_files
 from harness.review.rewind import find_checkpoint
 from harness.sessions.records import load_present
 from harness.sessions.schema import Snapshot, State
@@ -44,6 +45,8 @@ class SessionReport(Model):
     last_message: str | None
     commits: list[AgentCommit]
     files: list[FileChange]
+    left: list[FileChange] | None = None
+    """What is still to get, if the session has partly landed."""
     warnings: list[str]
 
 
@@ -54,6 +57,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         snapshot = captured.snapshot
         files = readable_files(repo, review_start(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
+        left = left_files(repo, record, snapshot)
     return SessionReport(
         id=session,
         state=record.state,
@@ -61,6 +65,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         last_message=record.last_message,
         commits=commits,
         files=files,
+        left=left,
         warnings=[*record.leaks, *captured.warnings, *code_execution_warnings(files)],
     )
 

@@ -64,6 +64,15 @@ def require_mergeable(repo: Repository, record: Record, snapshot: Snapshot, fork
         )
 
 
+def staged_work_error(session: str) -> HarnessError:
+    return HarnessError(
+        "staged_work",
+        "an earlier get --no-commit is still uncommitted in your checkout",
+        "commit it, then repeat the command",
+        f"or stage the new work on top: gz-ia session get {session} --no-commit",
+    )
+
+
 def changed_since_review_error(session: str) -> HarnessError:
     return HarnessError(
         "changed_since_review",
@@ -86,11 +95,12 @@ def conflict_error(
             f"or once {branch} has the pull request: gz-ia session sync {record.id} --onto {branch}",
         )
     onto = "" if branch == record.base.ref else f" --onto {branch}"
-    sync = f"gz-ia session sync {record.id}{onto}{' --again' if again else ''}"
+    arguments = f"{record.id}{onto}{' --again' if again else ''}"
     return ConflictError(
         f"session {record.id} conflicts with {', '.join(others) or branch}; nothing was changed:",
         files,
         *([f"get {', '.join(others)} first"] if others else []),
-        f"bring the conflict into the session, where its agent can resolve it: {sync}",
+        f"have its agent resolve it: gz-ia session resolve {arguments}",
+        f"or only bring the conflict into the session: gz-ia session sync {arguments}",
         sync=None if onto or again else record.id,
     )

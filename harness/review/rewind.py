@@ -85,13 +85,13 @@ def rewind_session(repo: Repository, session: str, n: int) -> RewindResult:
             if not any(is_ancestor(repo.git, record.base.commit, parent) for parent in target.parents):
                 set_base(repo, session, record.base.model_copy(update={"commit": target.fork}))
             follow_submodules(git.cwd, repo.checkout, changes(repo.git, current.raw, target.raw))
-            _keep_ignoring(repo, session, git, ignored)
+            keep_ignoring(repo, session, git, ignored)
         log_event(repo, session, "rewind", n=n, saved_as=saved.n)
     return RewindResult(session=session, n=n, rewound=True, saved_as=saved.n)
 
 
-def _keep_ignoring(repo: Repository, session: str, git: Git, ignored: list[str]) -> None:
-    """Keep ignored files out of snapshots even if the rewind changed `.gitignore`: they may be secrets."""
+def keep_ignoring(repo: Repository, session: str, git: Git, ignored: list[str]) -> None:
+    """Keep ignored files out of snapshots even if `.gitignore` went back: they may be secrets."""
     untracked = [path.rstrip("/") for path in read_status(git).untracked]
     if exposed := [entry for entry in ignored if any(is_under(path, [entry]) for path in untracked)]:
         with editing(repo, session) as record:

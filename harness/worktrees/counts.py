@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from harness.core.files import write_atomically
 from harness.git.runner import Git
 from harness.git.status import Status
+from harness.git.trees import FileChange
 from harness.project.repository import Repository
 from harness.sessions.paths import counts_cache
 from harness.sessions.schema import Record, Snapshot
@@ -35,6 +36,9 @@ class Summary(NamedTuple):
     warnings: list[str]
     conflicts: list[str]
     landed: bool
+    unresolved: Sequence[str] = ()
+    left: Sequence[FileChange] | None = None
+    """Of a session that has partly landed. It is not counted here, nor remembered."""
 
 
 # Given a snapshot and the base's tip: the files that a get would change there, and those that would conflict.
@@ -105,4 +109,5 @@ def _count(
         warnings=captured.warnings,
         conflicts=conflicts,
         landed=bool(files or record.landings) and not pending,
+        unresolved=snapshot.conflicts,
     )

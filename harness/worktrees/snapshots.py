@@ -23,6 +23,7 @@ from harness.sessions.paths import RefKind, checkpoints_lock, index_cache, ref_n
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Checkpoint, Record, Snapshot, now
 from harness.worktrees.base import fork_point
+from harness.worktrees.conflicts import still_conflicting, unmerged_stages, with_sync_markers
 from harness.worktrees.exclusions import is_hidden, own_work, without_conversion
 from harness.worktrees.index import status_on_index_copy
 from harness.worktrees.lfs import keep_lfs_objects, store_staged_objects
@@ -115,6 +116,7 @@ def capture_from_status(repo: Repository, record: Record, git: Git, status: Stat
     for paths, most in ((new, limit), (changed, None)):
         refused |= {path: why for path in paths if (why := why_refused(git.cwd / path, most))}
 
+    unmerged = unmerged_stages(git) if status.unmerged else {}
     if status.deleted:
         git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_nul(status.deleted))
     add_files(git, [path for path in (*changed, *new) if path not in refused])
@@ -124,7 +126,8 @@ def capture_from_status(repo: Repository, record: Record, git: Git, status: Stat
     fork = fork_point(repo, record, parents)
     raw, since_fork, converted = without_conversion(git, record, status, raw, fork)
     tree, nested, copied = own_work(repo, record, git, raw, fork, since_fork)
-    snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork, conflicts=status.unmerged)
+    conflicts = sorted({*still_conflicting(repo, unmerged, raw), *with_sync_markers(repo, record, tree)})
+    snapshot = Snapshot(ts=now(), tree=tree, raw=raw, parents=parents, fork=fork, conflicts=conflicts)
     left_out |= dict.fromkeys(nested, "a nested git repository") | submodule_work(git, repo.checkout)
     return Capture(
         snapshot,

@@ -6,6 +6,7 @@ import typer
 
 from harness.cli.changes import print_files, print_patch, totals
 from harness.cli.common import Json, SessionId, from_root, open_session
+from harness.cli.hunks import heading
 from harness.core import output
 from harness.core.errors import InputError
 from harness.core.text import one_line
@@ -17,6 +18,9 @@ def diff(
     paths: Annotated[list[str] | None, typer.Argument(metavar="-- PATH...", help="Only these paths.")] = None,
     stat: Annotated[bool, typer.Option("--stat", help="Only the files and their line counts.")] = False,
     name_only: Annotated[bool, typer.Option("--name-only", help="Only the files' names.")] = False,
+    hunks: Annotated[
+        bool, typer.Option("--hunks", help="Number the hunks that are left, for get and discard.")
+    ] = False,
     since_review: Annotated[
         bool, typer.Option("--since-review", help="Only what has changed since your last full diff.")
     ] = False,
@@ -44,6 +48,7 @@ def diff(
     Examples:
       gz-ia session diff fix-login
       gz-ia session diff fix-login --stat
+      gz-ia session diff fix-login --hunks
       gz-ia session diff fix-login -- src/auth.py
       gz-ia session diff fix-login --commit HEAD~1
       gz-ia session diff fix-login --checkpoint 2
@@ -56,6 +61,12 @@ def diff(
         raise InputError(
             "usage", "--commit, --checkpoint and --since-review each choose what to show", "give one of them"
         )
+    if hunks and (stat or name_only or ignore_whitespace or commit is not None or checkpoint is not None):
+        raise InputError(
+            "usage",
+            "--hunks numbers the work as it is now, and hides none of its lines",
+            "give it only with paths, -U or --since-review",
+        )
     repo, session = open_session(session)
     paths = [from_root(repo, path) for path in paths or ()]
     words: list[str] = context.find_root().obj
@@ -64,12 +75,12 @@ def diff(
         paths=tuple(paths),
         must_exist=tuple(paths[: max(0, len(paths) - after_dashes)]),
         patch=not (stat or name_only),
-        form="stored" if json else "readable" if sys.stdout.isatty() else "binary",
+        form="stored" if json else "readable" if hunks or sys.stdout.isatty() else "binary",
         context=unified,
         ignore_whitespace=ignore_whitespace,
     )
     found: Diff
-    shown = None
+    shown = numbered = None
     if commit is not None:
         from harness.review.past import diff_commit
 
@@ -79,6 +90,10 @@ def diff(
         from harness.review.past import diff_checkpoint
 
         found, shown = diff_checkpoint(repo, session, checkpoint, format), f"checkpoint {checkpoint}"
+    elif hunks:
+        from harness.review.numbering import diff_hunks
+
+        found = numbered = diff_hunks(repo, session, format, since_review=since_review, remember=True)
     else:
         found = diff_session(repo, session, format, since_review=since_review, remember=True)
     if json:
@@ -88,12 +103,14 @@ def diff(
         output.note("nothing has been reviewed yet, so this is all of the work")
     if not found.files:
         since, but = " since your review" * found.since_review, ", whitespace aside" * ignore_whitespace
-        output.tell(f"No changes{since}{but}.")
+        output.tell(f"No changes{since or ' left to get' * hunks}{but}.")
     elif name_only:
         output.table((), [[file.path] for file in found.files])
     elif stat:
         print_files(found.files)
         output.say(totals(found.files))
+    elif numbered:
+        print_patch("".join(f"{heading(hunk)}\n{hunk.patch}" for hunk in numbered.hunks))
     else:
         print_patch(found.patch or "")
     if shown:

@@ -1,14 +1,17 @@
 """`session get`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.changes import print_files, totals
 from harness.cli.common import Json, SessionIds, Yes, confirm, from_root, open_sessions
+from harness.cli.hunks import HunkNumbers, ask_about_hunks
 from harness.core import output
 from harness.core.errors import InputError
 from harness.core.text import plural
+from harness.project.repository import Repository
 
 if TYPE_CHECKING:
     from harness.review.get import GetResult
@@ -25,6 +28,12 @@ def get(
             "--path", metavar="PATH", help="Only this file or folder; repeatable. The rest can follow."
         ),
     ] = None,
+    hunks: HunkNumbers = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option("--exclude", metavar="PATH", help="Not this file or folder; repeatable."),
+    ] = None,
+    patch: Annotated[bool, typer.Option("--patch", help="Ask about each hunk.")] = False,
     message: Annotated[
         str | None, typer.Option("--message", "-m", metavar="MSG", help="The commit message.")
     ] = None,
@@ -50,33 +59,48 @@ def get(
     Examples:
       gz-ia session get fix-login
       gz-ia session get fix-login --path src/auth.py -m "Fix the redirect"
+      gz-ia session get fix-login --hunk 1 --hunk 3
+      gz-ia session get fix-login --exclude package-lock.json
       gz-ia session get api docs --merge --rm
     """
     from harness.review import get as landing
+    from harness.review.numbering import choose_hunks
     from harness.review.plan import GetOptions
 
     for flags, both in (
         ("--merge and --no-commit", merge and no_commit),
         ("--reviewed and --latest", reviewed and latest),
+        ("--hunk and --patch", hunks and patch),
+        ("--hunk and --latest", hunks and latest),
+        ("--hunk and --again", hunks and again),
+        ("--patch and --merge", patch and merge),
+        ("--patch and --reviewed", patch and reviewed),
+        ("--patch and --again", patch and again),
     ):
         if both:
             raise InputError("usage", f"{flags} exclude each other", "drop one of them")
     repo, sessions = open_sessions(sessions, exact=yes)
+    if (hunks or patch) and len(sessions) > 1:
+        raise InputError("usage", "hunks are chosen from one session at a time", "name only one")
     if rm:
         from harness.workflows.remove import not_yet_removed
 
         if not (sessions := not_yet_removed(repo, sessions)):
-            _report(landing.GetResult(landed=False, branch=None, results=[], warnings=[]), None, json)
+            _report(repo, landing.GetResult(landed=False, branch=None, results=[], warnings=[]), None, json)
             return
     options = GetOptions(
         kind="merge" if merge else "staged" if no_commit else "squash",
         paths=[from_root(repo, path) for path in paths or ()],
+        hunks=choose_hunks(repo, sessions[0], hunks or ()),
+        exclude=[from_root(repo, path) for path in exclude or ()],
         message=message,
         version="reviewed" if reviewed else "latest" if latest else None,
         again=again,
         check=not no_check,
         verify=not no_verify,
     )
+    if patch:
+        options = replace(options, paths=(), exclude=(), hunks=ask_about_hunks(repo, sessions[0], options))
     plan = landing.preview_get(repo, sessions, options)
     result = landing.describe_plan(plan)
     if not (json and (yes or dry_run)):
@@ -92,7 +116,7 @@ def get(
         from harness.workflows.remove import remove_landed
 
         remove_landed(repo, result, output.tell)
-    _report(result, plan, json)
+    _report(repo, result, plan, json)
 
 
 def _print_preview(plan: "GetPlan", *, err: bool) -> None:
@@ -104,7 +128,10 @@ def _print_preview(plan: "GetPlan", *, err: bool) -> None:
         output.warn(warning)
 
 
-def _report(result: "GetResult", plan: "GetPlan | None", json: bool) -> None:
+def _report(repo: Repository, result: "GetResult", plan: "GetPlan | None", json: bool) -> None:
+    from harness.review.hints import get_refusal
+    from harness.review.plan import GetOptions
+
     if json:
         output.print_json(result)
         return
@@ -116,13 +143,21 @@ def _report(result: "GetResult", plan: "GetPlan | None", json: bool) -> None:
         if got.files:
             where = f"landed on {result.branch} as {got.commit[:8]}" if got.commit else "staged"
             output.done(f"{got.session}: {count} {where}")
+            if step.taken != step.snapshot.tree and got.session not in result.removed:
+                output.hint(f"see what is left: gz-ia session diff {got.session} --hunks")
+                output.hint(f"or drop it: gz-ia session discard {got.session}")
         elif plan.staged:
             output.say(
                 f"{got.session}: nothing to get; its work is in your checkout, waiting for your commit"
             )
         else:
             output.say(f"{got.session}: nothing to get")
-            if step.record.landings and not plan.options.again and got.session not in result.removed:
+            reverted = step.record.landings and not (plan.options.again or plan.options.is_partial)
+            if (
+                reverted
+                and got.session not in result.removed
+                and not get_refusal(repo, [got.session], GetOptions(again=True))
+            ):
                 output.hint(f"if you have reverted its work since: gz-ia session get {got.session} --again")
     for session in result.removed:
         output.done(f"{session}: removed")

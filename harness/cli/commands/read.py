@@ -69,7 +69,10 @@ def _print_reading(reading: "SessionReport") -> None:
             output.say("\n".join(f"  {line}" for line in text.strip().split("\n")))
     output.say(("\nChanges", "bold"), f"  {totals(reading.files) if reading.files else 'none'}")
     print_files(reading.files)
+    if reading.left:
+        output.say(("\nPartly landed. Left to get", "bold"), f"  {totals(reading.left)}")
+        print_files(reading.left)
     for warning in reading.warnings:
         output.warn(warning)
     if reading.files:
-        output.hint(f"review it: gz-ia session diff {reading.id}")
+        output.hint(f"review it: gz-ia session diff {reading.id}{' --hunks' if reading.left else ''}")

@@ -89,7 +89,7 @@ def new(
     )
     if folder is None and not prepared.existed:
         _mention_dir(repo)
-    _run_and_report(repo, prepared, json=flags.json)
+    run_and_report(repo, prepared, json=flags.json)
 
 
 def _mention_dir(repo: Repository) -> None:
@@ -125,10 +125,10 @@ def resume(
     named = len(options.args) == len(flags.args or ())  # if not, the parser took the first of ARGS for the id
     repo, session = open_session(session if named else None, exact=yes)
     prepared = prepare_resume(repo, session, options, consent=consent_from(yes), progress=output.tell)
-    _run_and_report(repo, prepared, json=flags.json)
+    run_and_report(repo, prepared, json=flags.json)
 
 
-def _run_and_report(repo: Repository, prepared: "Prepared", *, json: bool) -> None:
+def run_and_report(repo: Repository, prepared: "Prepared", *, json: bool, must_resolve: bool = False) -> None:
     for notice in prepared.notices:
         output.note(notice)
     code = 0
@@ -140,6 +140,10 @@ def _run_and_report(repo: Repository, prepared: "Prepared", *, json: bool) -> No
         from harness.cli.supervise import run_in_foreground
 
         code = run_in_foreground(repo, prepared.spec, json=json)
+        if must_resolve and not code:
+            from harness.workflows.resolve import require_all_resolved
+
+            require_all_resolved(repo, prepared.session)
     with suppress(OSError):  # the terminal may be gone by now
         _report(repo, prepared, json=json)
     raise typer.Exit(code)
@@ -171,18 +175,18 @@ def report_state(session: "Session") -> None:
     """One line on where the session stands, and what to do next."""
     id, run, changes = session.id, session.run, session.changes
     counts = f"{plural(changes.files, 'file')} changed, +{changes.added} -{changes.deleted}"
-    review = [f"review it: gz-ia session diff {id}", f"land it: gz-ia session get {id}"] * bool(changes.files)
+    review = [f"review it: gz-ia session diff {id}"] * bool(changes.files)
     if not run:
         output.done(f"session {id} is ready in {session.path}")
         hints = [f"start its agent: gz-ia session resume {id}"]
     elif session.state == "finished":
         output.done(f"session {id} finished: {counts if changes.files else 'no changes'}")
-        hints = review
+        hints = _landing_hints(id, review) if review and not session.landed else []
     elif run.finished:
         verb = "was lost" if session.state == "lost" else session.state
         output.say(("✗ ", "red"), f"session {id} {verb}: {run.reason}")
         hints = [
-            *review[:1],
+            *review,
             f"see what happened: gz-ia session logs {id}",
             f"go on: gz-ia session resume {id}",
         ]
@@ -193,3 +197,10 @@ def report_state(session: "Session") -> None:
         output.warn(warning)
     for step in hints:
         output.hint(step)
+
+
+def _landing_hints(session: str, review: list[str]) -> list[str]:
+    from harness.review.hints import workable
+
+    (step,) = workable(find_repository(), [f"land it: gz-ia session get {session}"])
+    return [step] if step.endswith("--since-review") else [*review, step]
