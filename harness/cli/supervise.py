@@ -29,7 +29,7 @@ def run_in_foreground(repo: Repository, spec: RunSpec, *, json: bool) -> int:
     if spec.interactive or (has_keyboard() and sys.stderr.isatty()):
         frontend.approval_prompt = TerminalPrompt(repo, colour=output.colourful(sys.stderr))
     try:
-        outcome = _supervise(repo, spec, frontend)
+        outcome = supervise_here(repo, spec, frontend)
     finally:
         frontend.writer.finish()
     return 0 if outcome.state == "finished" else 130 if outcome.interrupted else 4
@@ -43,7 +43,7 @@ def run_detached(socket_folder: Path) -> int:
         debug.trace_if_on()
         if request.spec.interactive:
             frontend.approval_prompt = TerminalPrompt(repo, colour=output.colourful(sys.stdout))
-        _supervise(repo, request.spec, frontend, socket_folder)
+        supervise_here(repo, request.spec, frontend, socket_folder)
         request.reply(started=False)
     except Exception as raised:
         error = as_harness_error(raised)
@@ -56,7 +56,7 @@ def run_detached(socket_folder: Path) -> int:
     return 0
 
 
-def _supervise(
+def supervise_here(
     repo: Repository, spec: RunSpec, frontend: Frontend, socket_folder: Path | None = None
 ) -> RunOutcome:
     def handover_prompt(prompt: str | None) -> str:

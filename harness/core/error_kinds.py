@@ -32,6 +32,7 @@ ErrorKind = Literal[
     # Sessions and worktrees
     "unknown_session",  # No session has that id
     "ambiguous_session",  # That prefix begins several ids
+    "unknown_group",  # No session is in that group
     "invalid_name",  # That text cannot be a session's id
     "name_taken",  # A different session already has that name
     "unknown_base",  # The ref to start from or sync with names no commit
@@ -41,6 +42,7 @@ ErrorKind = Literal[
     "setup_failed",  # A command that prepares the worktree failed
     "teardown_failed",  # A `teardown` command failed, so the session was kept
     "creating",  # The session is still being created
+    "not_started",  # The session was queued, and has no worktree until it starts
     "removed",  # The session was removed
     "damaged_record",  # The session's record cannot be read
     "newer_format",  # A newer gz-ia wrote the session's record
@@ -61,6 +63,8 @@ ErrorKind = Literal[
     "sandbox_unavailable",  # The sandbox was asked for, and cannot run here
     "sandbox",  # The commits made in the sandbox could not be read
     "running",  # The session already has a run, or its run takes no messages
+    "queued",  # The session waits in the queue, and its agent has not started
+    "secret_not_stored",  # A queued run's arguments held a secret, and must be given again
     "start_failed",  # The agent or its supervisor could not be started
     "run_failed",  # The agent failed as the dashboard started it
     "tmux_missing",  # Detaching an interactive agent needs tmux

@@ -104,6 +104,10 @@ class Config:
         return list(dict.fromkeys([*self._users.get("toolkits", []), *self._trusted("toolkits").toolkits]))
 
     @property
+    def max_running(self) -> int:
+        return self._settings.max_running
+
+    @property
     def max_file_bytes(self) -> int:
         return int(self._settings.max_file_mb * 2**20)
 

@@ -96,6 +96,7 @@ class Settings(Table):
     check: list[Text] = []
     teardown: list[Text] = []
     toolkits: list[Text] = []
+    max_running: Annotated[int, Field(ge=1)] = 4
     max_file_mb: Annotated[float, Field(gt=0)] = 100
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30

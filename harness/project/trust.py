@@ -46,6 +46,7 @@ def _if_teams_toolkits(value: Any, own: Any, repo: Repository) -> bool:
 _HARMLESS: dict[str, _Test] = {
     "driver": _always,
     "branch_prefix": _always,
+    "max_running": _always,
     "max_file_mb": _always,
     "keep_ignored_mb": _always,
     "keep_removed_days": _always,

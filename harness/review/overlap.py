@@ -47,7 +47,7 @@ def find_overlap(repo: Repository, sessions: Sequence[str]) -> Overlap:
         works = []
         for record in sorted(records, key=lambda record: record.id):
             try:
-                if record.state not in ("creating", "removed"):
+                if record.has_worktree:
                     works.append(_pending(repo, record, head or record.base.commit))
             except HarnessError as error:
                 problems[record.id] = error

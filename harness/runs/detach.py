@@ -29,11 +29,7 @@ _TERMINAL_VARIABLES = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES", "TERM_PROGRAM", 
 def start_detached(repo: Repository, spec: RunSpec) -> bool:
     """Return once the agent is running, or with False once its run has failed to start."""
     socket_folder, log = make_socket_folder(), supervisor_log(repo, spec.session)
-    env = {
-        name: value
-        for name, value in without_write_token(os.environ).items()
-        if name not in _TERMINAL_VARIABLES
-    }
+    env = detached_environment()
     argv = [sys.executable, "-P", "-m", "harness.cli.supervise", str(socket_folder)]
     with socket.socket(socket.AF_UNIX) as listener:
         try:
@@ -53,6 +49,11 @@ def start_detached(repo: Repository, spec: RunSpec) -> bool:
         return bool(unwrap(receive_all(connection)))
     remove_socket_folder(socket_folder)
     raise HarnessError("start_failed", "the run's supervisor died as it started", f"its errors are in {log}")
+
+
+def detached_environment() -> dict[str, str]:
+    inherited = without_write_token(os.environ)
+    return {name: value for name, value in inherited.items() if name not in _TERMINAL_VARIABLES}
 
 
 class StartRequest:

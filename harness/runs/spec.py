@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from drivers import Intent
 from harness.core.model import Mode, Sandbox
@@ -36,6 +36,10 @@ class RunOptions:
     fresh: bool = False
     args: tuple[str, ...] = ()
 
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**_with_tuples(values))
+
     def remembered(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in REMEMBERED} | {"toolkits": list(self.toolkits)}
 
@@ -58,10 +62,6 @@ class RunSpec(RunOptions):
     """What this run gets. `sandbox` stays what was asked for, which may be `auto` or nothing."""
     effective_toolkits: tuple[str, ...] = ()
     """What this run gets: `toolkits`, the configured ones, and all that they include."""
-
-    @classmethod
-    def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":
-        return cls(**_with_tuples(values))
 
     def intent(self, *, worktree: Path, private_dir: Path, env: Mapping[str, str], **rest: Any) -> Intent:
         """What the driver is told. `rest` is what only a supervisor can provide, such as `hook`."""

@@ -26,6 +26,16 @@ def validate_id(name: str) -> str:
     return name
 
 
+def validate_group(name: str) -> str:
+    if not is_valid_id(name):
+        raise InputError(
+            "invalid_name",
+            f"{name!r} cannot name a group",
+            "use up to 64 lower-case letters, digits, - and _, and do not start with -",
+        )
+    return name
+
+
 def _name_from_task(masked: str) -> str:
     """Its first words, such as `fix-login-redirect`. Empty if it has none that an id can hold."""
     text = re.sub(_NOT_WORDS, " ", masked[:2000])

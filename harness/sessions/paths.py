@@ -168,6 +168,25 @@ def ref_name(session: str, kind: RefKind, item: str = "") -> str:
 # are innermost: take no other while you hold one.
 
 
+def dispatcher_lock(repo: Repository, submission: str) -> Path:
+    """Held by whoever submits sessions to the queue, and then by their dispatcher. Nobody waits for it."""
+    return repo.state / ".queue" / f"{submission}.lock"
+
+
+def place_lock(repo: Repository, session: str) -> Path:
+    """Held from a queued session's turn until its run has ended. Taken only under `queue_lock`."""
+    return repo.state / ".queue" / f"{session}.place"
+
+
+def place_locks(repo: Repository) -> dict[str, Path]:
+    return {path.stem: path for path in (repo.state / ".queue").glob("*.place")}
+
+
+def queue_lock(repo: Repository) -> Path:
+    """Held while a dispatcher decides who starts, and while sessions are taken out of the queue."""
+    return repo.state / ".queue.lock"
+
+
 def landing_lock(repo: Repository) -> Path:
     """Held while a get or an undo runs, with its checks."""
     return repo.state / ".landing.lock"

@@ -65,6 +65,13 @@ def load_present(repo: Repository, session: str) -> Record:
         raise HarnessError(
             "creating", f"session {session} is still being created", f"gz-ia session wait {session}"
         )
+    if not record.has_worktree:
+        raise HarnessError(
+            "not_started",
+            f"session {session} is {record.state}, and gets its worktree only when it starts",
+            *[f"wait for it: gz-ia session wait {session}"] * (record.state == "queued"),
+            f"start it now: gz-ia session resume {session}",
+        )
     if rewrite_journal(repo, session).exists():
         raise HarnessError(
             "operation_in_progress",
@@ -85,7 +92,7 @@ def load_all(
         except HarnessError as error:
             if error.kind != "unknown_session":  # deleted since we listed it
                 problems[session] = error
-    return sorted(records, key=lambda record: record.created), problems
+    return sorted(records, key=lambda r: (r.created, r.queue.order if r.queue else 0)), problems
 
 
 def save(repo: Repository, record: Record) -> None:

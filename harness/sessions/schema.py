@@ -247,6 +247,30 @@ class Totals(Stored):
     """`cost` or `tokens`, if an agent has worked without reporting it."""
 
 
+class QueueEntry(Stored):
+    """The latest run that was queued. It stays after the start, so that `resume --group` can repeat it."""
+
+    owner: str | None
+    """The submission whose dispatcher will start it. None once it is paused or taken out."""
+    order: int
+    """Across submissions: when it was first queued, in microseconds."""
+    options: dict[str, Any]
+    """`RunOptions`, masked."""
+    secret_args: bool = False
+    """The arguments for the agent held a secret, and were left out."""
+    after: list[str] = []
+    jobs: int | None = None
+    key: str | None = None
+    """What a repeated batch knows the task by."""
+    made: bool = False
+    """The session has got its worktree."""
+    runs: int = 0
+    """How many runs came before this one."""
+    left: str | None = None
+    """When it was paused or taken out without a run, and in `reason`, why."""
+    reason: str | None = None
+
+
 class Record(Stored):
     v: int = FORMAT
     id: str
@@ -268,6 +292,7 @@ class Record(Stored):
     """The commits that have held the human's uncommitted edits: one from `new`, then one for each sync."""
     pull: PullOrigin | None = None
     group: str | None = None
+    queue: QueueEntry | None = None
     parent: str | None = None
     """The session whose work this one builds on."""
     inherited: list[Inherited] = []
@@ -324,8 +349,36 @@ class Record(Stored):
         """The first release would call a newer value damaged, and offer to rebuild the record."""
         if self.parent or self.inherited:  # it would land a child without its parent
             return NEWEST_FORMAT
+        if self.queue and not self.queue.made:
+            return NEWEST_FORMAT
         states = {self.state, self.removal.previous_state if self.removal else None}
         return NEWEST_FORMAT if states & {"queued", "checking"} else FORMAT
+
+    @property
+    def has_worktree(self) -> bool:
+        """A queued session gets one only when its turn comes."""
+        return self.state not in ("creating", "removed") and (not self.queue or self.queue.made)
+
+    @property
+    def is_waiting(self) -> bool:
+        """It is in the queue, or its turn has come and its worktree is being made."""
+        being_made = self.state == "creating" and not self.removal
+        return self.state == "queued" or bool(being_made and self.queue and self.queue.owner)
+
+    @property
+    def state_once_made(self) -> State:
+        return "ready" if not self.queue else "queued" if self.queue.owner else "stopped"
+
+    @property
+    def runs(self) -> int:
+        return self.run.n if self.run else 0
+
+    @property
+    def reason(self) -> str | None:
+        """Why it failed, stopped, was lost or is paused."""
+        if self.queue and self.queue.runs == self.runs:
+            return self.queue.reason
+        return self.run.reason if self.run and self.state in ("failed", "stopped", "lost") else None
 
     @property
     def awaits_consent(self) -> bool:

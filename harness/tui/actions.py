@@ -27,6 +27,11 @@ def _not_running(row: Row) -> bool:
     return row.present and not row.live
 
 
+def _at_rest(row: Row) -> bool:
+    """Also one from the queue, which may have no worktree yet."""
+    return not row.live and row.session.state not in ("creating", "removed")
+
+
 def _takes_messages(row: Row) -> bool:
     return bool(row.present and row.session.run)
 
@@ -51,9 +56,9 @@ ACTIONS = (
     Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message",
            _takes_messages),
     Action("M", "mode", "Supervised or autonomous", "session mode ID MODE", "control:switch_mode"),
-    Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.live),
-    Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _not_running),
-    Action("x", "remove", "Remove the session", "session rm ID", "remove:remove", _not_running),
+    Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.stoppable),
+    Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _at_rest),
+    Action("x", "remove", "Remove the session", "session rm ID", "remove:remove", _at_rest),
     Action("R", "restore", "Bring back a removed session", "session restore ID", "remove:restore",
            lambda row: row.session.state == "removed"),
     Action("b", "sync", "Merge in the base's commits", "session sync ID", "checks:sync",

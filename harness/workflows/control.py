@@ -2,16 +2,18 @@
 
 import signal
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from harness.core.errors import HarnessError
-from harness.core.files import is_locked
+from harness.core.files import is_locked, locked
 from harness.project.repository import Repository
 from harness.runs import control, tmux
 from harness.runs.recovery import close_lost_run, run_number
-from harness.sessions.paths import keeper_lock
+from harness.sessions.paths import keeper_lock, place_lock, queue_lock
+from harness.sessions.queue import is_stalled, leave_queue
 from harness.sessions.records import is_live, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.recovery import recover
@@ -25,22 +27,53 @@ _CLOSING_TIMEOUT = 300.0
 
 
 def stop(repo: Repository, sessions: Sequence[str]) -> list[str]:
-    """End each live run and all of its processes. Returns the sessions that had one."""
+    """End each live run and all of its processes, or its wait in the queue. Returns those that had one."""
     repo.require_human("stop a run")
+    waited = unqueue(repo, sessions)  # first, or they would take the places that are about to be free
     live = [session for session in sessions if is_live(repo, session)]
     unanswered = [session for session in live if not _ask_to_stop(repo, session)]
     for session in live:
         _await_end(repo, session, by_signal=session in unanswered)
         reason = "it was stopped, and its supervisor had to be killed"
         close_lost_run(repo, load(repo, session), state="stopped", reason=reason)
-    return live
+    return [session for session in sessions if session in waited or session in live]
 
 
-def wait(repo: Repository, sessions: Sequence[str], timeout: float | None = None) -> bool:
-    """Return once none is being created or running. False if the time ran out first."""
+def unqueue(
+    repo: Repository, sessions: Sequence[str], reason: str = "it was stopped while it waited in the queue"
+) -> list[str]:
+    """Take out those that wait. One whose agent was just starting is live when this returns."""
+    if not (waiting := [session for session in sessions if load(repo, session).is_waiting]):
+        return []
+    with locked(queue_lock(repo)):
+        left = [session for session in waiting if leave_queue(repo, session, "stopped", reason)]
+    for session in left:
+        # One that is being created needs no watching: it looks again when its setup has ended.
+        while is_locked(place_lock(repo, session)) and load(repo, session).state == "stopped":
+            time.sleep(_POLL)
+    return left
+
+
+def wait(
+    repo: Repository, sessions: Sequence[str], timeout: float | None = None, *, any_one: bool = False
+) -> bool:
+    """Return once none is on its way or running, or with `any_one`, once one is not.
+
+    False if the time ran out first.
+    """
     deadline = None if timeout is None else time.monotonic() + timeout
-    pause = _POLL
-    while any(_is_busy(repo, session) for session in sessions):
+    pause, order = _POLL, deque(sessions)
+
+    def goes_on() -> bool:
+        if any_one:
+            return bool(order) and all(_is_busy(repo, session) for session in order)
+        for _ in sessions:  # from the one that was busy last time, to spare a long queue's records
+            if _is_busy(repo, order[0]):
+                return True
+            order.rotate(-1)
+        return False
+
+    while goes_on():
         if deadline is not None and time.monotonic() >= deadline:
             return False
         time.sleep(pause)
@@ -84,10 +117,11 @@ def _is_busy(repo: Repository, session: str) -> bool:
     record, live = load(repo, session), is_live(repo, session)
     if record.state == "creating" or (record.state in LIVE_STATES and not live):
         recover(repo, [session])
-        state = load(repo, session).state
-        return state == "creating" or (state == "running" and is_live(repo, session))
+        record, live = load(repo, session), is_live(repo, session)
+    if record.state == "queued":
+        return not is_stalled(repo, record)
     # A run that has just closed its record still holds its lock, and the next command would be refused.
-    return record.state == "running" or (live and record.state not in LIVE_STATES)
+    return record.state == "creating" or (live and record.state not in ("needs_approval", "idle"))
 
 
 def _ask_to_stop(repo: Repository, session: str) -> bool:

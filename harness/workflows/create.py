@@ -15,7 +15,7 @@ from harness.core.secrets import mask
 from harness.core.text import plural
 from harness.git.refs import list_refs, set_refs
 from harness.git.status import read_status
-from harness.project.config import TEAM_FILE, load_config
+from harness.project.config import TEAM_FILE, Config, load_config
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_id
@@ -31,7 +31,7 @@ from harness.sessions.paths import (
     worktrees_lock,
 )
 from harness.sessions.records import editing, load, save
-from harness.sessions.schema import Record, now
+from harness.sessions.schema import Provisioned, Record, now
 from harness.workflows.detect import lacking
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.worktrees.checkout_code import checkout_code_warning
@@ -59,13 +59,11 @@ def create_session(
     name: str | None = None,
     point: StartingPoint | None = None,
     task: str | None = None,
-    issue: int | None = None,
-    issue_repository: str | None = None,
     args: Sequence[str] = (),
     progress: Progress = silent,
-    **remembered: Any,
+    **fields: Any,
 ) -> Created:
-    """`remembered` is `RunOptions.remembered`, of which the driver and the mode are required."""
+    """`fields` are the record's, such as `RunOptions.remembered`. The driver and the mode are required."""
     repo.require_human("create a session")
     if name is not None and (existing := _existing(repo, validate_id(name))):
         return existing
@@ -77,33 +75,13 @@ def create_session(
 
     # Not the session's work lock: taking that makes its folder, which a refused `new` must not leave behind.
     with locked(names_lock(repo)) as naming:
-        session = name or generate_id(mask(task), _taken_names(repo, config.branch_prefix, folder))
+        session = name or generate_id(mask(task), taken_names(repo, config.branch_prefix, folder))
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
-        record = Record(
-            id=session,
-            created=now(),
-            state="creating",
-            origin=stored_checkout(repo),
-            origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
-            worktree=stored_worktree(repo, folder / session),
-            branch=point.branch or config.branch_prefix + session,
-            base=point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
-            dir=point.dir,
-            human_edits=point.human_edits,
-            parent=point.parent,
-            inherited=point.inherited,
-            pull=point.pull,
-            port=0,
-            task=mask(task),
-            issue=issue,
-            issue_repository=issue_repository,
-            args=list(args) if mask(list(args)) == list(args) else [],
-            **remembered,
-        )
+        record = new_record(repo, config, folder, session, point, task=task, args=args, **fields)
         record.provisioned.setup_pending = not record.awaits_consent and bool(config.setup)
         require_free_branch_and_folder(repo, record)
-        notices = [*point.notices, *_free_name(repo, session)]
+        notices = [*point.notices, *free_name(repo, session)]
         if record.origin_link and folder.is_relative_to(repo.checkout):
             notices.append(
                 "it is inside a linked worktree, and `git worktree remove` on that would delete it"
@@ -120,6 +98,79 @@ def create_session(
             _set_up(repo, load(repo, session), progress)
     record = load(repo, session)
     return Created(record, notices=notices + checkout_code_warning(repo, record))
+
+
+def new_record(
+    repo: Repository,
+    config: Config,
+    folder: Path,
+    session: str,
+    point: StartingPoint,
+    *,
+    task: str | None,
+    args: Sequence[str],
+    **fields: Any,
+) -> Record:
+    return Record(
+        id=session,
+        created=now(),
+        state="creating",
+        origin=stored_checkout(repo),
+        origin_link=repo.git_dir.name if repo.git_dir != repo.common_dir else None,
+        worktree=stored_worktree(repo, folder / session),
+        branch=point.branch or config.branch_prefix + session,
+        port=0,
+        task=mask(task),
+        args=list(args) if mask(list(args)) == list(args) else [],
+        **_fields_from(point, session),
+        **fields,
+    )
+
+
+def _fields_from(point: StartingPoint, session: str) -> dict[str, Any]:
+    return {
+        "base": point.base.model_copy(update={"tracks": ref_name(session, "pull")} if point.pull else {}),
+        "dir": point.dir,
+        "human_edits": point.human_edits,
+        "parent": point.parent,
+        "inherited": point.inherited,
+        "pull": point.pull,
+    }
+
+
+def create_queued(repo: Repository, session: str, progress: Progress = silent) -> list[str]:
+    """Make the worktree of a session that was queued, unless it has one. Returns notices."""
+    if not (record := load(repo, session)).queue or record.queue.made:
+        return []
+    config, folder = load_config(repo), worktrees_folder(repo)
+    included = included_paths(repo, folder)
+    register_env_files(repo.checkout, included)
+    point = _from_parent(repo, record.parent, record.dir) if record.parent else None
+    with locked(names_lock(repo)) as naming, locked(work_lock(repo, session)) as lock:
+        if (record := load(repo, session)).has_worktree or record.state == "removed":
+            return []
+        require_free_branch_and_folder(repo, record)
+        with locked(worktrees_lock(repo)):
+            prepare_checkout(repo, folder)
+        port = free_port(repo)
+        with editing(repo, session) as record:
+            assert record.queue
+            for name, value in (_fields_from(point, session) if point else {}).items():
+                setattr(record, name, value)
+            record.state, record.queue.made, record.port = "creating", True, port
+            record.provisioned = Provisioned(setup_pending=not record.awaits_consent and bool(config.setup))
+        release(naming)
+        notices = _make_worktree(repo, record, included, lock, progress)
+        _set_up(repo, load(repo, session), progress)
+    return [*(point.notices if point else ()), *notices, *checkout_code_warning(repo, load(repo, session))]
+
+
+def _from_parent(repo: Repository, session: str, folder: str | None) -> StartingPoint:
+    """The parent's work as it is now. If it has landed and gone meanwhile, its base has that work."""
+    parent = load(repo, session)
+    if parent.removal and parent.removal.all_got:
+        return find_starting_point(repo, NewOptions(base=parent.base.ref, dir=folder))
+    return find_starting_point(repo, NewOptions(from_=session, dir=folder))
 
 
 def finish_setup(repo: Repository, session: str, progress: Progress = silent) -> None:
@@ -158,7 +209,7 @@ def _existing(repo: Repository, session: str) -> Created | None:
     return None
 
 
-def _taken_names(repo: Repository, branch_prefix: str, folder: Path) -> set[str]:
+def taken_names(repo: Repository, branch_prefix: str, folder: Path) -> set[str]:
     """A session that `prune` has forgotten may have left a branch, here or on a remote."""
     branches = list_refs(repo.git, f"refs/heads/{branch_prefix}*", f"refs/remotes/*/{branch_prefix}*")
     start = rf"^refs/(heads|remotes/[^/]+)/{re.escape(branch_prefix)}"
@@ -166,7 +217,7 @@ def _taken_names(repo: Repository, branch_prefix: str, folder: Path) -> set[str]
     return {*all_ids(repo), *folders, *(re.sub(start, "", ref) for ref in branches)}
 
 
-def _free_name(repo: Repository, session: str) -> list[str]:
+def free_name(repo: Repository, session: str) -> list[str]:
     if not record_path(repo, session).exists():
         return []
     from harness.worktrees.lifecycle import rename_removed
@@ -247,7 +298,7 @@ def _make_worktree(
         with editing(repo, record.id) as stored:
             stored.provisioned.copied = ready.copied
             stored.provisioned.finished_at = time.time()
-            stored.state = "creating" if stored.provisioned.setup_pending else "ready"
+            stored.state = "creating" if stored.provisioned.setup_pending else stored.state_once_made
     except BaseException:
         roll_back_creation(repo, record)
         raise

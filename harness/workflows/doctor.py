@@ -67,7 +67,7 @@ def _repository(repo: Repository) -> Iterator[Finding]:
         hints = ["set user.name and user.email with git config"]
         yield Finding(name="identity", status="note", message="get needs to know who you are", hints=hints)
     records, problems = load_all(repo)
-    present = [record for record in records if record.state not in ("creating", "removed")]
+    present = [record for record in records if record.has_worktree]
     for record in present:
         try:
             open_worktree(repo, record)

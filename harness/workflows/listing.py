@@ -13,6 +13,7 @@ from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.paths import worktree_path
+from harness.sessions.queue import is_stalled
 from harness.sessions.records import load, load_all
 from harness.sessions.schema import Record, Stage, State
 from harness.workflows.lookup import every_session
@@ -68,6 +69,11 @@ class Session(Model):
     group: str | None = None
     parent: str | None = None
     """The session whose work it builds on."""
+    after: list[str] = []
+    """The sessions that it was queued to wait for."""
+    reason: str | None = None
+    """Why it failed, stopped or was lost, or why it is queued and will not start by itself."""
+    has_worktree: bool = True
     port: int
     created: str
     task: str | None
@@ -89,6 +95,8 @@ class Session(Model):
     """The files that conflict with its base now."""
     check: Literal["passed", "failed"] | None = None
     """The latest check, if the session has not changed since."""
+    reviewed: bool = False
+    """The human has seen the diff of all that it holds now."""
     overlaps: list[str] = []
     """Other sessions that change one of the same files. Filled in by `list` only."""
     warnings: list[str]
@@ -125,7 +133,7 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
     head = None if all(record.base.tracks for record in records) else resolve(repo.git, "HEAD")
 
     def look(record: Record) -> Measured:
-        if record.state in ("creating", "removed"):
+        if not record.has_worktree:
             return None
         try:
             tip = tips.get(record.base.tracks) if record.base.tracks else head
@@ -177,9 +185,12 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         cost_usd=record.totals.cost_usd,
         warnings=list(record.leaks),
     )
-    if record.provisioned.setup_pending and record.state not in ("creating", "removed"):
+    session.after = record.queue.after if record.queue else []
+    if is_stalled(repo, record):
+        session.reason = session.reason or "the process that was to start it has ended, as after a reboot"
+    if record.provisioned.setup_pending and record.has_worktree:
         session.warnings.append(f"setup has not finished; to run it again: gz-ia session resume {record.id}")
-    if record.state not in ("creating", "removed"):
+    if record.has_worktree:
         if record.awaits_consent:
             from harness.workflows.consent import consent_warning
 
@@ -195,6 +206,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         session.changes = Changes(files=len(summary.paths), added=summary.added, deleted=summary.deleted)
         session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind
         session.landed, session.conflicts = summary.landed, summary.conflicts
+        session.reviewed = bool(record.reviewed and record.reviewed.tree == summary.tree)
         if record.checked and record.checked.snapshot == summary.tree:
             session.check = "passed" if record.checked.ok else "failed"
         session.warnings += summary.warnings
@@ -203,5 +215,5 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 _COPIED = (
     *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "group", "port", "created"),
-    *("task", "parent", "activity", "last_message", "queued_messages"),
+    *("task", "parent", "reason", "has_worktree", "activity", "last_message", "queued_messages"),
 )

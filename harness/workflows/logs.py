@@ -8,6 +8,7 @@ from harness.core.text import one_line
 from harness.project.repository import Repository
 from harness.sessions.log import Event, read_from
 from harness.sessions.paths import log_path
+from harness.sessions.queue import is_stalled
 from harness.sessions.records import is_live, load
 from harness.workflows.recovery import recover
 
@@ -25,7 +26,7 @@ def session_events(repo: Repository, session: str, *, follow: bool = False) -> I
     offset = 0
     while True:
         # Asked before reading, so that the last events of a run are not missed.
-        more = follow and (is_live(repo, session) or load(repo, session).state == "creating")
+        more = follow and (is_live(repo, session) or _is_on_its_way(repo, session))
         if follow:
             recover(repo, [session])  # closes the log of a run whose supervisor has died
         for event, offset in read_from(log_path(repo, session), offset):  # noqa: B007, B020
@@ -93,3 +94,10 @@ def _gist(arguments: Any) -> Any:
         return arguments
     keys = ("command", "file_path", "filePath", "path", "pattern")
     return next((arguments[key] for key in keys if arguments.get(key)), arguments)
+
+
+def _is_on_its_way(repo: Repository, session: str) -> bool:
+    record = load(repo, session)
+    if record.state in ("creating", "queued"):
+        return not is_stalled(repo, record)
+    return is_live(repo, session)  # it may have started since the caller looked

@@ -112,7 +112,11 @@ def _step(
 
 def _has_landed(repo: Repository, record: Record) -> bool:
     """A session with no work at all stays: someone may be about to start it."""
-    if record.state == "creating" or (not record.landings and not _has_commits(repo, record)):
+    if (
+        not record.has_worktree
+        or record.is_waiting
+        or (not record.landings and not _has_commits(repo, record))
+    ):
         return False
     if is_live(repo, record.id):
         return False
@@ -144,7 +148,7 @@ def _repairs(
         rebuild = partial(_rebuild, repo, session, registered.get(session, folder / session))
         yield _step("repair", session, "rebuild its record from its worktree, branch and log", rebuild)
     for record in records:
-        if record.state not in ("creating", "removed") and is_unregistered(repo, record):
+        if record.has_worktree and is_unregistered(repo, record):
             again = partial(register_again, repo, record)
             yield _step("repair", record.id, "register its worktree with git again", again)
     owned = {*registered, *problems, *(record.id for record in records if record.state != "removed")}

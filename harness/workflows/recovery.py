@@ -38,7 +38,7 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         with suppress(HarnessError, BlockingIOError):
             record = _follow_moved_checkout(repo, load(repo, session))
             notes += _recover_session(repo, record)
-            present += [] if record.state in ("creating", "removed") else [record]
+            present += [record] if record.has_worktree else []
     if sessions:
         with suppress(HarnessError):
             notes += follow_renames(repo, present)
@@ -52,7 +52,7 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
         with locked(work_lock(repo, record.id), wait=False):
             record = load(repo, record.id)
             return [_finish_or_roll_back(repo, record)] if _unfinished(record) else []
-    if record.state == "removed":
+    if not record.has_worktree:
         return []
     notes = []
     with suppress(HarnessError, FileNotFoundError):  # another command may be removing it right now

@@ -13,9 +13,10 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.get import GetResult
 from harness.review.pending import unlanded_paths
+from harness.sessions.log import log_event
 from harness.sessions.paths import kept_ignored_files, ref_name, work_lock, worktree_path
 from harness.sessions.records import editing, is_live, load
-from harness.sessions.schema import Record, Snapshot, now
+from harness.sessions.schema import Record, Removal, Snapshot, State, now
 from harness.worktrees.folders import trash_path
 from harness.worktrees.ignored import restore_ignored, save_ignored
 from harness.worktrees.in_use import processes_using
@@ -45,10 +46,14 @@ def remove_sessions(
 ) -> list[Removed]:
     """If one of them is refused, none is removed. A failed `teardown` keeps that one and those after it."""
     repo.require_human("remove a session")
-    if len(sessions) > 1 and not force:
+    if not force and (len(sessions) > 1 or any(load(repo, session).is_waiting for session in sessions)):
         for record in (load(repo, session) for session in sessions):
-            if record.state != "removed":
+            if record.state != "removed" and not _never_made(record):
                 require_removable(repo, record, even_in_use=even_in_use)
+    if any(load(repo, session).is_waiting for session in sessions):
+        from harness.workflows.control import unqueue
+
+        unqueue(repo, sessions)
     return [_remove(repo, session, force, even_in_use, progress, teardown_output) for session in sessions]
 
 
@@ -69,6 +74,8 @@ def _remove(
         if record.state == "removed":
             return Removed(session=session, removed=False)
         _require_idle(repo, record)
+        if _never_made(record):
+            return _remove_record(repo, record)
         if force and has_lost_files(repo, record):
             refill(repo, record)
             record = load(repo, session)
@@ -93,6 +100,25 @@ def _remove(
             )
         _save_and_delete(repo, record, plan)
     return Removed(session=session, removed=True, not_kept=plan.removal.not_kept, warnings=warnings)
+
+
+def _never_made(record: Record) -> bool:
+    return bool(record.queue and not record.queue.made)
+
+
+def _remove_record(repo: Repository, record: Record) -> Removed:
+    """It was queued and never started, so there is nothing to keep but its task."""
+    commit = record.base.commit
+    tree = tree_of(repo.git, commit)
+    empty = Snapshot(ts=now(), tree=tree, raw=tree, parents=[commit], fork=commit)
+    with editing(repo, record.id) as stored:
+        previous: State = "failed" if stored.state == "failed" else "stopped"
+        stored.removal = Removal(
+            ts=now(), snapshot=empty, branch=commit, staged=tree, previous_state=previous, done=True
+        )
+        stored.state = "removed"
+    log_event(repo, record.id, "session.removed", not_kept=[])
+    return Removed(session=record.id, removed=True)
 
 
 def _has_teardown(repo: Repository, record: Record) -> bool:

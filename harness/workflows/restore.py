@@ -59,6 +59,8 @@ def restore_session(
     return_lfs_objects(repo, session)
     with locked(work_lock(repo, session)):
         record = load(repo, session)
+        if record.queue and not record.queue.made:
+            return _restore_record(repo, record)
         warnings = _move_stray_folder(repo, record)
     if record.state != "removed" and not os.path.lexists(worktree_path(repo, record)):
         remove_sessions(repo, [session], force=True)
@@ -81,6 +83,17 @@ def restore_session(
     else:
         warnings += consent_warning(record) or checkout_code_warning(repo, load(repo, session))
     return Restored(session=session, restored=True, path=str(worktree_path(repo, record)), warnings=warnings)
+
+
+def _restore_record(repo: Repository, record: Record) -> Restored:
+    """It was queued and never started, so it has no worktree to bring back."""
+    result = Restored(session=record.id, restored=bool(record.removal), path=str(worktree_path(repo, record)))
+    if record.removal:
+        with editing(repo, record.id) as stored:
+            stored.state, stored.removal = record.removal.previous_state, None
+        log_event(repo, record.id, "session.restored")
+    result.warnings.append(f"it has no worktree until it starts: gz-ia session resume {record.id}")
+    return result
 
 
 def _move_stray_folder(repo: Repository, record: Record) -> list[str]:

@@ -10,7 +10,7 @@ from harness.project.repository import Repository
 from harness.runs import control
 from harness.runs.spec import RunOptions
 from harness.sessions.paths import keeper_lock
-from harness.sessions.records import is_live, load_present
+from harness.sessions.records import is_live, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.start import prepare_resume, start_detached
 
@@ -31,6 +31,13 @@ def send_message(repo: Repository, session: str, text: str) -> Sent:
     repo.require_human("send a message to an agent")
     if not text.strip():
         raise InputError("invalid_input", "the message is empty", f'gz-ia session send {session} "…"')
+    record = load(repo, session)
+    if record.is_waiting or (record.queue and not record.queue.made and record.state != "removed"):
+        raise HarnessError(
+            "queued",
+            f"the message was not sent: the agent of session {session} has not started",
+            f'start it now, with the message: gz-ia session resume {session} -p "…"',
+        )
     while not (sent := _to_live_run(repo, session, text)):
         try:
             prepared = prepare_resume(repo, session, RunOptions(prompt=text, detach=True))

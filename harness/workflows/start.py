@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from drivers import Driver
 from harness.core.errors import HarnessError, InputError
@@ -16,13 +16,13 @@ from harness.runs.catalog import driver_refusals, find_driver, first_installed, 
 from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunOptions, RunSpec, without_write_token
 from harness.sessions import rules
-from harness.sessions.ids import validate_id
+from harness.sessions.ids import validate_group, validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
-from harness.workflows.create import create_session, finish_setup
+from harness.workflows.create import create_queued, create_session, finish_setup
 from harness.workflows.run_toolkits import choose_toolkits, require_takes_toolkits
-from harness.workflows.starting_point import NewOptions, find_starting_point
+from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
 
@@ -42,6 +42,7 @@ def prepare_new(
     *,
     name: str | None = None,
     new: NewOptions | None = None,
+    group: str | None = None,
     start: bool = True,
     consent: Consent = cannot_ask,
     progress: Progress = silent,
@@ -52,50 +53,24 @@ def prepare_new(
         from harness.workflows.recovery import recover
 
         return Prepared(name, None, existed=True, notices=recover(repo, [name]))
-    config, notices, new = load_config(repo), [], new or NewOptions()
-    if named := options.driver or config.driver:
-        driver = find_driver(config, named)
-    else:
-        driver = first_installed(config)
-        why = "no agent is installed" if driver.name == "shell" else "it is the first agent found"
-        notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
-    mode = options.mode or config.mode
-    _require_usable(driver, mode)
-    require_takes_toolkits(driver, options.toolkits)
-    task, found = options.prompt, None
-    if new.issue is not None:
-        from harness.workflows.prompts import issue_task
-
-        found = issue_task(repo, new.issue)
-        progress(f"the task is issue #{found.number} of {found.repository}")
-        task = "\n\n".join(filter(None, (found.text, task)))
-
-    options, spec = replace(options, driver=driver.name, mode=mode, prompt=task), None
+    config, notices, new = load_config(repo), list[str](), new or NewOptions()
+    group = None if group is None else validate_group(group)
+    options, spec = with_driver(config, options, notices), None
+    quoted, issue = read_issue(repo, new.issue, progress)
+    options = replace(options, prompt="\n\n".join(filter(None, (quoted, options.prompt))) or None)
     if start:
-        spec = _checked_spec(repo, config, driver, name or "new", options, notices, resuming=False)
-    elif options.sandbox == "repo" or mode in driver.sandbox_modes:
-        _choose_sandbox(config, driver, mode, options.sandbox)
-    if not start and options.toolkits:
-        choose_toolkits(repo, config, driver, options.toolkits, [])
-    point = find_starting_point(repo, new, progress)
-    if point.pull:
-        point.pull.trusted = bool(answer := consent(describe_stakes(point.pull)))
-        if start and not answer:
-            raise refusal(
-                point.pull,
-                answer,
-                "to trust it, repeat with --yes",
-                "to check it out and run nothing, add --no-start",
-            )
+        spec = check_run(repo, config, options, name or "new", notices)
+    else:
+        _check_for_later(repo, config, options)
     created = create_session(
         repo,
         name=name,
-        point=point,
-        task=task,
-        issue=found.number if found else None,
-        issue_repository=found.repository if found else None,
+        point=agreed_starting_point(repo, new, consent, progress, start=start),
+        task=options.prompt,
         args=options.args,
         progress=progress,
+        group=group,
+        **issue,
         **options.remembered(),
     )
     session = created.record.id
@@ -107,7 +82,94 @@ def prepare_new(
     return Prepared(session, spec and replace(spec, session=session), notices=notices + created.notices)
 
 
+def with_driver(config: Config, options: RunOptions, notices: list[str]) -> RunOptions:
+    """A new session's options, with its driver and mode filled in."""
+    if named := options.driver or config.driver:
+        driver = find_driver(config, named)
+    else:
+        driver = first_installed(config)
+        why = "no agent is installed" if driver.name == "shell" else "it is the first agent found"
+        notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
+    mode = options.mode or config.mode
+    _require_usable(driver, mode)
+    require_takes_toolkits(driver, options.toolkits)
+    return replace(options, driver=driver.name, mode=mode)
+
+
+def read_issue(repo: Repository, typed: str | None, progress: Progress) -> tuple[str | None, dict[str, Any]]:
+    """The issue as a task, and the record's fields that name it."""
+    if typed is None:
+        return None, {}
+    from harness.workflows.prompts import issue_task
+
+    found = issue_task(repo, typed)
+    progress(f"the task is issue #{found.number} of {found.repository}")
+    return found.text, {"issue": found.number, "issue_repository": found.repository}
+
+
+def check_run(
+    repo: Repository, config: Config, options: RunOptions, session: str, notices: list[str]
+) -> RunSpec:
+    """Refuse a run that cannot start, before there is a worktree. `options` has its driver and mode."""
+    assert options.driver and options.mode
+    _require_valid_rules(options)
+    _require_usable(driver := find_driver(config, options.driver), options.mode)
+    return _checked_spec(repo, config, driver, session, options, notices, resuming=False)
+
+
+def _check_for_later(repo: Repository, config: Config, options: RunOptions) -> None:
+    assert options.driver and options.mode
+    driver = find_driver(config, options.driver)
+    if options.sandbox == "repo" or options.mode in driver.sandbox_modes:
+        _choose_sandbox(config, driver, options.mode, options.sandbox)
+    if options.toolkits:
+        choose_toolkits(repo, config, driver, options.toolkits, [])
+
+
+def agreed_starting_point(
+    repo: Repository, new: NewOptions, consent: Consent, progress: Progress, *, start: bool = True
+) -> StartingPoint:
+    point = find_starting_point(repo, new, progress)
+    if point.pull:
+        point.pull.trusted = bool(answer := consent(describe_stakes(point.pull)))
+        if start and not answer:
+            raise refusal(
+                point.pull,
+                answer,
+                "to trust it, repeat with --yes",
+                "to check it out and run nothing, add --no-start",
+            )
+    return point
+
+
 def prepare_resume(
+    repo: Repository,
+    session: str,
+    options: RunOptions,
+    *,
+    consent: Consent = cannot_ask,
+    progress: Progress = silent,
+) -> Prepared:
+    """A session that waits in the queue is taken out of it, and starts now."""
+    repo.require_human("start an agent")
+    _require_valid_rules(options)
+    record, notices = load(repo, session), []
+    if record.queue and record.queue.runs == record.runs and record.state != "removed":
+        from harness.workflows.control import unqueue
+        from harness.workflows.queued_options import options_for
+
+        options, config = options_for(record, options), load_config(repo)
+        usual = options.with_defaults_from(record)
+        check_run(repo, config, replace(usual, prompt=usual.prompt or record.task), session, [])
+        unqueue(repo, [session], "it was taken out of the queue, to be started by hand")
+        if load(repo, session).runs != record.runs:
+            raise HarnessError("running", f"the queue has just started session {session}")
+        notices = create_queued(repo, session, progress)
+    prepared = prepare_run(repo, session, options, consent=consent, progress=progress)
+    return replace(prepared, notices=notices + prepared.notices)
+
+
+def prepare_run(
     repo: Repository,
     session: str,
     options: RunOptions,
@@ -117,8 +179,6 @@ def prepare_resume(
 ) -> Prepared:
     from harness.workflows.prompts import prompt_for
 
-    repo.require_human("start an agent")
-    _require_valid_rules(options)
     close_lost_run(repo, load_present(repo, session))
     require_no_run(repo, session)
     record, config, notices = load_present(repo, session), load_config(repo), list[str]()

@@ -47,15 +47,7 @@ class StartingPoint:
 
 def find_starting_point(repo: Repository, new: NewOptions, progress: Progress = silent) -> StartingPoint:
     """This may fetch and write objects, but changes no file, index or branch."""
-    places = {
-        "--from": new.from_,
-        "--pr": new.pr,
-        "--with-changes": new.with_changes or None,
-        "--base": new.base,
-    }
-    given = [flag for flag, value in places.items() if value is not None]
-    if len(given) > 1 and given[0] != "--with-changes":
-        raise InputError("usage", f"{given[0]} and {given[1]} both say where to start", "give one of them")
+    require_one_start(new)
     if new.branch is not None:
         _require_branch_name(repo, new.branch)
     if new.from_ is not None:
@@ -82,6 +74,18 @@ def find_starting_point(repo: Repository, new: NewOptions, progress: Progress = 
     )
 
 
+def require_one_start(new: NewOptions) -> None:
+    places = {
+        "--from": new.from_,
+        "--pr": new.pr,
+        "--with-changes": new.with_changes or None,
+        "--base": new.base,
+    }
+    given = [flag for flag, value in places.items() if value is not None]
+    if len(given) > 1 and given[0] != "--with-changes":
+        raise InputError("usage", f"{given[0]} and {given[1]} both say where to start", "give one of them")
+
+
 def _from_session(repo: Repository, parent: str, new: NewOptions) -> StartingPoint:
     """The base stays the parent's, since that is where both will land."""
     from harness.review.stack import start_from
@@ -103,7 +107,7 @@ def _from_session(repo: Repository, parent: str, new: NewOptions) -> StartingPoi
 def _left_in_session(repo: Repository, base: Base) -> list[str]:
     """A session's branch lacks whatever its agent has not committed."""
     for record in load_all(repo)[0]:
-        if base.tracks == f"refs/heads/{record.branch}" and record.state not in ("creating", "removed"):
+        if base.tracks == f"refs/heads/{record.branch}" and record.has_worktree:
             with suppress(HarnessError):
                 if paths := changed_paths(repo.git, base.commit, capture(repo, record).snapshot.tree):
                     count = plural(len(paths), "uncommitted change")

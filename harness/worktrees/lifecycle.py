@@ -72,6 +72,10 @@ def roll_back_creation(repo: Repository, record: Record) -> None:
     if record.removal:
         with editing(repo, record.id) as stored:
             stored.state = "removed"
+    elif record.queue:  # it goes back into the queue
+        with editing(repo, record.id) as stored:
+            assert stored.queue
+            stored.state, stored.queue.made, stored.port = stored.state_once_made, False, 0
     else:
         delete_stored_session(repo, record.id)
 

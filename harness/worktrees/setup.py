@@ -49,6 +49,6 @@ def record_setup_changes(repo: Repository, record: Record, before: str, *, finis
         stored.provisioned.setup = (before, after.snapshot.raw) if changed else None
         stored.provisioned.setup_pending = not finished
         if record.state == "creating":
-            stored.state = "ready"
+            stored.state = stored.state_once_made
             stored.provisioned.finished_at = time.time()
             stored.provisioned.hidden += [path.rstrip("/") for path in after.refused | after.left_out]

@@ -131,7 +131,7 @@ class ChangeCounter:
         return None
 
     def _queue_of(self, record: Record) -> str | None:
-        if record.state in ("creating", "removed"):
+        if not record.has_worktree:
             return None
         if record.id == self._selected:
             return "selected"

@@ -32,6 +32,10 @@ class _PartialSession:
     landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
     queued_messages = ()
 
+    @property
+    def has_worktree(self) -> bool:
+        return self.state not in ("creating", "queued", "removed")
+
 
 def read_first_frame(repo: Repository) -> Overview:
     """A damaged record is skipped here, and reported by the poller."""

@@ -67,9 +67,13 @@ class Row:
         return self.session.state in ("running", "checking", "needs_approval", "idle")
 
     @property
+    def stoppable(self) -> bool:
+        return self.live or self.session.state == "queued"
+
+    @property
     def present(self) -> bool:
         """Whether it has a worktree."""
-        return self.session.state not in ("creating", "removed")
+        return self.session.has_worktree
 
     @property
     def has_screen(self) -> bool:

@@ -64,9 +64,11 @@ async def switch_mode(controller: Controller, row: Row) -> None:
 async def stop(controller: Controller, row: Row) -> None:
     call = calls.stop(controller.repo, row.id)
     lines = paragraph("This ends the agent and all that it started. Its work is kept, and r resumes it.")
-    if row.live and not await controller.confirm(f"Stop {row.id}?", lines, "stop", call):
+    if row.session.state == "queued":
+        lines = paragraph("This takes it out of the queue, and stops what waits for it. r starts it.")
+    if row.stoppable and not await controller.confirm(f"Stop {row.id}?", lines, "stop", call):
         return
-    stopped = await controller.run(call) if row.live else []
+    stopped = await controller.run(call) if row.stoppable else []
     if stopped:
         controller.done(f"stopped {row.id}")
     else:

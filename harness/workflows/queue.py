@@ -1,0 +1,221 @@
+"""Put sessions in the queue: new ones, which get a worktree only when they start, and ones that carry on."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeVar
+
+from harness.core.errors import HarnessError, InputError
+from harness.core.files import locked
+from harness.core.secrets import mask
+from harness.git.refs import set_refs
+from harness.project.config import load_config
+from harness.project.repository import Repository
+from harness.runs.spec import RunOptions
+from harness.sessions.env_files import register_env_files
+from harness.sessions.ids import generate_id, validate_group, validate_id
+from harness.sessions.paths import names_lock, ref_name
+from harness.sessions.queue import will_start
+from harness.sessions.records import editing, is_live, load, load_all, save
+from harness.sessions.schema import LIVE_STATES, QueueEntry, Record
+from harness.workflows import create, start
+from harness.workflows.consent import Consent, cannot_ask
+from harness.workflows.dispatcher import Submission, submission
+from harness.workflows.lookup import every_session, find_session
+from harness.workflows.queued_options import options_for
+from harness.workflows.starting_point import NewOptions, StartingPoint, require_one_start
+from harness.worktrees.folders import worktrees_folder
+from harness.worktrees.includes import included_paths
+from harness.worktrees.shell import Progress, silent
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    options: RunOptions
+    new: NewOptions = field(default_factory=NewOptions)
+    name: str | None = None
+    after: tuple[str, ...] = ()
+    """As typed: the names of other tasks, or sessions."""
+    key: str | None = None
+    """What a repeated batch knows the task by, within its group."""
+    source: str | None = None
+    """Where it was written, for errors."""
+
+
+@dataclass(frozen=True)
+class Submitted:
+    sessions: list[str]
+    """One for each task, in order."""
+    added: list[str]
+    """Those that did not exist yet."""
+    notices: list[str]
+
+
+def queue_sessions(
+    repo: Repository,
+    tasks: Sequence[Task],
+    *,
+    group: str | None = None,
+    jobs: int | None = None,
+    consent: Consent = cannot_ask,
+    progress: Progress = silent,
+) -> Submitted:
+    """All or none are queued. `jobs` limits the group's live runs, and may exceed `max_running`."""
+    repo.require_human("create a session")
+    group = None if group is None else validate_group(group)
+    config, folder, notices = load_config(repo), worktrees_folder(repo), list[str]()
+    register_env_files(repo.checkout, included_paths(repo, folder))
+    every_session(repo, notices.append)
+    known = _existing(repo, tasks, group)
+    names = {task.name for task in tasks if task.name}
+    check = _checker(repo, names, notices, consent, progress)
+    checked = {n: _with_source(task, partial(check, task)) for n, task in enumerate(tasks) if n not in known}
+
+    with submission(repo) as waiting, locked(names_lock(repo)):
+        known = known | _existing(repo, tasks, group)  # the same batch may have been given twice at once
+        taken, added = create.taken_names(repo, config.branch_prefix, folder) | names, dict[int, Record]()
+        for n in (n for n in checked if n not in known):
+            task, point, issue = checked[n]
+            session = task.name or generate_id(mask(task.options.prompt), taken)
+            taken.add(session)
+            fields: dict[str, Any] = {
+                "task": task.options.prompt,
+                "args": task.options.args,
+                **task.options.remembered(),
+            }
+            record = create.new_record(repo, config, folder, session, point, group=group, **issue, **fields)
+            record.state, record.queue = "queued", _entry(waiting, session, task.options)
+            record.queue.after, record.queue.key, record.queue.jobs = list(task.after), task.key, jobs
+            if task.name or point.branch or not added:  # a generated name is free, and as valid as the first
+                _with_source(task, partial(create.require_free_branch_and_folder, repo, record))
+            added[n] = record
+        _refuse_cycles([*load_all(repo)[0], *added.values()])
+        for record in added.values():
+            notices += create.free_name(repo, record.id)
+        set_refs(repo.git, {ref_name(record.id, "base"): record.base.commit for record in added.values()})
+        for record in added.values():
+            save(repo, record)
+        for n in known:  # an interrupted submission is finished by repeating it
+            if tasks[n].key and known[n].state == "queued":
+                _requeue(repo, waiting, known[n].id, replace(tasks[n].options, detach=True), jobs)
+    sessions = [record.id for _, record in sorted((known | added).items())]
+    return Submitted(sessions, [record.id for record in added.values()], list(dict.fromkeys(notices)))
+
+
+def requeue(
+    repo: Repository, sessions: Sequence[str], options: RunOptions, jobs: int | None = None
+) -> list[str]:
+    """Queue another run of each that has none live or coming. Returns those."""
+    repo.require_human("start an agent")
+    config, checked = load_config(repo), set()
+    for record in (load(repo, session) for session in sessions):
+        run = replace(options_for(record, options).with_defaults_from(record), prompt="a prompt", detach=True)
+        if run not in checked:
+            start.check_run(repo, config, run, record.id, [])
+            checked.add(run)
+    with submission(repo) as waiting:
+        return [session for session in sessions if _requeue(repo, waiting, session, options, jobs)]
+
+
+def _requeue(
+    repo: Repository, waiting: Submission, session: str, given: RunOptions, jobs: int | None = None
+) -> bool:
+    with editing(repo, session) as record:
+        busy = record.state in (*LIVE_STATES, "creating") or is_live(repo, session)
+        if busy or record.state == "removed" or (record.state == "queued" and will_start(repo, record)):
+            return False
+        entry = _entry(waiting, session, replace(options_for(record, given), detach=True))
+        entry.runs, entry.made = record.runs, record.has_worktree
+        entry.jobs = jobs
+        if old := record.queue:
+            entry.order, entry.key, entry.jobs = old.order, old.key, jobs or old.jobs
+            entry.after = [] if record.run else old.after
+        record.state, record.queue = "queued", entry
+    return True
+
+
+def _entry(waiting: Submission, session: str, options: RunOptions) -> QueueEntry:
+    """The dispatcher gets the options whole, and the record gets them without their secrets."""
+    waiting.options[session] = asdict(options)
+    secret_args = mask(list(options.args)) != list(options.args)
+    stored = mask(asdict(replace(options, args=()) if secret_args else options))
+    return QueueEntry(owner=waiting.id, order=time.time_ns() // 1000, options=stored, secret_args=secret_args)
+
+
+def _existing(repo: Repository, tasks: Sequence[Task], group: str | None) -> dict[int, Record]:
+    """The session that each task already has. One that was removed counts if a batch ran it."""
+    records, problems = load_all(repo)
+    by_key = {
+        r.queue.key: r for r in records if r.queue and r.group == group and (r.run or r.state != "removed")
+    }
+    by_name = {record.id: record for record in records if record.state != "removed"}
+    found = {}
+    for n, task in enumerate(tasks):
+        if task.name in problems:
+            raise problems[task.name]
+        if record := by_name.get(task.name or "") or (task.key and by_key.get(task.key)):
+            if task.key and record.group != group:
+                message = f"{task.source}: the name {task.name} is taken by a session outside this group"
+                raise InputError("name_taken", message, "give the task another name")
+            found[n] = record
+    return found
+
+
+def _checker(
+    repo: Repository, names: set[str], notices: list[str], consent: Consent, progress: Progress
+) -> Callable[[Task], tuple[Task, StartingPoint, dict[str, Any]]]:
+    """A function that refuses a task, or fills in its defaults. What tasks share is looked at once."""
+    config = load_config(repo)
+    find_point = cache(lambda new: start.agreed_starting_point(repo, new, consent, progress))
+    find_issue = cache(lambda typed: start.read_issue(repo, typed, progress))
+    with_driver = cache(lambda options: start.with_driver(config, options, notices))
+    check_run = cache(lambda options: start.check_run(repo, config, options, "new", notices))
+    find = cache(lambda typed: typed if typed in names else find_session(repo, typed))
+
+    def check(task: Task) -> tuple[Task, StartingPoint, dict[str, Any]]:
+        if task.name is not None:
+            validate_id(task.name)
+        quoted, issue = find_issue(task.new.issue)
+        prompt = "\n\n".join(filter(None, (quoted, task.options.prompt))) or None
+        options = with_driver(replace(task.options, prompt=None, detach=True))
+        check_run(replace(options, prompt=prompt and "a prompt"))
+        new, after = task.new, [find(typed) for typed in task.after]
+        if new.from_ is None:
+            point = find_point(new)
+            notices.extend(point.notices)
+        else:  # only a stand-in: the parent's work is read when the child's turn comes
+            require_one_start(new)
+            parent = find(new.from_)
+            point = replace(find_point(NewOptions(branch=new.branch)), parent=parent, dir=new.dir)
+            if parent in names or is_at_work(repo, parent) or not load(repo, parent).has_worktree:
+                after.append(parent)
+        task = replace(task, options=replace(options, prompt=prompt), after=tuple(dict.fromkeys(after)))
+        return task, point, issue
+
+    return check
+
+
+def is_at_work(repo: Repository, session: str) -> bool:
+    """Whether what starts from its work has to wait for it."""
+    return load(repo, session).state in ("queued", "creating", *LIVE_STATES)
+
+
+def _with_source(task: Task, step: Callable[[], T]) -> T:
+    try:
+        return step()
+    except HarnessError as error:
+        error.message = f"{task.source}: {error.message}" if task.source else error.message
+        raise
+
+
+def _refuse_cycles(records: Sequence[Record]) -> None:
+    waits = {record.id: record.queue.after for record in records if record.queue and not record.run}
+    try:
+        TopologicalSorter(waits).prepare()
+    except CycleError as error:
+        cycle = " waits for ".join(reversed(error.args[1]))
+        raise InputError("invalid_input", f"these could never start: {cycle}", "drop one `after`") from None
