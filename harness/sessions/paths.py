@@ -65,6 +65,16 @@ def kept_rules(repo: Repository, session: str | None) -> Path:
     return repo.private(session) / "rules.json" if session else repo.state / ".rules.json"
 
 
+def proposed_memories(repo: Repository) -> Path:
+    """A folder with one file for each note that waits for the human. A note outlasts its session."""
+    return repo.state / ".memories"
+
+
+def trusted_toolkits(repo: Repository) -> Path:
+    """The files of the team's toolkits, as the human last accepted them."""
+    return repo.state / ".trusted-toolkits.json"
+
+
 def approval_path(repo: Repository, session: str, folder: Literal["asked", "decided"], id: str) -> Path:
     return repo.private(session) / "approvals" / folder / f"{id}.json"
 
@@ -235,6 +245,11 @@ def approval_action_lock(repo: Repository, session: str, id: str) -> Path:
 def kept_rules_lock(repo: Repository) -> Path:
     """Held while any file of kept rules is read, changed and replaced."""
     return repo.state / ".rules.lock"
+
+
+def memory_lock(repo: Repository) -> Path:
+    """Held while the kept notes are read, changed and replaced."""
+    return repo.state / ".memory.lock"
 
 
 def checkpoints_lock(repo: Repository, session: str) -> Path:
