@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,8 @@ class Intent:
     """`Translator.memory`, as this driver's previous run in the session left it."""
     args: tuple[str, ...] = ()
     """Arguments from the human, to pass on unchanged."""
+    max_cost_usd: float | None = None
+    """What this process may still spend, for an agent that can stop itself sooner than it reports."""
     sandboxed: bool = False
     strict: bool = False
     """The sandbox is the strict one, where the agent has only what `Driver.needs` asks for."""
@@ -216,6 +218,10 @@ class Driver(ABC):
     """True when a headless run prints text for people, which is then shown as it comes."""
     needs_prompt: bool = True
     """Whether a headless run is pointless without a prompt."""
+    reports: Collection[str] = ("cost", "tokens")
+    """What it tells of its spending, unless its output is plain. A budget of anything else is refused."""
+    prices_each_reply: bool = False
+    """True when a cost comes with each report of tokens. One without then shows that no cost will come."""
     applies_rules: bool = False
     """True when each command and edit waits for the hook command, and is described in `Hook.call`."""
     takes_instructions: bool = False

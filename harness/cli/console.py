@@ -40,6 +40,14 @@ class Console:
                 self._line(sys.stderr, (f"  request {id} was {decision}", "dim"))
             case "note", {"message": message}:
                 self._line(sys.stderr, ("note: ", "cyan"), message)
+            case "state.changed", {"state": "checking"}:
+                self._line(sys.stderr, ("→ running the check", "dim"))
+            case "round.finished", {"round": number, "ok": True}:
+                self._line(sys.stderr, (f"  round {number}: the check passed", "green"))
+            case "round.finished", {"round": number, "command": command, "output": text}:
+                self._line(sys.stderr, (f"  round {number}: {summary(command)} failed", "yellow"))
+                for line in text.splitlines()[-5:]:
+                    self._line(sys.stderr, (f"    {summary(line)}", "dim"))
             case "run.finished", _:
                 self._end_line()
 

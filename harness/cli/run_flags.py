@@ -54,6 +54,29 @@ class RunFlags:
         str | None,
         typer.Option("--timeout", metavar="DUR", help="Fail the run after this long, such as 30m."),
     ] = None
+    until_check: Annotated[
+        bool | None,
+        typer.Option(
+            "--until-check/--no-until-check",
+            show_default=False,
+            help="Run the check when the agent ends, and send it each failure until the check passes.",
+        ),
+    ] = None
+    max_rounds: Annotated[
+        int | None,
+        typer.Option("--max-rounds", metavar="N", min=1, help="Fail after N rounds of that; by default 5."),
+    ] = None
+    max_time: Annotated[
+        str | None,
+        typer.Option("--max-time", metavar="DUR", help="The session's budget of time, over all its runs."),
+    ] = None
+    max_cost: Annotated[
+        str | None, typer.Option("--max-cost", metavar="USD", help="Its budget of cost, such as 2.50.")
+    ] = None
+    max_tokens: Annotated[
+        str | None,
+        typer.Option("--max-tokens", metavar="N", help="Its budget of tokens, in and out, such as 500k."),
+    ] = None
     sandbox: Annotated[
         Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
     ] = None
@@ -93,6 +116,7 @@ def with_run_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def run_options(context: typer.Context, flags: RunFlags) -> "RunOptions":
+    from harness.runs.budget import parse_budget
     from harness.runs.spec import RunOptions
 
     args = _after_dashes(context)
@@ -112,12 +136,18 @@ def run_options(context: typer.Context, flags: RunFlags) -> "RunOptions":
     }
     if flags.headless is False and not (flags.detach or (has_keyboard() and _has_screen(flags))):
         raise InputError("usage", "an interactive run needs a terminal", "add --detach, and attach later")
+    if flags.max_rounds and not flags.until_check:
+        raise InputError("usage", "--max-rounds limits the rounds of --until-check", "add --until-check")
+    for measure in ("time", "cost", "tokens"):
+        values[f"max_{measure}"] = parse_budget(measure, values[f"max_{measure}"])
     values["timeout"] = None if flags.timeout is None else parse_duration(flags.timeout)
     del values["headless"], values["prompt_file"], values["json"]
     return RunOptions(**values)
 
 
 def _is_interactive(flags: RunFlags) -> bool:
+    if flags.headless is None and flags.until_check:
+        return False
     return has_keyboard() and _has_screen(flags) if flags.headless is None else not flags.headless
 
 

@@ -64,8 +64,19 @@ def supervise_here(
 
         return prompt_after_loss(repo, spec.session, prompt)
 
+    check = None
+    if spec.until_check:
+        from harness.workflows.rounds import round_check
+
+        check = round_check(repo, spec)
     outcome = supervise(
-        repo, spec, serve_run, frontend, handover_prompt=handover_prompt, socket_folder=socket_folder
+        repo,
+        spec,
+        serve_run,
+        frontend,
+        handover_prompt=handover_prompt,
+        check=check,
+        socket_folder=socket_folder,
     )
     if outcome.bug:  # raised only now that the run is closed
         raise outcome.bug

@@ -48,6 +48,7 @@ ErrorKind = Literal[
     "newer_format",  # A newer gz-ia wrote the session's record
     "worktree_missing",  # The session's worktree is gone, or has lost its files
     "not_our_worktree",  # The folder is no longer the worktree that the session made
+    "budget_spent",  # The session has used up its budget of time, cost or tokens
     "cannot_snapshot",  # The worktree holds files that a snapshot cannot take
     "cannot_run",  # `exec` could not start the program
     "session_live",  # This cannot be done while the session's agent runs

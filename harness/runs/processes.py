@@ -65,6 +65,11 @@ def marker_descriptor(place: str) -> Iterator[int]:
         os.close(_MARKER_DESCRIPTOR)
 
 
+def check_marker(run: str) -> str:
+    """What marks the processes of a run's check, which are ended apart from its agent's."""
+    return f"{run}-check"
+
+
 def descendants() -> set[Member]:
     return _with_descendants({psutil.Process()}, _identify(psutil.pids()))
 

@@ -71,7 +71,8 @@ def _kill_leftovers(repo: Repository, record: Record, run: Run) -> None:
         time.sleep(0.02)
     # A copy of a repository has the record but not the lock, and the original's run is not ours to end.
     if run.place and not control.is_listening(folder := Path(run.place)):
-        processes.kill_all(lambda: processes.marked(folder.name))
+        check = processes.check_marker(folder.name)
+        processes.kill_all(lambda: processes.marked(folder.name) | processes.marked(check))
         remove_run_files(repo, record.id, folder)
 
 

@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 
 from drivers import Intent
 from harness.core.model import Mode, Sandbox
+from harness.core.secrets import WRITE_TOKEN
 from harness.sessions.schema import Record
 
-WRITE_TOKEN = "GZ_IA_GITHUB_WRITE_TOKEN"
-
-REMEMBERED = ("driver", "mode", "model", "sandbox", "toolkits")
+REMEMBERED = (
+    *("driver", "mode", "model", "sandbox", "toolkits"),
+    *("until_check", "max_rounds", "max_time", "max_cost", "max_tokens"),
+)
 """The options that later runs keep unless they are given again. `Record` has a field for each."""
 
 
@@ -33,6 +35,12 @@ class RunOptions:
     allow: tuple[str, ...] = ()
     """Approval rules to add to those kept for the session."""
     toolkits: tuple[str, ...] = ()
+    until_check: bool | None = None
+    max_rounds: int | None = None
+    max_time: float | None = None
+    """Seconds. For each of the three budgets, 0 lifts it."""
+    max_cost: float | None = None
+    max_tokens: int | None = None
     fresh: bool = False
     args: tuple[str, ...] = ()
 

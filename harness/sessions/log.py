@@ -111,4 +111,6 @@ def apply_closing(record: Record, ts: str, data: dict[str, Any]) -> None:
     assert record.run
     record.state, record.stage, record.activity = data["state"], "FINISH", None
     record.run.finished, record.run.exit_code, record.run.reason = ts, data["exit_code"], data["reason"]
+    if data["state"] == "lost":  # its last reports may have gone with its supervisor
+        record.totals.unreported = ["cost", "tokens"]
     record.totals.duration_s = round((record.totals.duration_s or 0) + data["duration_s"], 3)

@@ -85,6 +85,8 @@ class Session(Model):
     sandbox: Literal["repo", "off"] | None
     """What applied to the latest run; None before the first."""
     cost_usd: float | None
+    rounds: int = 0
+    """How often `--until-check` has checked its work, over all runs."""
     changes: Changes = Changes.model_construct(files=0, added=0, deleted=0)
     snapshot: str | None = None
     ahead: int | None = None
@@ -183,6 +185,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         run=RunView.model_validate(run, from_attributes=True) if run else None,
         sandbox=run.sandbox if run else None,
         cost_usd=record.totals.cost_usd,
+        rounds=record.totals.rounds,
         warnings=list(record.leaks),
     )
     session.after = record.queue.after if record.queue else []

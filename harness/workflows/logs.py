@@ -72,6 +72,8 @@ def summarise_event(event: Event) -> str:
             words = [data.get("n"), data.get("reason")]
         case "check":
             words = ["passed" if data.get("ok") else "failed:", data.get("failed")]
+        case "round.finished":
+            words = [data.get("round"), "passed" if data.get("ok") else "failed:", data.get("command")]
         case "sync":
             conflicts = data.get("conflicts") or ()
             words = [

@@ -14,9 +14,11 @@ from harness.github.reads import find_issue, locate, read_issue
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.diff import DiffFormat, diff_session
+from harness.runs.feedback import with_failed_check
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
 from harness.sessions.schema import Record
+from harness.worktrees.snapshots import capture
 
 _MOST_FILES = 200
 _GO_ON = "Your last run was cut short. Carry on with the task."
@@ -26,6 +28,18 @@ _WAIT = "Change nothing yet. Say in a line that you are ready, and wait for the 
 
 def prompt_for(repo: Repository, record: Record, driver: Driver, options: RunOptions) -> str | None:
     """The human's prompt, after whatever this agent has not yet been told."""
+    prompt = _with_messages(repo, record, driver, options)
+    failed = record.checked and record.checked.failed
+    if not (record.checked and failed) or (options.interactive and not driver.needs_prompt):
+        return prompt
+    if capture(repo, record).snapshot.tree != record.checked.snapshot:  # it may be mended by now
+        return prompt
+    if prompt == _GO_ON:
+        prompt = None
+    return with_failed_check(prompt or (record.task if driver.plain_output else None), failed)
+
+
+def _with_messages(repo: Repository, record: Record, driver: Driver, options: RunOptions) -> str | None:
     queued = record.queued_messages if driver.needs_prompt else []
     if options.prompt:
         return _with_context(repo, record, driver, options, "\n\n".join([*queued, options.prompt]))

@@ -12,6 +12,7 @@ from harness.core.model import Mode, Sandbox
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.rules.syntax import parse_rule
+from harness.runs.budget import require_budget
 from harness.runs.catalog import driver_refusals, find_driver, first_installed, require_installed
 from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunOptions, RunSpec, without_write_token
@@ -19,6 +20,7 @@ from harness.sessions import rules
 from harness.sessions.ids import validate_group, validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
+from harness.sessions.schema import Totals
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_queued, create_session, finish_setup
 from harness.workflows.run_toolkits import choose_toolkits, require_takes_toolkits
@@ -120,6 +122,8 @@ def check_run(
 def _check_for_later(repo: Repository, config: Config, options: RunOptions) -> None:
     assert options.driver and options.mode
     driver = find_driver(config, options.driver)
+    require_budget(options, driver, Totals())
+    _require_rounds_possible(config, options)
     if options.sandbox == "repo" or options.mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, options.mode, options.sandbox)
     if options.toolkits:
@@ -185,6 +189,8 @@ def prepare_run(
     driver = find_driver(config, options.driver or record.driver)
     _require_usable(driver, options.mode or record.mode)
     require_takes_toolkits(driver, options.toolkits)
+    if options.until_check is None and (options.interactive or (options.mode or record.mode) == "readonly"):
+        options = replace(options, until_check=False)
     options = replace(options, driver=driver.name).with_defaults_from(record)
     options = replace(options, prompt=prompt_for(repo, record, driver, options))
     spec = _checked_spec(repo, config, driver, session, options, notices, resuming=True)
@@ -220,6 +226,26 @@ def _require_valid_rules(options: RunOptions) -> None:
         parse_rule(rule)
 
 
+def _require_rounds_possible(config: Config, options: RunOptions) -> None:
+    if not options.until_check:
+        return
+    from harness.review.check import require_check
+
+    require_check(config)
+    if options.interactive:
+        raise InputError(
+            "usage",
+            "--until-check starts the agent again by itself, so it must be headless",
+            "add --headless",
+        )
+    if options.mode == "readonly":
+        raise InputError(
+            "usage",
+            "a readonly agent cannot mend what the check finds",
+            "choose another --mode, or leave out --until-check",
+        )
+
+
 def _require_usable(driver: Driver, mode: Mode) -> None:
     require_installed(driver)
     if mode not in driver.modes:
@@ -243,6 +269,8 @@ def _checked_spec(
 ) -> RunSpec:
     """Refuse a run that cannot start. `options` has its driver, mode and whole prompt by now."""
     assert options.mode
+    require_budget(options, driver, load(repo, session).totals if resuming else Totals())
+    _require_rounds_possible(config, options)
     if not options.interactive and driver.needs_prompt and not options.prompt:
         raise InputError(
             "usage",
@@ -255,7 +283,10 @@ def _checked_spec(
         require_tmux()
     effects = {entry.effect for entry in rules.in_force(repo, config, session if resuming else None)}
     allowing = driver.applies_rules and bool(options.allow or "allow" in effects)
-    sandbox, notice = _choose_sandbox(config, driver, options.mode, options.sandbox, allowing=allowing)
+    asked = options.sandbox
+    if options.until_check and (asked or config.sandbox) == "auto":
+        asked = "repo"  # the check runs the agent's code, with nobody asked
+    sandbox, notice = _choose_sandbox(config, driver, options.mode, asked, allowing=allowing)
     spec = RunSpec(session=session, effective_sandbox=sandbox, **vars(options))
     toolkits = choose_toolkits(repo, config, driver, options.toolkits, notices)
     spec = replace(spec, effective_toolkits=tuple(toolkit.name for toolkit in toolkits))

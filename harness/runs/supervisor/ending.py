@@ -51,9 +51,9 @@ class Ending:
     def fail(self, reason: str) -> None:
         self._end("failed", reason)
 
-    def time_out(self, seconds: float) -> None:
+    def time_out(self, reason: str) -> None:
         if not self._agent_exited:
-            self.fail(f"it timed out after {seconds:g} s")
+            self.fail(reason)
 
     def abort(self, reason: str) -> None:
         """Fail the run, and kill the agent before it can act again."""

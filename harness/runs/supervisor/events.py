@@ -131,9 +131,9 @@ class EventHandler:
             case events.TurnFinished():
                 self._turn_finished()
             case events.Usage():
-                self._recorder.publish("usage", **vars(event))
                 for name, amount in vars(event).items():
                     self._add(name, amount)
+                self._recorder.publish("usage", **vars(event))
             case events.Note(text):
                 recorder.note(text)
                 record.activity = summary(text)

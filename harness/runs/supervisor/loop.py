@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from drivers import Call, Driver
 from harness.core.errors import HarnessError
@@ -13,6 +13,7 @@ from harness.core.model import Mode
 from harness.isolation.run import Isolation
 from harness.project.config import Config
 from harness.runs.approval_rules import ApprovalRules
+from harness.runs.feedback import with_failed_check
 from harness.runs.mode import require_switchable
 from harness.runs.spec import RunSpec
 from harness.runs.supervisor.approvals import Inbox
@@ -24,14 +25,18 @@ from harness.runs.supervisor.process import WatchedAgent
 from harness.runs.supervisor.queue import MessageQueue
 from harness.runs.supervisor.recorder import Recorder
 from harness.runs.supervisor.sockets import agent_server, control_server, listening
+from harness.runs.supervisor.spending import Spending
 from harness.runs.tool_host import Answer, ServeRun
 from harness.sessions.records import editing
-from harness.sessions.schema import Record
+from harness.sessions.schema import CommandResult, Record
 from harness.sessions.socket_folder import AGENT_SOCKET, CONTROL_SOCKET
+
+if TYPE_CHECKING:
+    from harness.runs.supervisor.rounds import CheckRound, Rounds
 
 
 class RunLoop:
-    """Runs the agent, and again for queued messages or a lost conversation. It is the tools' `RunHost`."""
+    """Runs the agent, and again for messages, rounds or a lost conversation. It is the tools' `RunHost`."""
 
     def __init__(
         self,
@@ -44,6 +49,7 @@ class RunLoop:
         ending: Ending,
         frontend: Frontend,
         handover_prompt: Callable[[str | None], str],
+        check: "CheckRound | None",
     ) -> None:
         self.repo, self.session, self.mode, self.bus = recorder.repo, spec.session, spec.mode, recorder.bus
         self._spec, self._driver, self._worktree, self._socket_folder = spec, driver, worktree, socket_folder
@@ -54,6 +60,13 @@ class RunLoop:
         self._undelivered: Iterable[str] = ()
         self._queue = MessageQueue(recorder, spec.prompt)
         self._last_turn_over = False
+        self._first_prompt = spec.prompt
+        self._spending = Spending(spec, driver, recorder, ending)
+        self._rounds: Rounds | None = None
+        if check:
+            from harness.runs.supervisor import rounds
+
+            self._rounds = rounds.Rounds(spec, check, socket_folder, recorder, ending)
 
     async def ending(self) -> None:
         ended = asyncio.Event()
@@ -133,22 +146,32 @@ class RunLoop:
         while not self._ending.cause:
             agent = self._agent
             await agent.run()
-            lost, ended_well = agent.lost_conversation(), agent.outcome().state == "finished"
-            # No `await` may come between looking at the queue and closing it.
-            if not lost and not (ended_well and self._queue.waiting and not background.failure):
-                self._last_turn_over = True
-                self._ending.agent_exited()
+            worked = agent.events.has_acted or self._driver.plain_output
+            self._spending.agent_exited(worked=worked, ended_well=agent.outcome().state == "finished")
+            lost, failed = agent.lost_conversation(), None
+            if not lost:
+                self._close_unless(self._queue.waiting or self._rounds, background)
             await agent.settle()
+            if not (lost or self._last_turn_over):
+                self._recorder.save()
+                if self._queue.waiting or not self._rounds or self._ending.cause:
+                    await background.checkpoint("turn")
+                else:
+                    failed = await self._rounds.check()
+                self._close_unless(self._queue.waiting or failed, background)
             if self._last_turn_over:
                 await agent.log_what_is_left()
                 return agent.outcome()
-            if not lost:
-                self._recorder.save()
-                await background.checkpoint("turn")
-            record = await (self._hand_over() if lost else self._take_messages())
+            record = await (self._hand_over() if lost else self._next_turn(failed))
             self._undelivered = agent.sender.queue if agent.sender else ()
             self._prepare(record, isolation, background)
         return RunOutcome(*self._ending.cause)
+
+    def _close_unless(self, more_to_do: object, background: BackgroundWork) -> None:
+        """No `await` may come between looking at the queue and this, which closes it."""
+        if not more_to_do or background.failure or self._agent.outcome().state != "finished":
+            self._last_turn_over = True
+            self._ending.agent_exited()
 
     async def _hand_over(self) -> Record:
         """Start again with a handover. The record keeps the old conversation until a new one begins."""
@@ -162,8 +185,12 @@ class RunLoop:
         )
         return self._recorder.record.model_copy(update={"conversations": {}, "driver_memory": {}})
 
-    async def _take_messages(self) -> Record:
+    async def _next_turn(self, failed: CommandResult | None) -> Record:
         record, prompt = self._recorder.record, self._queue.take_prompt()
+        self._recorder.set_state(checking=False)
+        if failed:
+            told = self._first_prompt if self._driver.plain_output else None  # it remembers nothing
+            prompt = "\n\n".join(filter(None, [with_failed_check(told, failed), prompt]))
         if self._spec.driver not in record.conversations and not self._driver.plain_output:
             prompt = await asyncio.to_thread(self._handover_prompt, prompt)
         self._spec = replace(self._spec, prompt=prompt)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.core.files import locked
 from harness.project.config import load_config
@@ -25,6 +26,9 @@ from harness.sessions.records import load_present
 from harness.sessions.socket_folder import make_socket_folder, remove_run_files, remove_socket_folder
 from harness.worktrees.locate import open_worktree
 
+if TYPE_CHECKING:
+    from harness.runs.supervisor.rounds import CheckRound
+
 
 def supervise(
     repo: Repository,
@@ -33,11 +37,13 @@ def supervise(
     frontend: Frontend,
     *,
     handover_prompt: Callable[[str | None], str],
+    check: "CheckRound | None",
     socket_folder: Path | None = None,
 ) -> RunOutcome:
     """Run the agent to its end, in the main thread. Only a detached run passes a `socket_folder`.
 
     `handover_prompt` turns a prompt into one for an agent that has lost its conversation.
+    `check` is for a run that goes on until the check passes.
     An error is raised only if no run began, or if its end could not be logged.
     """
     session = spec.session
@@ -65,7 +71,16 @@ def supervise(
             recorder.begin(spec, socket_folder, detached=detached, queues_messages=queues_messages)
             starting.close()
             run_loop = RunLoop(
-                spec, config, driver, worktree, socket_folder, recorder, ending, frontend, handover_prompt
+                spec,
+                config,
+                driver,
+                worktree,
+                socket_folder,
+                recorder,
+                ending,
+                frontend,
+                handover_prompt,
+                check,
             )
             outcome = await _run_to_end(run_loop, serve_run, ending, spec.timeout)
             remove_run_files(repo, session, socket_folder)
@@ -80,7 +95,7 @@ async def _run_to_end(
     run_loop: RunLoop, serve_run: ServeRun, ending: Ending, timeout: float | None
 ) -> RunOutcome:
     if timeout:
-        asyncio.get_running_loop().call_later(timeout, ending.time_out, timeout)
+        asyncio.get_running_loop().call_later(timeout, ending.time_out, f"it timed out after {timeout:g} s")
     try:
         return await run_loop.run(serve_run)
     except Exception as error:

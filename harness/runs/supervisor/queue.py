@@ -22,7 +22,7 @@ class MessageQueue:
     def take_prompt(self) -> str:
         """Everything that waits, as the prompt of one turn."""
         texts, self.waiting = self.waiting, []
-        self._in_prompt = self._recorder.record.queued_messages[-len(texts) :]
+        self._in_prompt = self._recorder.record.queued_messages[-len(texts) :] if texts else []
         return "\n\n".join(texts)
 
     def prompt_arrived(self) -> None:

@@ -25,7 +25,7 @@ _MOST_ITEMS = 100
 _DEEPEST = 12
 _LOGGED = (
     *("run.started", "run.finished", "message", "tool.started", "tool.finished", "tool.health"),
-    *("approval.requested", "approval.decided", "turn.finished", "usage", "note", "leak"),
+    *("approval.requested", "approval.decided", "turn.finished", "usage", "note", "leak", "round.finished"),
 )
 # What a run changes in the record as it goes. Other commands change the rest meanwhile.
 _RUN_FIELDS = (
@@ -49,7 +49,7 @@ class Recorder:
         self.repo, self.record, self.bus = repo, record, EventBus()
         self.stage: Stage = "READ"
         self._on_write_error = on_write_error
-        self._idle = self._asking = self._closed = False
+        self._idle = self._asking = self._checking = self._closed = False
         self._saved = ""
         self._began = time.monotonic()
         for topic in _LOGGED:
@@ -90,10 +90,14 @@ class Recorder:
             self.stage = self.record.stage = "PENDING"
             self.save()  # other commands log at the stage that the record shows
 
-    def set_state(self, *, idle: bool | None = None, asking: bool | None = None) -> None:
+    def set_state(
+        self, *, idle: bool | None = None, asking: bool | None = None, checking: bool | None = None
+    ) -> None:
         self._idle = self._idle if idle is None else idle
         self._asking = self._asking if asking is None else asking
-        state: State = "needs_approval" if self._asking else "idle" if self._idle else "running"
+        self._checking = self._checking if checking is None else checking
+        working: State = "checking" if self._checking else "running"
+        state: State = "needs_approval" if self._asking else "idle" if self._idle else working
         if state != self.record.state:
             self.record.state = state
             self.save()
