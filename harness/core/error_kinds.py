@@ -82,6 +82,8 @@ ErrorKind = Literal[
     "conflict",  # A merge conflicts, or conflicts are still unresolved
     "unknown_path",  # The path matches nothing in the session or its changes
     "unknown_checkpoint",  # The session has no checkpoint with that number
+    "unknown_hunk",  # The last `diff --hunks` had no hunk with that number
+    "stale_hunks",  # The files have changed so that the numbered hunks no longer fit them
     "not_reviewed",  # The reviewed version was asked for, and there is none
     "changed_since_review",  # The session has changed since you read its diff
     "parent_not_landed",  # The session builds on work of another that has not landed

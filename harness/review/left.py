@@ -9,6 +9,7 @@ from harness.git.trees import FileChange, tree_of
 from harness.project.repository import Repository
 from harness.review.baseline import landing_baseline, review_start
 from harness.review.pending import unlanded_paths, with_staged
+from harness.sessions.paths import left_cache
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture, scratch_objects
@@ -48,7 +49,7 @@ def remembered_left(repo: Repository, record: Record, tree: str) -> list[FileCha
     """The same, for `list`, which knows the session's `tree`. It is worked out once for each state."""
     if all(landing.undone for landing in record.landings):
         return None
-    cache = repo.private(record.id) / "left.json"
+    cache = left_cache(repo, record.id)
     with scratch_objects(repo) as repo:
         tip = landing_tip(repo, record)
         key = [tree, record.base.commit, tip, *(f"{x.holder} {x.undone}" for x in record.landings)]

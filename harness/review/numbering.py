@@ -19,6 +19,7 @@ from harness.review.baseline import landing_baseline
 from harness.review.diff import Diff, DiffFormat, compare_trees, last_seen, mark_reviewed
 from harness.review.hunks import Hunk, Place, apply_hunks, split_hunks
 from harness.review.left import landing_tip
+from harness.sessions.paths import numbered_hunks
 from harness.sessions.records import load_present
 from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.snapshots import capture, keep, scratch_objects
@@ -49,7 +50,7 @@ class ChosenHunks(NamedTuple):
     def applied_to(self, git: Git, tree: str, *, reverse: bool = False) -> str:
         if (merge := self.merged_into(git, tree, reverse=reverse)).conflicts:
             raise HarnessError(
-                "invalid_input",
+                "stale_hunks",
                 listing("those hunks no longer fit these files, so nothing was changed:", merge.conflicts),
                 f"number them again: gz-ia session diff {self.numbering.session} --hunks",
                 files=list(merge.conflicts),
@@ -81,8 +82,8 @@ def diff_hunks(
             hunk.patch = _patch(repo, record, numbering, hunk, format)
     diff.warnings, diff.since_review = [*captured.warnings, *diff.warnings], seen is not None
     if remember and not repo.calling_agent:
-        keep(repo, session, "hunks", snapshot, old)  # type: ignore[arg-type]
-        write_atomically((repo.private(session) / "hunks.json"), json.dumps(numbering.model_dump()))
+        keep(repo, session, "hunks", snapshot, old)
+        write_atomically(numbered_hunks(repo, session), json.dumps(numbering.model_dump()))
         if format.is_whole:
             mark_reviewed(repo, session, snapshot)
     return HunkDiff(**dict(diff), hunks=hunks, numbering=numbering)
@@ -105,13 +106,15 @@ def choose_hunks(repo: Repository, session: str, numbers: Sequence[int]) -> Chos
         return None
     hint = f"number them: gz-ia session diff {session} --hunks"
     try:
-        numbering = Numbering(
-            **json.loads((repo.private(session) / "hunks.json").read_bytes()) | {"session": session}
-        )
+        numbering = Numbering(**json.loads(numbered_hunks(repo, session).read_bytes()) | {"session": session})
     except (FileNotFoundError, ValueError, TypeError) as error:
-        raise InputError("not_found", f"the hunks of session {session} have no numbers yet", hint) from error
+        raise InputError(
+            "unknown_hunk", f"the hunks of session {session} have no numbers yet", hint
+        ) from error
     count = len(numbering.places)
     if unknown := [n for n in numbers if not 1 <= n <= count]:
         had = f"1 to {count}" if count else "none"
-        raise InputError("not_found", f"there is no hunk {unknown[0]}; the last diff --hunks had {had}", hint)
+        raise InputError(
+            "unknown_hunk", f"there is no hunk {unknown[0]}; the last diff --hunks had {had}", hint
+        )
     return ChosenHunks(numbering, sorted(set(numbers)))

@@ -46,7 +46,7 @@ def worktree_path(repo: Repository, record: "Record") -> Path:
 
 
 def rewrite_journal(repo: Repository, session: str) -> Path:
-    """Exists while a sync or a rewind is replacing the files. Other commands then refuse the session."""
+    """Exists while a sync, rewind or discard replaces the files. Other commands then refuse the session."""
     return repo.private(session) / "rewrite.json"
 
 
@@ -106,6 +106,15 @@ def pending_cache(repo: Repository, session: str) -> Path:
     return repo.private(session) / "pending.json"
 
 
+def left_cache(repo: Repository, session: str) -> Path:
+    return repo.private(session) / "left.json"
+
+
+def numbered_hunks(repo: Repository, session: str) -> Path:
+    """What the numbers of the last `diff --hunks` stand for."""
+    return repo.private(session) / "hunks.json"
+
+
 def supervisor_log(repo: Repository, session: str) -> Path:
     """A detached supervisor's stderr."""
     return repo.private(session) / "supervisor.log"
@@ -147,9 +156,10 @@ RefKind = Literal[
     "setup",  # the trees before and after `setup`
     "inherited",  # one item for each commit that holds an ancestor's work
     "reviewed",
+    "hunks",  # the two sides of the last `diff --hunks`
     "checkpoints",  # one item for each, by number
     "landings",  # one item for each get, and one for its revert
-    "rewrite",  # what the session held before the latest sync or rewind
+    "rewrite",  # what the session held before the latest sync, rewind or discard
     "removed",
     "pull",  # the head of the pull request that the session builds on, as last fetched
     "pushed",  # the commit that `session pr` last pushed

@@ -12,6 +12,7 @@ from harness.git.trees import internal_commit, tree_of
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.get import GetResult
+from harness.review.hints import workable_hints
 from harness.review.pending import unlanded_paths
 from harness.sessions.log import log_event
 from harness.sessions.paths import kept_ignored_files, ref_name, work_lock, worktree_path
@@ -164,7 +165,8 @@ def require_removable(repo: Repository, record: Record, *, even_in_use: bool = F
     # Processes first: one that ended after we listed the files could have written one that we missed.
     in_use = None if even_in_use else in_use_error(repo, record)
     try:
-        plan = require_nothing_to_lose(repo, record)
+        with workable_hints(repo):
+            plan = require_nothing_to_lose(repo, record)
     except HarnessError as error:
         if in_use:  # --force overrides both, so name both
             error.message += f"\n{in_use.message}"
@@ -203,6 +205,7 @@ def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: 
             "unlanded_work",
             listing(heading, unlanded) + (f"\n{lost}" if plan.not_kept else ""),
             f"land the work: gz-ia session get {session}",
+            f"or drop it: gz-ia session discard {session}",
             f"or remove it anyway (restore brings the work back): {force}",
             files=unlanded,
         )

@@ -1,11 +1,12 @@
 """Random histories against a model in which every line has one owner.
 
-The human and two sessions each own one line of the shared files, and one file. So every merge has one right
+The human and two sessions each own some lines of the shared files, and one file. So every merge has one right
 answer: any conflict is false, and a step may change no line but those that it is meant to bring.
 """
 
 import itertools
 import random
+import re
 
 import pytest
 
@@ -13,28 +14,35 @@ pytestmark = pytest.mark.slow
 
 HUMAN, SESSIONS = "human", ("s", "t")
 OWNERS = (HUMAN, *SESSIONS)
-SHARED = ("a.txt", "b.txt")
+SHARED = ("a.txt", "a.txt end", "b.txt")  # two places in one file make two hunks
 STEPS = 60
 
 
-def files_of(owner):
+def places_of(owner):
     return (*SHARED, f"{owner}/own.txt")
 
 
+def file_of(place):
+    return place.split()[0]
+
+
 def render(lines):
-    """The files, given a value for each (owner, file). An owner's own file is absent at 0."""
+    """The files, given a value for each (owner, place). An owner's own file is absent at 0."""
     gap = "".join(f"fixed {n}\n" for n in range(6))
-    files = {name: gap.join(f"{owner} {lines[owner, name]}\n" for owner in OWNERS) for name in SHARED}
-    own = ((owner, files_of(owner)[-1]) for owner in OWNERS)
-    return files | {name: f"{owner} {lines[owner, name]}\n" for owner, name in own if lines[owner, name]}
+    own = [(owner, places_of(owner)[-1]) for owner in OWNERS]
+    files = {}
+    for owner, place in [*((o, place) for place in SHARED for o in OWNERS), *filter(lines.get, own)]:
+        files.setdefault(file_of(place), []).append(f"{owner} {lines[owner, place]} in {place}\n")
+    return {name: gap.join(texts) for name, texts in files.items()}
 
 
 def on_disk(checkout):
-    names = {name for owner in OWNERS for name in files_of(owner)}
+    names = {file_of(place) for owner in OWNERS for place in places_of(owner)}
     return {name: checkout.read(name) for name in names if (checkout / name).exists()}
 
 
-def write(checkout, lines, name):
+def write(checkout, lines, place):
+    name = file_of(place)
     if content := render(lines).get(name):
         checkout.write(name, content)
     else:
@@ -42,11 +50,15 @@ def write(checkout, lines, name):
 
 
 def owned(lines, owner, names=None):
-    return {key: value for key, value in lines.items() if key[0] == owner and key[1] in (names or key)}
+    return {
+        key: value
+        for key, value in lines.items()
+        if key[0] == owner and (not names or file_of(key[1]) in names)
+    }
 
 
 def differing(one, other):
-    return sorted({name for owner, name in one if one[owner, name] != other[owner, name]})
+    return sorted({file_of(key[1]) for key in one if one[key] != other[key]})
 
 
 class Session:
@@ -60,7 +72,7 @@ class Session:
 class History:
     def __init__(self, human, seed):
         self.random, self.fresh, self.human = random.Random(seed), itertools.count(1), human
-        self.typed = {(owner, name): 0 for owner in OWNERS for name in files_of(owner)}  # the human's files
+        self.typed = {(owner, name): 0 for owner in OWNERS for name in places_of(owner)}  # the human's files
         human.commit(files=render(self.typed))
         self.commits = [(human.head, dict(self.typed))]  # the branch, oldest first
         self.dropped = []  # branches as they were before a reset
@@ -115,7 +127,7 @@ class History:
         assert (self.human.status, self.human.git("show", ":notes.txt")) == ("AM notes.txt", self.notes)
 
     def agent_edits(self, session):
-        key = (session.name, self.random.choice(files_of(session.name)))
+        key = (session.name, self.random.choice(places_of(session.name)))
         # Going back to a value that it had before is what makes gets look alike.
         values = {0, 1, 2, self.typed[key], next(self.fresh)} - {session.lines[key]}
         session.lines[key] = self.random.choice(sorted(values))
@@ -159,30 +171,57 @@ class History:
         assert changed <= {session.name}
 
     def get(self, session):
-        self.land(session, self.random.choice(["--latest", "--merge", "--no-commit"]))
+        self.land(session, "--latest", *self.random.choice([[], ["--merge"], ["--no-commit"]]))
 
     def get_part(self, session):
         if names := differing(owned(session.lines, session.name), self.typed):
             name = self.random.choice(names)
-            self.land(session, self.random.choice(["--latest", "--no-commit"]), name)
+            flags = ["--latest", f"--path={name}", *["--no-commit"] * self.chance(0.5)]
+            self.land(session, *flags, lines=owned(session.lines, session.name, [name]))
 
-    def land(self, session, flag, *paths):
+    def some_hunks(self, session):
+        """The flags that choose them, and their lines. The hunks must be just what has not landed."""
+        hunks = self.gz("diff", session.name, "--hunks")["hunks"]
+        flags = {}
+        for hunk in hunks:
+            (place,) = set(re.findall(rf"^[-+]{session.name} \d+ in (.*)", hunk["patch"], re.MULTILINE))
+            flags[session.name, place] = f"--hunk={hunk['n']}"
+        left = [key for key, value in owned(session.lines, session.name).items() if value != self.typed[key]]
+        assert sorted(flags) == sorted(left) and len(hunks) == len(left)
+        keys = self.random.sample(left, min(len(left), self.random.choice([1, 1, 2])))
+        return [flags[key] for key in keys], {key: session.lines[key] for key in keys}
+
+    def get_hunks(self, session):
+        flags, lines = self.some_hunks(session)
+        if flags:
+            if self.chance(0.3):
+                self.agent_edits(session)
+            self.land(session, *flags, *["--no-commit"] * self.chance(0.3), lines=lines)
+
+    def discard(self, session):
+        flags, lines = self.some_hunks(session) if self.chance(0.7) else ([], {})
+        going = {key: self.typed[key] for key in lines or owned(session.lines, session.name)}
+        assert self.gz("discard", session.name, "--yes", *flags)["files"] == differing(going, session.lines)
+        self.note_checkpoints(session)
+        session.lines |= going
+
+    def land(self, session, *flags, lines=None):
         before = owned(self.typed, session.name)
-        work = before | owned(session.lines, session.name, paths)
+        work = before | (lines or owned(session.lines, session.name))
         names = differing(work, before)
-        result = self.gz("get", session.name, "--yes", *{flag, "--latest"}, *(f"--path={p}" for p in paths))
+        result = self.gz("get", session.name, "--yes", *flags)
         if error := result.get("error"):
             assert {
                 "would_overwrite": set(names) & set(self.dirty),
                 "staged_work": self.staged(session.name),
-                "foreign_history": flag == "--merge" and self.dropped,
+                "foreign_history": "--merge" in flags and self.dropped,
             }.get(error["kind"]), error
             return
         assert result["results"][0]["files"] == names
         if names:
             session.last_get = (before, work)
             self.typed |= work
-            if flag != "--no-commit":
+            if "--no-commit" not in flags:
                 self.commits.append((self.human.head, self.committed | work))
 
     def undo(self, session):
@@ -223,7 +262,7 @@ class History:
             session.at_removal = None
 
     def human_edits(self):
-        name = self.random.choice(files_of(HUMAN))
+        name = self.random.choice(places_of(HUMAN))
         self.typed[HUMAN, name] = 0 if self.typed[HUMAN, name] and self.chance(0.3) else next(self.fresh)
         print("  ", name, "=", self.typed[HUMAN, name])
         write(self.human, self.typed, name)
@@ -281,9 +320,19 @@ class History:
         self.human.git("gc", "-q", "--prune=now")
 
 
-NEED_A_WORKTREE = ("agent_edits", "checkpoint", "rewind", "sync", "look", "get", "get_part")
+NEED_A_WORKTREE = (
+    "agent_edits",
+    "checkpoint",
+    "rewind",
+    "sync",
+    "look",
+    "get",
+    "get_part",
+    "get_hunks",
+    "discard",
+)
 WEIGHTS = {"agent_edits": 20, "checkpoint": 4, "rewind": 7, "sync": 9, "look": 3}
-WEIGHTS |= {"get": 14, "get_part": 6, "undo": 6, "rm": 2, "restore": 1}
+WEIGHTS |= {"get": 10, "get_part": 4, "get_hunks": 7, "discard": 3, "undo": 6, "rm": 2, "restore": 1}
 WEIGHTS |= {"human_edits": 8, "human_commits": 6, "human_amends": 4, "human_squashes": 2, "human_resets": 5}
 WEIGHTS |= {"human_stages": 1, "human_collects_garbage": 1}
 
