@@ -18,7 +18,7 @@ from harness.review.plan import GetOptions, GetPlan, plan_get
 from harness.review.scratch import scratch_worktree
 from harness.sessions.log import log_event
 from harness.sessions.paths import check_results, worktree_path
-from harness.sessions.records import editing
+from harness.sessions.records import editing, load
 from harness.sessions.schema import Checked, Record, Snapshot, now
 from harness.worktrees.checkout_code import HINTS, find_checkout_code
 from harness.worktrees.environment import command_environment
@@ -87,7 +87,13 @@ def check_sessions(
     """A remembered pass stands unless `again`. A failure is always tried again: it may have been chance."""
     repo.require_human("run the checks")
     require_check(load_config(repo))
-    plan = plan_get(repo, sessions, GetOptions(version="latest"))
+    try:
+        plan = plan_get(repo, sessions, GetOptions(version="latest"))
+    except HarnessError as error:
+        if error.kind != "parent_not_landed" or len(sessions) > 1:
+            raise
+        progress("its parent has not landed, so its files are checked as they are")
+        return check_work(repo, load(repo, sessions[0]), progress, again=again)
     return _check_plan(repo, plan, progress, reuse=() if again else (True,))
 
 
@@ -106,6 +112,7 @@ def check_work(
     progress: Progress = silent,
     *,
     snapshot: Snapshot | None = None,
+    again: bool = False,
     env: Mapping[str, str] = {},
     cancelled: Callable[[], bool] = lambda: False,
 ) -> CheckResult:
@@ -124,6 +131,7 @@ def check_work(
         tree=snapshot.tree,
         head=snapshot.parents[0],
         sandbox=sandbox_of(repo, [record]),
+        reuse=() if again else (True,),
         unattended=True,
         env=env,
         cancelled=cancelled,

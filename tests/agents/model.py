@@ -29,6 +29,8 @@ class Model(ThreadingHTTPServer):
         self.socket = listener
         self.url = "http://{}:{}".format(*listener.getsockname())
         self.steps = deque()
+        self.scripts = {}
+        """For agents that run at once: a text that only one's requests hold, and its steps."""
         self.requests = []
         """Those that offered tools. The others, `asides`, ask for titles and the like."""
         self.asides = 0
@@ -78,7 +80,9 @@ class _Handler(BaseHTTPRequestHandler):
         if _offers_tools(request):
             model.requests.append(request)
             model.answering.wait()
-            step = model.steps.popleft() if model.steps else "The script has ended."
+            own = (steps for text, steps in model.scripts.items() if text in json.dumps(request))
+            steps = next(own, model.steps)
+            step = steps.popleft() if steps else "The script has ended."
         else:
             model.asides += 1
             step = "Untitled"

@@ -31,6 +31,9 @@ def diff(
     checkpoint: Annotated[
         int | None, typer.Option("--checkpoint", metavar="N", help="The work as it was at this checkpoint.")
     ] = None,
+    against: Annotated[
+        str | None, typer.Option("--against", metavar="ID", help="How it differs from that other session.")
+    ] = None,
     unified: Annotated[
         int,
         typer.Option("-U", "--unified", metavar="N", min=0, max=10**6, help="Lines of context in each hunk."),
@@ -43,7 +46,7 @@ def diff(
     """Show all of a session's work: commits, staged, unstaged and untracked files.
 
     A full diff is your review: `get` will refuse anything newer. Piped, it is a patch for `git apply`.
-    A diff of one commit or of a checkpoint is no review.
+    A diff of one commit, of a checkpoint or against another session is no review.
 
     Examples:
       gz-ia session diff fix-login
@@ -52,16 +55,17 @@ def diff(
       gz-ia session diff fix-login -- src/auth.py
       gz-ia session diff fix-login --commit HEAD~1
       gz-ia session diff fix-login --checkpoint 2
+      gz-ia session diff fix-claude --against fix-codex
     """
     import sys
 
     from harness.review.diff import Diff, DiffFormat, diff_session
 
-    if since_review + (commit is not None) + (checkpoint is not None) > 1:
-        raise InputError(
-            "usage", "--commit, --checkpoint and --since-review each choose what to show", "give one of them"
-        )
-    if hunks and (stat or name_only or ignore_whitespace or commit is not None or checkpoint is not None):
+    other_views = sum(view is not None for view in (commit, checkpoint, against))
+    if since_review + other_views > 1:
+        flags = "--against, --commit, --checkpoint and --since-review"
+        raise InputError("usage", f"{flags} each choose what to show", "give one of them")
+    if hunks and (stat or name_only or ignore_whitespace or other_views):
         raise InputError(
             "usage",
             "--hunks numbers the work as it is now, and hides none of its lines",
@@ -90,6 +94,11 @@ def diff(
         from harness.review.past import diff_checkpoint
 
         found, shown = diff_checkpoint(repo, session, checkpoint, format), f"checkpoint {checkpoint}"
+    elif against is not None:
+        from harness.review.against import diff_against
+
+        other = open_session(against)[1]
+        found, shown = diff_against(repo, session, other, format), f"{session} (+) against {other} (-)"
     elif hunks:
         from harness.review.numbering import diff_hunks
 
