@@ -75,6 +75,7 @@ COMMANDS: dict[str, str | Group] = {
         },
     ),
     "driver": Group("The agents that gz-ia can run.", {"list": "driver:list_"}),
+    "secret": Group("The secrets that toolkits may use.", {"list": "secret:list_"}),
     "init": "project:init",
     "trust": "project:trust",
     "doctor": "doctor:doctor",

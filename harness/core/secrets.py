@@ -35,6 +35,7 @@ _COMMON = (
 T = TypeVar("T")
 
 _registered: dict[str, str] = {}  # each text to hide, and what replaces it
+_withheld = {WRITE_TOKEN}
 _pending: list[Callable[[], None]] = []
 _lock = threading.RLock()
 
@@ -50,7 +51,9 @@ def mask(value: T) -> T:
 
 def mask_only(value: T, secrets: Mapping[str, str]) -> T:
     """Mask only the given secrets (name to value), and leave all other text exactly as it is."""
-    hidden = {secret: _label(name) for name, secret in secrets.items() if len(secret) >= SHORTEST}
+    hidden: dict[str, str] = {}
+    for name, secret in secrets.items():
+        hidden |= _url_passwords(name, secret) | _spellings(name, secret)
     return _replace(value, hidden)
 
 
@@ -63,6 +66,17 @@ def register(name: str, secret: str) -> None:
 def register_url_passwords(name: str, text: str) -> None:
     with _lock:
         _registered.update(_url_passwords(name, text))
+
+
+def withhold(name: str, variable: str) -> None:
+    """This variable is the source of the secret `name`: mask its value, and hand it to no program."""
+    register(name, os.environ.get(variable, ""))
+    _withheld.add(variable)
+
+
+def without_secrets(env: Mapping[str, str]) -> dict[str, str]:
+    """For an agent, for commands that run its code, and for processes whose environment it could read."""
+    return {name: value for name, value in env.items() if name not in _withheld}
 
 
 def before_masking(registration: Callable[[], None]) -> None:

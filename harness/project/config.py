@@ -12,12 +12,14 @@ from typing import Any, Literal
 from harness.core.errors import HarnessError
 from harness.core.files import user_config_dir
 from harness.core.model import Mode, Sandbox
+from harness.core.secrets import withhold
 from harness.project.repository import Repository
 from harness.project.settings import (
     AgentSettings,
     DriverSettings,
     GitHubSettings,
     NotifySettings,
+    SecretSource,
     Settings,
     read_settings,
     validate,
@@ -145,6 +147,10 @@ class Config:
     def notify(self) -> NotifySettings:
         return self._settings.notify
 
+    @property
+    def secrets(self) -> dict[str, SecretSource]:
+        return self._settings.secrets
+
 
 _pinned: ContextVar[Config | None] = ContextVar("config", default=None)
 
@@ -174,6 +180,9 @@ def load_config(repo: Repository | None) -> Config:
             validate({key: values[key]}, f"the variable {variable}")
             untrusted.discard(key)
     settings = Settings.model_validate(values) if values else Settings.model_construct()
+    for name, source in settings.secrets.items():
+        if source.env:
+            withhold(name, source.env)
     return Config(settings, risky, frozenset(untrusted), user)
 
 

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 
 from harness.core.errors import InputError, suggest
 from harness.core.model import Mode, Model, Sandbox
@@ -86,6 +86,20 @@ class NotifySettings(Table):
     command: Text | None = None
 
 
+class SecretSource(Table):
+    env: Text | None = None
+    command: Annotated[list[Text], Field(min_length=1)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_reference(cls, source: Any) -> Any:
+        if not isinstance(source, dict):
+            raise ValueError('gz-ia stores no value: write { env = "VAR" } or { command = ["…"] }')
+        if len(source) != 1:
+            raise ValueError("it should have either env or command")
+        return source
+
+
 class Settings(Table):
     driver: Text | None = None
     mode: Mode = "supervised"
@@ -105,6 +119,7 @@ class Settings(Table):
     agent: AgentSettings = AgentSettings.model_construct()
     github: GitHubSettings = GitHubSettings.model_construct()
     notify: NotifySettings = NotifySettings.model_construct()
+    secrets: dict[str, SecretSource] = {}
 
 
 # The tables that only the user's own file may have, and what they say.
@@ -112,6 +127,7 @@ _PERSONAL = {
     "agent": "where your keys are sent",
     "github": "where your keys are sent",
     "notify": "how you are notified",
+    "secrets": "where your secrets come from",
 }
 
 
@@ -165,6 +181,7 @@ def _keys_beside(key: tuple[str, ...]) -> list[str]:
         "github": GitHubSettings,
         "notify": NotifySettings,
         "drivers": DriverSettings,
+        "secrets": SecretSource,
     }
     return list((tables[key[0]] if len(key) > 1 else Settings).model_fields)
 

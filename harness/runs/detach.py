@@ -1,6 +1,6 @@
 """Start a supervisor that outlives this process and its terminal.
 
-The options, with the prompt, and the environment go over a socket: not on a command line, not on disk.
+The options, the environment and the secrets go over a socket: not on a command line, not on disk.
 """
 
 import os
@@ -14,12 +14,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from harness.core.errors import HarnessError
+from harness.core.secrets import without_secrets
 from harness.project.repository import Repository, find_repository
 from harness.runs import tmux
 from harness.runs.control import receive_all, send_all, unwrap
-from harness.runs.spec import RunSpec, without_write_token
+from harness.runs.spec import RunSpec
 from harness.sessions.paths import supervisor_log
 from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder
+from harness.toolkits.secrets import adopt_secrets, held_secrets
 
 _SOCKET = "start.sock"
 # These describe the caller's terminal, so they would be wrong for the agent's.
@@ -43,16 +45,15 @@ def start_detached(repo: Repository, spec: RunSpec) -> bool:
             remove_socket_folder(socket_folder)
             raise
     with connection, suppress(ConnectionError):
-        send_all(
-            connection, {"checkout": str(repo.checkout), "spec": asdict(spec), "env": env, "log": str(log)}
-        )
+        run = {"checkout": str(repo.checkout), "spec": asdict(spec), "log": str(log)}
+        send_all(connection, {**run, "env": env, "secrets": held_secrets()})
         return bool(unwrap(receive_all(connection)))
     remove_socket_folder(socket_folder)
     raise HarnessError("start_failed", "the run's supervisor died as it started", f"its errors are in {log}")
 
 
 def detached_environment() -> dict[str, str]:
-    inherited = without_write_token(os.environ)
+    inherited = without_secrets(os.environ)
     return {name: value for name, value in inherited.items() if name not in _TERMINAL_VARIABLES}
 
 
@@ -73,6 +74,7 @@ class StartRequest:
         terminal = {name: os.environ[name] for name in ("TERM",) if name in os.environ}
         os.environ.clear()
         os.environ.update(self._message["env"] | terminal)
+        adopt_secrets(self._message.get("secrets", {}))
         return find_repository(Path(self._message["checkout"]))
 
     def reply(self, *, started: bool = False, error: HarnessError | None = None) -> None:

@@ -21,11 +21,10 @@ from harness.core import platforms
 from harness.core.errors import HarnessError
 from harness.core.files import locked, release, user_state_dir, write_atomically
 from harness.core.process_groups import signal_group
-from harness.core.secrets import mask
+from harness.core.secrets import mask, without_secrets
 from harness.core.text import one_line, printable
 from harness.project.config import load_config
 from harness.project.settings import NotifySettings
-from harness.runs.spec import without_write_token
 
 Event = dict[str, Any]
 
@@ -52,7 +51,7 @@ def post(event: Event) -> None:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "harness.runs.notifier", str(lock)],
             cwd="/",
-            env=without_write_token(os.environ),
+            env=without_secrets(os.environ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -111,7 +110,7 @@ def _run(name: str, argv: list[str], stdin: str) -> str | None:
             process = subprocess.Popen(
                 argv,
                 cwd=Path.home(),
-                env=without_write_token(os.environ),
+                env=without_secrets(os.environ),
                 stdin=given,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from drivers import Intent
 from harness.core.model import Mode, Sandbox
-from harness.core.secrets import WRITE_TOKEN
+from harness.core.secrets import without_secrets
 from harness.sessions.schema import Record
 
 REMEMBERED = (
@@ -93,6 +93,4 @@ def _with_tuples(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
 
 
-def without_write_token(env: Mapping[str, str]) -> dict[str, str]:
-    """For the agent and for the processes that we start around it, whose environment it could read."""
-    return {name: value for name, value in env.items() if name != WRITE_TOKEN}
+without_write_token = without_secrets

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.core.model import Mode
-from harness.core.secrets import mask_only
+from harness.core.secrets import mask_only, without_secrets
 from harness.isolation.commands import command_wrapper
 from harness.isolation.guards import guarded_environment
 from harness.project.repository import Repository
 from harness.runs.programs import Program, running
-from harness.runs.spec import without_write_token
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record
 from harness.toolkits.commands import Command
@@ -49,9 +48,7 @@ class Launcher:
         # A relative folder, or one in a worktree, would find a program that an agent wrote.
         folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
         path = [folder for folder in folders if not Path(folder).resolve().is_relative_to(self.worktree)]
-        self._basic = {
-            n: value for n, value in without_write_token(os.environ).items() if _BASIC.fullmatch(n)
-        }
+        self._basic = {n: value for n, value in without_secrets(os.environ).items() if _BASIC.fullmatch(n)}
         self._basic["PATH"] = os.pathsep.join(path)
 
     def masked(self, value: T) -> T:
@@ -74,7 +71,7 @@ class Launcher:
         cwd = Path(self.expand(entry, entry.cwd)) if entry.cwd else usual
         env = self._basic
         if isinstance(entry, Command) and not has_secret:  # it works on the project, as the agent's own do
-            env = without_write_token(session_environment(self._repo, self._record))
+            env = without_secrets(session_environment(self._repo, self._record))
         env = env | self._own | {"GZ_IA_TOOLKIT": str(entry.toolkit.folder), "PWD": str(cwd)}
         env |= {name: self.expand(entry, text) for name, text in entry.env.items()}
         if not (program := shutil.which(argv[0], path=env.get("PATH"))):

@@ -1,6 +1,6 @@
 """The one process of a submission, which starts its sessions as places free up and then ends.
 
-It holds the submitter's environment and the unmasked options, in memory only. Every dispatcher reads all
+It holds the submitter's environment, secrets and unmasked options, in memory only. Every dispatcher reads all
 the records and works out the same order, so none needs to talk to another.
 """
 
@@ -28,6 +28,7 @@ from harness.sessions.paths import all_ids, dispatcher_lock, place_lock, queue_l
 from harness.sessions.queue import held_places, leave_queue
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, now
+from harness.toolkits.secrets import adopt_secrets, held_secrets
 from harness.workflows.recovery import recover
 from harness.workflows.schedule import Standing, pause_reason, standing_of, who_starts, why_never
 
@@ -72,8 +73,9 @@ def _spawn(
         start_new_session=True,
     )
     assert process.stdin
+    message = {**message, "checkout": str(repo.checkout), "lock": lock, "secrets": held_secrets()}
     with suppress(BrokenPipeError), process.stdin:
-        process.stdin.write(json.dumps({**message, "checkout": str(repo.checkout), "lock": lock}).encode())
+        process.stdin.write(json.dumps(message).encode())
     return process
 
 
@@ -82,6 +84,7 @@ def receive() -> tuple[Repository, dict[str, Any]]:
     keep_this_release()
     message = json.load(sys.stdin)
     os.set_inheritable(message["lock"], False)
+    adopt_secrets(message["secrets"])
     return find_repository(Path(message["checkout"])), message
 
 

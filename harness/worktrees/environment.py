@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.core.secrets import WRITE_TOKEN
+from harness.core.secrets import without_secrets
 from harness.git.runner import clean_environment
 from harness.project.repository import Repository
 
@@ -36,8 +36,7 @@ def worktree_environment(repo: Repository, worktree: Path, port: int) -> dict[st
 def command_environment(repo: Repository, worktree: Path, port: int) -> dict[str, str]:
     """For `setup`, `check` and `teardown`. An agent is not told where the checkout is."""
     env = worktree_environment(repo, worktree, port) | {"GZ_IA_CHECKOUT": str(repo.checkout)}
-    env.pop(WRITE_TOKEN, None)  # they run the agent's code
-    return env
+    return without_secrets(env)  # they run the agent's code
 
 
 def _in_worktree(repo: Repository, worktree: Path, entry: str) -> str:

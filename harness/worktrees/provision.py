@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.core.error_kinds import ErrorKind
 from harness.core.errors import HarnessError
-from harness.core.secrets import WRITE_TOKEN, mask
+from harness.core.secrets import mask, without_secrets
 from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.submodules import clone_submodules
@@ -83,9 +83,8 @@ def _post_checkout(
     git = Git(worktree).with_settings(f"core.hooksPath={folder}")
     arguments = ("--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
     argv, env = git.command_line("hook", "run", *arguments, hooks=True)
-    env.pop(WRITE_TOKEN, None)
     result = subprocess.run(
-        wrap(argv) if wrap else argv, cwd=worktree, env=env, input=b"", capture_output=True
+        wrap(argv) if wrap else argv, cwd=worktree, env=without_secrets(env), input=b"", capture_output=True
     )
     output = mask(os.fsdecode(result.stdout + result.stderr).strip())
     return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []

@@ -15,8 +15,8 @@ from typing import Any
 from harness.core import debug
 from harness.core.errors import HarnessError
 from harness.core.files import locked
+from harness.core.secrets import without_secrets
 from harness.runs.keeper import KILL, TERMINATE
-from harness.runs.spec import without_write_token
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class AgentProcess:
                 stdout=stdio[1],
                 stderr=stdio[2],
                 cwd="/",
-                env=without_write_token(os.environ),
+                env=without_secrets(os.environ),
                 pass_fds=[theirs.fileno()] if held is None else [theirs.fileno(), held],
                 start_new_session=True,
             )
