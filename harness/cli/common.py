@@ -24,10 +24,11 @@ def complete_session(incomplete: str) -> list[str]:
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
-SessionId = Annotated[
-    str | None,
-    typer.Argument(metavar="ID", help="A session's id, or a unique prefix.", autocompletion=complete_session),
-]
+_ID = typer.Argument(
+    metavar="ID", help="A session's id, or a unique prefix.", autocompletion=complete_session
+)
+SessionId = Annotated[str | None, _ID]
+RequiredSessionId = Annotated[str, _ID]
 SessionIds = Annotated[
     list[str] | None,
     typer.Argument(metavar="ID...", help="Session ids, or unique prefixes.", autocompletion=complete_session),

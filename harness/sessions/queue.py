@@ -41,7 +41,3 @@ def leave_queue(repo: Repository, session: str, state: State, reason: str, owner
             record.state = state
     log_event(repo, session, "note", message=reason)
     return True
-
-
-def resume_hint(record: Record) -> str:
-    return f"gz-ia session resume {f'--group {record.group}' if record.group else '--state queued'}"

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -14,9 +15,9 @@ from harness.project.repository import Repository
 from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.paths import worktree_path
 from harness.sessions.queue import is_stalled
-from harness.sessions.records import load, load_all
+from harness.sessions.records import load
 from harness.sessions.schema import Record, Stage, State
-from harness.workflows.lookup import every_session
+from harness.workflows.selection import Selection, select
 from harness.worktrees.counts import Summary, summarise
 from harness.worktrees.inherited import are_stacked
 from harness.worktrees.start_folder import lost_folder_warning
@@ -73,6 +74,8 @@ class Session(Model):
     """The sessions that it was queued to wait for."""
     reason: str | None = None
     """Why it failed, stopped or was lost, or why it is queued and will not start by itself."""
+    stalled: bool = False
+    """It is queued, and nothing will start it until the human resumes it."""
     has_worktree: bool = True
     port: int
     created: str
@@ -114,13 +117,23 @@ def describe(repo: Repository, session: str) -> Session:
     return describe_all(repo, [load(repo, session)])[0]
 
 
-def list_sessions(repo: Repository, include_removed: bool = False) -> SessionList:
-    repairs: list[str] = []
-    every_session(repo, repairs.append)
-    records, problems = load_all(repo)
-    shown = [record for record in records if include_removed or record.state != "removed"]
-    unreadable = [error.with_hints for error in problems.values()]
-    return SessionList(sessions=describe_all(repo, shown), warnings=repairs + unreadable)
+def describe_each(repo: Repository, sessions: Sequence[str]) -> list[Session]:
+    return describe_all(repo, [load(repo, session) for session in sessions])
+
+
+def list_sessions(
+    repo: Repository, include_removed: bool = False, selection: Selection | None = None
+) -> SessionList:
+    warnings: list[str] = []
+    try:
+        shown = select(
+            repo, replace(selection or Selection(), removed=include_removed), report=warnings.append
+        )
+    except HarnessError as error:
+        if error.kind != "unknown_group":
+            raise
+        return SessionList(sessions=[], warnings=[error.with_hints])
+    return SessionList(sessions=describe_all(repo, shown), warnings=warnings)
 
 
 def describe_all(repo: Repository, records: Sequence[Record]) -> list[Session]:
@@ -190,7 +203,8 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     )
     session.after = record.queue.after if record.queue else []
     if is_stalled(repo, record):
-        session.reason = session.reason or "the process that was to start it has ended, as after a reboot"
+        session.stalled = True
+        session.reason = session.reason or "the queue's process has ended, as after a kill or a reboot"
     if record.provisioned.setup_pending and record.has_worktree:
         session.warnings.append(f"setup has not finished; to run it again: gz-ia session resume {record.id}")
     if record.has_worktree:

@@ -60,7 +60,12 @@ class PrunePlan:
 
 
 def plan_prune(
-    repo: Repository, *, force: bool = False, progress: Progress = silent, teardown_output: Progress = silent
+    repo: Repository,
+    *,
+    force: bool = False,
+    empty: bool = False,
+    progress: Progress = silent,
+    teardown_output: Progress = silent,
 ) -> PrunePlan:
     repo.require_human("prune sessions")
     every_session(repo)
@@ -73,7 +78,7 @@ def plan_prune(
             if (age := seconds_since(record.removal.ts)) > limit and record.id not in parents:
                 detail = f"removed {age // 86400:.0f} days ago; it can no longer be restored"
                 steps.append(_step("expire", record.id, detail, partial(_expire, repo, record)))
-        elif _has_landed(repo, record):
+        elif why := _why_remove(repo, record, empty):
             if not force and (in_use := in_use_error(repo, record)):
                 warnings.append(f"{in_use.message}\nend them and prune again, or add --force")
                 continue
@@ -85,7 +90,7 @@ def plan_prune(
                 progress=progress,
                 teardown_output=teardown_output,
             )
-            steps.append(_step("remove", record.id, "all of its work has landed", remove))
+            steps.append(_step("remove", record.id, why, remove))
     return PrunePlan(steps, warnings)
 
 
@@ -108,6 +113,19 @@ def _step(
     action: Literal["remove", "repair", "expire"], session: str, detail: str, do: Callable[[], object]
 ) -> PruneStep:
     return PruneStep(PruneAction(action=action, session=session, detail=detail), do)
+
+
+def _why_remove(repo: Repository, record: Record, empty: bool) -> str | None:
+    if _has_landed(repo, record):
+        return "all of its work has landed"
+    if not empty or record.state not in ("finished", "failed", "stopped", "lost") or is_live(repo, record.id):
+        return None
+    try:
+        if record.has_worktree:
+            require_nothing_to_lose(repo, record, staged_counts=False)
+    except HarnessError:
+        return None
+    return f"it {'ended with no changes' if record.run else 'never started'} ({record.state})"
 
 
 def _has_landed(repo: Repository, record: Record) -> bool:

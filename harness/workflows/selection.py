@@ -48,7 +48,7 @@ def select(
     exact: bool = False,
 ) -> list[Record]:
     """Those of `typed` that match, or with none typed, of all. Oldest first."""
-    named = find_sessions(repo, typed, report, exact=exact) if typed else every_session(repo, report)
+    named = set(find_sessions(repo, typed, report, exact=exact) if typed else every_session(repo, report))
     records, problems = load_all(repo)
     if report:
         for error in problems.values():

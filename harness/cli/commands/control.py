@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Json, SessionId, SessionIds, complete_session, open_session, open_sessions
+from harness.cli.common import Json, RequiredSessionId, SessionId, SessionIds, open_session
+from harness.cli.filters import Every, InGroup, InState, Since, open_selected, selection_from
 from harness.core import output
 from harness.core.errors import HarnessError
 from harness.core.text import decode, parse_duration
@@ -46,12 +47,7 @@ def attach(session: SessionId = None) -> None:
 
 
 def send(
-    session: Annotated[
-        str,
-        typer.Argument(
-            metavar="ID", help="A session's id, or a unique prefix.", autocompletion=complete_session
-        ),
-    ],
+    session: RequiredSessionId,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
     json: Json = False,
 ) -> None:
@@ -83,29 +79,46 @@ def send(
     raise typer.Exit(4 if sent.delivery == "failed" else 0)
 
 
-def stop(sessions: SessionIds = None, json: Json = False) -> None:
+def stop(
+    sessions: SessionIds = None,
+    group: InGroup = None,
+    state: InState = None,
+    since: Since = None,
+    every: Every = False,
+    json: Json = False,
+) -> None:
     """End runs: SIGTERM to every process of the agent, then SIGKILL. Their work is kept.
+
+    A queued session leaves the queue.
 
     Examples:
       gz-ia session stop fix-login add-tests
+      gz-ia session stop --group tonight --state queued
     """
     from harness.workflows import control
-    from harness.workflows.listing import describe
+    from harness.workflows.listing import describe_each
 
-    repo, sessions = open_sessions(sessions)
-    stopped = control.stop(repo, sessions)
+    repo, found = open_selected(sessions, selection_from(group, state, since), every=every)
+    stopped = control.stop(repo, found)
     if json:
-        output.print_json({"sessions": [describe(repo, session) for session in sessions], "stopped": stopped})
+        output.print_json({"sessions": describe_each(repo, found), "stopped": stopped})
         return
-    for session in sessions:
+    for session in found:
         if session in stopped:
             output.done(f"stopped {session}")
-        else:
+        elif sessions:
             output.say(f"session {session} is not running")
+    if found and not sessions and not stopped:
+        output.say(f"session {found[0]} is not running" if len(found) == 1 else "None of them is running.")
 
 
 def wait(
     sessions: SessionIds = None,
+    group: InGroup = None,
+    state: InState = None,
+    since: Since = None,
+    every: Every = False,
+    any_one: Annotated[bool, typer.Option("--any", help="Return as soon as one of them is done.")] = False,
     timeout: Annotated[
         str | None, typer.Option("--timeout", metavar="DUR", help="Give up after this long, with exit 124.")
     ] = None,
@@ -113,27 +126,27 @@ def wait(
 ) -> None:
     """Wait until each session has ended, is idle or needs approval.
 
-    Exits 4 if one of them is failed, stopped or lost.
+    Exits 4 if one of them is failed, stopped or lost, or is in a queue that is paused.
 
     Examples:
       gz-ia session wait fix-login && gz-ia session diff fix-login
       gz-ia session wait fix-login add-tests --timeout 30m --json
+      gz-ia session wait --group tonight
+      gz-ia session wait --any --state running
     """
-    from harness.cli.commands.listing import print_sessions
+    from harness.cli.session_table import print_sessions
     from harness.workflows import control
-    from harness.workflows.listing import describe
+    from harness.workflows.listing import describe_each
 
     seconds = None if timeout is None else parse_duration(timeout)
-    repo, sessions = open_sessions(sessions)
-    in_time = control.wait(repo, sessions, seconds)
-    found = [describe(repo, session) for session in sessions]
-    bad = [session for session in found if session.state in control.BAD_STATES]
+    repo, sessions = open_selected(sessions, selection_from(group, state, since), every=every or any_one)
+    in_time = control.wait(repo, sessions, seconds, any_one=any_one)
+    found = describe_each(repo, sessions)
+    bad = [session for session in found if session.state in control.BAD_STATES or session.stalled]
     if json:
         output.print_json({"sessions": found, "timed_out": not in_time})
     else:
-        print_sessions(found)
-        for session in bad:
-            output.warn(f"{session.id} {session.state}: {session.run.reason if session.run else 'unknown'}")
+        print_sessions(found, reasons_as_warnings=True)
         if any(session.state == "needs_approval" for session in found):
             output.hint("see what is asked: gz-ia approval list")
         if not in_time:

@@ -5,47 +5,48 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.common import Json, SessionId, open_session
+from harness.cli.filters import InGroup, InState, Since, selection_from
+from harness.cli.session_table import carry_on_hint, changes_text, print_count, print_sessions, state_span
 from harness.core import output
 from harness.core.output import Span
-from harness.core.text import format_duration, one_line, plural
+from harness.core.text import one_line, plural
 from harness.project.repository import find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session
 
-_STATE_STYLES = {
-    "running": "cyan",
-    "checking": "cyan",
-    "needs_approval": "yellow bold",
-    "idle": "yellow",
-    "finished": "green",
-    "failed": "red",
-    "lost": "red",
-    "removed": "dim",
-}
-
 
 def list_(
     all_: Annotated[bool, typer.Option("--all", "-a", help="Include removed sessions.")] = False,
+    group: InGroup = None,
+    state: InState = None,
+    since: Since = None,
     json: Json = False,
 ) -> None:
-    """List the sessions, oldest first.
+    """List the sessions, oldest first, and count those that need you.
 
     Examples:
       gz-ia session list
+      gz-ia session list --group tonight --state failed,lost
+      gz-ia session list --since 12h
       gz-ia session list --all --json
     """
     from harness.workflows.listing import list_sessions
 
-    found = list_sessions(find_repository(), include_removed=all_)
+    selection = selection_from(group, state, since)
+    found = list_sessions(find_repository(), all_, selection)
     if json:
         output.print_json(found)
     elif found.sessions:
         print_sessions(found.sessions)
+    elif selection.filters:
+        output.tell("No session matches.")
     else:
         output.tell("No sessions yet. Start one: gz-ia session new")
     for warning in found.warnings:
         output.warn(warning)
+    if found.sessions and not json:
+        print_count(found.sessions)
 
 
 def show(session: SessionId = None, json: Json = False) -> None:
@@ -63,32 +64,15 @@ def show(session: SessionId = None, json: Json = False) -> None:
         print_session(found)
 
 
-def print_sessions(sessions: "list[Session]") -> None:
-    rows = [
-        (
-            (session.id, "bold"),
-            _state(session),
-            session.driver,
-            session.mode,
-            _changes(session),
-            _age(session),
-            one_line(session.task or ""),
-        )
-        for session in sessions
-    ]
-    output.table(("ID", "STATE", "DRIVER", "MODE", "CHANGES", "AGE", "TASK"), rows)
-    for session in sessions:
-        for warning in session.warnings:
-            output.warn(f"{session.id}: {warning}")
-
-
 def print_session(session: "Session") -> None:
     base = f"{session.base.ref or 'detached HEAD'} at {session.base.commit[:8]}"
     base += ", with your uncommitted edits" if session.with_changes else ""
     rows: dict[str, Span | None] = {
         "session": (session.id, "bold"),
-        "state": _state(session),
-        "reason": session.run.reason if session.run and session.state in ("failed", "lost") else None,
+        "state": state_span(session),
+        "reason": session.reason,
+        "group": session.group,
+        "after": ", ".join(session.after),
         "doing": session.activity,
         "task": one_line(session.task or "", 100),
         "queued": "; ".join(map(one_line, session.queued_messages)),
@@ -97,34 +81,17 @@ def print_session(session: "Session") -> None:
         "branch": session.branch,
         "base": base + (f", {plural(session.behind, 'commit')} behind" if session.behind else ""),
         "parent": session.parent,
-        "path": session.path,
+        "path": session.path if session.port else None,
         "starts in": session.dir,
-        "ports": f"{session.port}-{session.port + 9}",
-        "changes": _changes(session) if session.changes.files else None,
+        "ports": f"{session.port}-{session.port + 9}" if session.port else None,
+        "changes": changes_text(session) if session.changes.files else None,
         "conflicts": (", ".join(session.conflicts), "red") if session.conflicts else None,
         "check": session.check,
     }
     output.table((), [((label, "dim"), value) for label, value in rows.items() if value])
     for warning in session.warnings:
         output.warn(warning)
+    if session.stalled:
+        output.hint(carry_on_hint(session))
     if session.conflicts:
         output.hint(f"bring the conflict into the session, to resolve it: gz-ia session sync {session.id}")
-
-
-def _state(session: "Session") -> Span:
-    return session.state, _STATE_STYLES.get(session.state, "")
-
-
-def _changes(session: "Session") -> str:
-    changes = session.changes
-    counts = f"{plural(changes.files, 'file')} +{changes.added} -{changes.deleted}" if changes.files else "-"
-    counts += f" on {session.parent}" if session.parent else ""
-    if session.conflicts:
-        return f"{counts}, conflicts with {session.base.ref or 'HEAD'}"
-    return counts + (", landed" if session.landed and changes.files else "")
-
-
-def _age(session: "Session") -> str:
-    from harness.sessions.schema import seconds_since
-
-    return format_duration(seconds_since(session.created))

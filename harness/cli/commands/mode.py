@@ -4,18 +4,13 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Json, Yes, can_ask, complete_session, confirm, open_session
+from harness.cli.common import Json, RequiredSessionId, Yes, can_ask, confirm, open_session
 from harness.core import output
 from harness.core.model import Mode
 
 
 def mode(
-    session: Annotated[
-        str,
-        typer.Argument(
-            metavar="ID", help="A session's id, or a unique prefix.", autocompletion=complete_session
-        ),
-    ],
+    session: RequiredSessionId,
     mode: Annotated[Mode, typer.Argument(metavar="MODE", help="supervised or autonomous.")],
     yes: Yes = False,
     json: Json = False,

@@ -11,10 +11,10 @@ from harness.cli.common import (
     Yes,
     confirm,
     open_session,
-    open_sessions,
     pick_session,
 )
 from harness.cli.consent import TrustPull, consent_from
+from harness.cli.filters import InGroup, InState, Since, open_selected, selection_from
 from harness.core import output
 from harness.core.text import plural
 from harness.project.repository import find_repository
@@ -22,6 +22,9 @@ from harness.project.repository import find_repository
 
 def rm(
     sessions: SessionIds = None,
+    group: InGroup = None,
+    state: InState = None,
+    since: Since = None,
     force: Annotated[
         bool,
         typer.Option(
@@ -38,12 +41,12 @@ def rm(
     Examples:
       gz-ia session rm fix-login
       gz-ia session rm --force dead-end
+      gz-ia session rm --group tonight --state failed
     """
     from harness.workflows.remove import remove_sessions
 
-    results = remove_sessions(
-        *open_sessions(sessions, exact=force), force=force, progress=output.warn, teardown_output=output.tell
-    )
+    repo, sessions = open_selected(sessions, selection_from(group, state, since), exact=force)
+    results = remove_sessions(repo, sessions, force=force, progress=output.warn, teardown_output=output.tell)
     if json:
         output.print_json({"results": results})
         return
@@ -84,6 +87,9 @@ def prune(
     force: Annotated[
         bool, typer.Option("--force", "-f", help="Also remove a landed session that a process still uses.")
     ] = False,
+    empty: Annotated[
+        bool, typer.Option("--empty", help="Also remove sessions that ended with no changes.")
+    ] = False,
     yes: Yes = False,
     json: Json = False,
 ) -> None:
@@ -91,12 +97,14 @@ def prune(
 
     Examples:
       gz-ia session prune --dry-run
-      gz-ia session prune --yes
+      gz-ia session prune --empty --yes
     """
     from harness.workflows import prune as pruning
 
     repo = find_repository()
-    plan = pruning.plan_prune(repo, force=force, progress=output.warn, teardown_output=output.tell)
+    plan = pruning.plan_prune(
+        repo, force=force, empty=empty, progress=output.warn, teardown_output=output.tell
+    )
     actions = [step.action for step in plan.steps]
     result = pruning.Pruned(actions=actions, dry_run=True, warnings=plan.warnings)
     if not (json and (yes or dry_run)):

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import SessionId, from_root, open_session
+from harness.cli.commands.batch import Jobs, in_background, resume_selected
+from harness.cli.common import SessionId, complete_session, from_root, open_session
 from harness.cli.consent import TrustPull, consent_from
+from harness.cli.filters import InGroup, InState, Since, selection_from
 from harness.cli.run_flags import RunFlags, run_options, with_run_flags
 from harness.core import output
 from harness.core.errors import HarnessError, InputError
@@ -54,6 +56,20 @@ def new(
             "--issue", metavar="ISSUE", help="Make a GitHub issue the task: N, OWNER/REPO#N or a URL."
         ),
     ] = None,
+    queue: Annotated[
+        bool,
+        typer.Option("--queue", help="Wait in the background until fewer than max_running runs are live."),
+    ] = False,
+    after: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--after",
+            metavar="ID",
+            help="Queue it until ID has finished well. Repeatable.",
+            autocompletion=complete_session,
+        ),
+    ] = None,
+    group: Annotated[str | None, typer.Option("--group", metavar="G", help="Put it in a group.")] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
     yes: TrustPull = False,
     *,
@@ -68,28 +84,52 @@ def new(
       gz-ia session new --name fix-login --detach -p "Fix the login redirect"
       gz-ia session new --mode autonomous --headless --prompt-file task.md
       gz-ia session new --with-changes --dir . --branch feature/ABC-123
+      gz-ia session new --after fix-login -p "Update the changelog"
       gz-ia session new --driver shell -- make test
     """
-    from harness.workflows.start import prepare_new
+    from harness.workflows.start import Prepared, prepare_new
     from harness.workflows.starting_point import NewOptions
 
     if no_start and (flags.detach or flags.timeout):
         raise InputError(
             "usage", "--no-start leaves nothing to detach or time", "pass those to resume instead"
         )
-    options = run_options(context, flags)
+    if no_start and (queue or after):
+        raise InputError("usage", "--no-start leaves nothing to queue", "give one or the other")
+    queue = queue or bool(after)
+    options = run_options(context, replace(flags, detach=flags.detach or queue))
     repo = find_repository()
     # Resolved, because git tracks a linked folder under its real name.
     inside = None if folder is None else from_root(repo, folder and os.path.realpath(folder))
     new = NewOptions(
         base=base, from_=from_, with_changes=with_changes, pr=pr, branch=branch, dir=inside, issue=issue
     )
+    if queue or (from_ and not no_start and _must_wait_for(repo, from_)):
+        from harness.workflows.queue import Task, queue_sessions
+
+        task = Task(options=in_background(options, flags), new=new, name=name, after=tuple(after or ()))
+        done = queue_sessions(repo, [task], group=group, consent=consent_from(yes), progress=output.tell)
+        run_and_report(repo, Prepared(done.sessions[0], None, not done.added, done.notices), json=flags.json)
     prepared = prepare_new(
-        repo, options, name=name, new=new, start=not no_start, consent=consent_from(yes), progress=output.tell
+        repo,
+        options,
+        name=name,
+        group=group,
+        new=new,
+        start=not no_start,
+        consent=consent_from(yes),
+        progress=output.tell,
     )
     if folder is None and not prepared.existed:
         _mention_dir(repo)
     run_and_report(repo, prepared, json=flags.json)
+
+
+def _must_wait_for(repo: Repository, typed: str) -> bool:
+    from harness.workflows.lookup import find_session
+    from harness.workflows.queue import is_at_work
+
+    return is_at_work(repo, find_session(repo, typed, output.note))
 
 
 def _mention_dir(repo: Repository) -> None:
@@ -102,6 +142,10 @@ def _mention_dir(repo: Repository) -> None:
 def resume(
     context: typer.Context,
     session: SessionId = None,
+    group: InGroup = None,
+    state: InState = None,
+    since: Since = None,
+    jobs: Jobs = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Begin a new conversation, which is told the work so far.")
     ] = False,
@@ -114,15 +158,27 @@ def resume(
     The driver, mode, model and sandbox stay as they were unless given. Another driver is handed the task,
     the last message and the list of changed files.
 
+    Sessions that a filter selects go through the queue. Finished ones are left alone, unless you give a
+    prompt or name that state.
+
     Examples:
       gz-ia session resume fix-login
       gz-ia session resume fix-login --headless -p "Now add a test"
       gz-ia session resume fix-login --driver codex
+      gz-ia session resume --group tonight
     """
     from harness.workflows.start import prepare_resume
 
-    options = replace(run_options(context, flags), fresh=fresh)
+    selection = selection_from(group, state, since)
+    if jobs and not selection.filters:
+        raise InputError("usage", "--jobs is for several sessions", "select them with --group or --state")
+    options = run_options(context, replace(flags, detach=flags.detach or selection.filters))
+    options = replace(options, fresh=fresh)
     named = len(options.args) == len(flags.args or ())  # if not, the parser took the first of ARGS for the id
+    if selection.filters:
+        typed = session if named else None
+        resume_selected(typed, selection, in_background(options, flags), jobs, json=flags.json)
+        return
     repo, session = open_session(session if named else None, exact=yes)
     prepared = prepare_resume(repo, session, options, consent=consent_from(yes), progress=output.tell)
     run_and_report(repo, prepared, json=flags.json)
@@ -176,7 +232,11 @@ def report_state(session: "Session") -> None:
     id, run, changes = session.id, session.run, session.changes
     counts = f"{plural(changes.files, 'file')} changed, +{changes.added} -{changes.deleted}"
     review = [f"review it: gz-ia session diff {id}"] * bool(changes.files)
-    if not run:
+    if session.state == "queued" or (not run and session.state != "ready"):
+        waits = f", after {', '.join(session.after)}" if session.after else ""
+        output.done(f"session {id} is queued{waits}")
+        hints = [f"wait for it: gz-ia session wait {id}"]
+    elif not run:
         output.done(f"session {id} is ready in {session.path}")
         hints = [f"start its agent: gz-ia session resume {id}"]
     elif session.state == "finished":
