@@ -58,6 +58,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         files = readable_files(repo, review_start(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
         left = left_files(repo, record, snapshot)
+    warnings = [*record.leaks, *captured.warnings, *code_execution_warnings(files)]
     return SessionReport(
         id=session,
         state=record.state,
@@ -66,7 +67,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         commits=commits,
         files=files,
         left=left,
-        warnings=[*record.leaks, *captured.warnings, *code_execution_warnings(files)],
+        warnings=[warning for warning in warnings if warning not in record.dismissed],
     )
 
 

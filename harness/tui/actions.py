@@ -46,9 +46,14 @@ ACTIONS = (
     Action("d", "diff", "Review the diff", "session diff ID", "review:diff",
            lambda row: row.session.changes.files),
     Action("D", "what is new", "Review what is new", "session diff ID --since-review", "review:diff_since"),
+    Action("N", "next", "Review the next unreviewed one", "session diff ID", "review:next_unreviewed",
+           lambda row: row.session.landed),
     Action("W", "whitespace", "Hide whitespace; no review", "session diff ID -w", "review:toggle_whitespace"),
     Action("S", "send notes", "Send your review notes", "note send ID", "notes:send_notes"),
     Action("e", "editor", "Open it in your editor", "session open ID", "editor:edit"),
+    Action("!", "shell", "Open a shell in its worktree", "session exec ID -- $SHELL", "editor:shell"),
+    Action("I", "dismiss", "Dismiss its warnings", "session dismiss ID", "dismiss:dismiss",
+           lambda row: row.session.warnings),
     Action("g", "get", "Land all, or the ticked files", "session get ID", "land:get",
            lambda row: row.has_work),
     Action("u", "undo", "Take back the latest get", "session undo ID", "land:undo",
@@ -76,6 +81,9 @@ ACTIONS = (
 )
 # fmt: on
 
+# What a key does instead while sessions are ticked in the list: a function of `flows/several.py`.
+FOR_SEVERAL = {"g": "get", "s": "stop", "x": "remove"}
+
 # The panes, in the order of their number keys, and the command that prints the same.
 TABS = {
     "summary": "session read ID",
@@ -84,6 +92,7 @@ TABS = {
     "screen": "session attach ID",
     "metrics": "session metrics ID",
     "checkpoints": "session checkpoints ID",
+    "transcript": "session transcript ID",
 }
 
 

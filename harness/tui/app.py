@@ -87,6 +87,10 @@ class Dashboard(App[None], inherit_bindings=False):
                 )
         yield SystemCommand("Filter (/)", "By name, state, driver, mode or task", main_screen.action_filter)
         yield SystemCommand("Removed sessions (.)", "Show or hide them", main_screen.action_toggle_removed)
+        yield SystemCommand("Sort (O)", "By name, age, state, changes or cost", main_screen.action_sort)
+        yield SystemCommand(
+            "Tick all (A)", "To get, stop or remove them together", main_screen.action_tick_all
+        )
         yield SystemCommand("Zoom (z)", "The pane takes the full screen", main_screen.action_zoom)
         yield SystemCommand("Theme (T)", "Light or dark", self.action_switch_theme)
         yield SystemCommand(
@@ -103,7 +107,7 @@ def _load_the_rest(repo: Repository) -> "Poller":
     """Import what the first frame did not need, so that no key press waits for an import later."""
     from harness.tui.data.poller import Poller
 
-    for module in {"help_and_quit", *(action.flow.partition(":")[0] for action in ACTIONS)}:
+    for module in {"help_and_quit", "several", *(action.flow.partition(":")[0] for action in ACTIONS)}:
         import_module(f"harness.tui.flows.{module}")
     poller = Poller(repo)
     with suppress(OSError):  # its own thread will poll again, and report this

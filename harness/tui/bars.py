@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.core.text import plural
 from harness.tui import wording
-from harness.tui.actions import ACTIONS
+from harness.tui.actions import ACTIONS, FOR_SEVERAL
 from harness.tui.data.rows import Overview, Row
 from harness.tui.render.spans import Line, joined, key_hint, width_of
 
@@ -34,7 +34,9 @@ _IN_DIFF = {
 }
 
 
-def header(name: str, overview: Overview, filter_text: str, with_removed: bool) -> tuple[Line, Line]:
+def header(
+    name: str, overview: Overview, filter_text: str, with_removed: bool, order: str | None
+) -> tuple[Line, Line]:
     rows = [row for row in overview.rows if row.session.state != "removed"]
     waiting = sum(row.needs_human for row in rows)
     running = sum(row.session.state == "running" for row in rows)
@@ -44,6 +46,7 @@ def header(name: str, overview: Overview, filter_text: str, with_removed: bool) 
         [(overview.branch, "")] if overview.branch else [],
         [(f"/{filter_text}", "accent")] if filter_text else [],
         [("with removed", "accent")] if with_removed else [],
+        [(f"by {order}", "accent")] if order else [],
     ]
     totals: list[Line] = [
         [(f"◆ {waiting} need{'s' * (waiting == 1)} you", "warn bold")] if waiting else [],
@@ -54,14 +57,17 @@ def header(name: str, overview: Overview, filter_text: str, with_removed: bool) 
     return [("gz-ia  ", "accent bold"), *joined(place)], joined(totals)
 
 
-def footer(row: Row | None, width: int, *, diff: str | None, removed: bool) -> tuple[Line, Line]:
+def footer(row: Row | None, width: int, *, diff: str | None, removed: bool, ticked: int) -> tuple[Line, Line]:
     """The keys that suit the moment, as many as fit. `diff` is the kind that is open, if any."""
     keys = {"S": f"send {plural(len(row.notes), 'note')}"} if row and row.notes else {}
     if diff:
         keys |= {"escape": "back", **_IN_DIFF[diff]}
+    elif ticked:
+        keys = {key: f"{verb} {ticked}" for key, verb in FOR_SEVERAL.items()}
+        keys |= {"space": "tick", "A": "all", "escape": "untick"}
     elif row:
         keys |= {action.key: action.label for action in ACTIONS if action.suits(row)}
-        keys |= {"/": "filter", ":": "palette"}
+        keys |= {"space": "tick", "/": "filter", "O": "sort", ":": "palette"}
     else:
         keys |= {"n": "new"} | ({".": "show removed"} if removed else {})
     always = hints({"?": "help", "q": "quit"})

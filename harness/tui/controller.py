@@ -30,6 +30,8 @@ class Controller:
         self.jobs: list[Operation[Any]] = []
         self.drafts: dict[tuple[str, str], Any] = {}
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
+        self.opened: dict[str, str | None] = {}
+        """Each session's snapshot when its diff was opened here. The list learns of a review only later."""
         self._ticked: dict[str, set[str]] = {}
         self.command = ""
         """The latest command line."""
@@ -86,18 +88,20 @@ class Controller:
             if self.jobs:
                 self._show_job(self.jobs[-1])
             else:
-                self.main_screen.status.show([(f"$ {call.line}", "dim")])
+                self.main_screen.status.say([(f"$ {call.line}", "dim")])
 
     def _show_job(self, call: Operation[Any], message: str = "") -> None:
         if call in self.jobs:
             latest = message.strip().rpartition("\n")[2]
-            self.main_screen.status.show([("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")])
+            self.main_screen.status.say(
+                [("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")], stays=True
+            )
 
     def _signs(self) -> bool:
         return self.repo.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
 
     def say(self, message: str, mark: Span = ("· ", "dim")) -> None:
-        self.main_screen.status.show(
+        self.main_screen.status.say(
             [mark, (message, "")], [(f"$ {self.command}", "dim")] if self.command else ()
         )
 

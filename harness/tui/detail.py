@@ -95,9 +95,10 @@ class Detail(Widget):
         focused = self.screen.focused
         rule: Span = ("━", "accent") if focused and self in focused.ancestors else ("─", "rule")
         tabs: list[Span] = []
+        between = [rule] * (self.app.size.width >= 88)  # or they would not all fit
         for n, name in enumerate(TABS, 1):
             before, after, roles = ("[", "]", "bold") if name == self.tab else (" ", " ", "dim")
-            tabs += [rule, (before, "accent"), (f"{n} ", f"accent @{n}")]
+            tabs += [*between, (before, "accent"), (f"{n} ", f"accent @{n}")]
             tabs += [(name.capitalize(), f"{roles} @{n}"), (after, "accent")]
         opened = self.row and self.diff_shown(self.row.id)
         command = " ".join([command_for(TABS[self.tab], self.row), *(opened.flags if opened else ())])

@@ -13,13 +13,15 @@ from textual.screen import Screen
 from harness.core.text import printable
 from harness.project.repository import Repository
 from harness.tui import bars, wording
-from harness.tui.actions import ACTIONS, TABS
+from harness.tui.actions import ACTIONS, FOR_SEVERAL, TABS
 from harness.tui.data.rows import Notifications, Overview, Row
 from harness.tui.detail import Detail
 from harness.tui.panes.welcome import WELCOME
 from harness.tui.render.spans import Line, key_hint
 from harness.tui.render.widgets import Bar, Page
+from harness.tui.status import Status
 from harness.tui.table import SessionTable
+from harness.workflows.sorting import SORT_KEYS, Order
 
 if TYPE_CHECKING:
     from textual.widgets import Input
@@ -41,6 +43,9 @@ class MainScreen(Screen[None]):
         Binding("}", "step('history:newer_checkpoint')"),
         Binding("i", "in_diff('notes:write_note')"),
         Binding("plus,equals_sign", "in_diff('history:widen')"),
+        Binding("space", "tick"),
+        Binding("A", "tick_all"),
+        Binding("O", "sort"),
         Binding("z", "zoom"),
         Binding("slash", "filter", priority=True),  # so that the very next key already goes to the filter
         Binding("full_stop", "toggle_removed"),
@@ -64,7 +69,7 @@ class MainScreen(Screen[None]):
             Bar(id="footer", background="panel", margin=1),
         )
         self.status, self.heading, self.problems = (
-            Bar(id="status", margin=1),
+            Status(id="status", margin=1),
             Bar(id="heading"),
             Page(id="problems", margin=" "),
         )
@@ -73,6 +78,9 @@ class MainScreen(Screen[None]):
         self.table.moved = self._moved
         self.detail = Detail(self.repo)
         self.filter_text, self.with_removed = "", False
+        self.order: Order | None = None
+        self.listed: list[Row] = []
+        """The sessions that the filter lets through, in order."""
         self._filter: Input | None = None
         self._pending_selection: str | None = None
         self._flow_starting = False
@@ -81,6 +89,10 @@ class MainScreen(Screen[None]):
     @property
     def selected(self) -> Row | None:
         return self.table.selected
+
+    @property
+    def ticked_rows(self) -> list[Row]:
+        return [row for row in self.listed if row.id in self.table.ticked]
 
     def compose(self) -> ComposeResult:
         yield from (
@@ -121,10 +133,16 @@ class MainScreen(Screen[None]):
     def update(self) -> None:
         overview = self.overview
         rows = [row for row in overview.rows if self.with_removed or row.session.state != "removed"]
-        self.table.show([row for row in rows if row.matches(self.filter_text)], self._pending_selection)
+        self.listed = [row for row in rows if row.matches(self.filter_text)]
+        if order := self.order:
+            self.listed.sort(key=lambda row: SORT_KEYS[order](row.session))
+        self.table.ticked &= {row.id for row in self.listed}  # nothing out of sight is acted on
+        self.table.show(self.listed, self._pending_selection)
         if self.selected and self.selected.id == self._pending_selection:
             self._pending_selection = None
-        self.header.show(*bars.header(self.repo.checkout.name, overview, self.filter_text, self.with_removed))
+        self.header.show(
+            *bars.header(self.repo.checkout.name, overview, self.filter_text, self.with_removed, self.order)
+        )
         self.problems.show(wording.warnings(overview.problems))
         self.problems.display = bool(overview.problems)
         self._follow()
@@ -154,7 +172,9 @@ class MainScreen(Screen[None]):
             return
         removed = any(row.session.state == "removed" for row in self.overview.rows)
         diff = self.detail.diff.kind if self.detail.diff and self.detail.tab == "diff" else None
-        keys = bars.footer(self.selected, self.app.size.width - 2, diff=diff, removed=removed)
+        keys = bars.footer(
+            self.selected, self.app.size.width - 2, diff=diff, removed=removed, ticked=len(self.table.ticked)
+        )
         self.footer.show(*keys)
 
     def select(self, session: str, *, unless_busy: bool = False) -> None:
@@ -197,10 +217,12 @@ class MainScreen(Screen[None]):
 
     def action_perform(self, key: str) -> None:
         action = _BY_KEY[key]
-        if self.selected or not action.needs_session:
+        if self.table.ticked and key in FOR_SEVERAL and self.detail.tab != "diff":
+            self.action_begin(f"several:{FOR_SEVERAL[key]}", once=True)
+        elif self.selected or not action.needs_session:
             self.action_begin(action.flow, once=action.needs_session)
         else:
-            self.status.show([("There is no session to act on.  ", "dim"), *key_hint("n", "starts one")])
+            self.status.say([("There is no session to act on.  ", "dim"), *key_hint("n", "starts one")])
 
     def action_begin(self, flow: str, once: bool = False) -> None:
         """Start a flow. Keys are ignored until it runs, since they may be text typed ahead for its form."""
@@ -244,7 +266,9 @@ class MainScreen(Screen[None]):
 
     def action_back(self) -> None:
         diff = self.detail.diff if self.detail.tab == "diff" else None
-        if self.focused is self._filter or (self.focused is self.table and self.filter_text and not diff):
+        if self.table.ticked and self.focused is self.table and not diff:
+            self.tick(set())
+        elif self.focused is self._filter or (self.focused is self.table and self.filter_text and not diff):
             self._clear_filter()
             self.update()
         elif diff and diff.cancel():
@@ -256,6 +280,27 @@ class MainScreen(Screen[None]):
         elif diff or self.focused is self.table:
             self.action_tab("summary")
         self.set_focus(self.table)
+
+    def tick(self, sessions: set[str]) -> None:
+        self.table.ticked = sessions
+        self.update()
+
+    def action_tick(self) -> None:
+        if self.selected and self.detail.tab != "diff":
+            self.tick(self.table.ticked ^ {self.selected.id})
+            self.table.action_move(1)
+
+    def action_tick_all(self) -> None:
+        listed = {row.id for row in self.listed}
+        self.tick(set() if self.table.ticked == listed else listed)
+
+    async def action_sort(self) -> None:
+        await self.loaded.wait()
+        orders = [None, *SORT_KEYS]
+        self.order = orders[(orders.index(self.order) + 1) % len(orders)]
+        self.update()
+        command = f"$ gz-ia session list --sort {self.order}" if self.order else ""
+        self.status.say([(f"sorted by {self.order or 'who needs you'}", "")], [(command, "dim")])
 
     def action_zoom(self) -> None:
         self.toggle_class("zoomed")

@@ -16,6 +16,7 @@ _TO_THE_RIGHT = ("COST", "AGE")
 # When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
 _DROP_ORDER = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
 _LEAST_TEXT = 20
+_THEN: Span = (" ◆ ", "warn")
 
 
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
@@ -47,7 +48,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     if not wide:
         return {
             **common,
-            "TASK": [doing or task],
+            "TASK": [task, _THEN, doing] if doing and row.requests and s.task else [doing or task],
             **changes,
             "": [*check, *warned, *conflict, *overlap],
             **totals,
@@ -81,10 +82,19 @@ def column_widths(table: Sequence[dict[str, Line]], room: int, gap: int) -> dict
     return widths | dict.fromkeys(elastic, max(0, spare() // len(elastic) - gap))
 
 
+def _shared(cell: Line, width: int) -> Line:
+    """Where a task and a request share a cell, a long task leaves the request half of it."""
+    if _THEN not in cell:
+        return cell
+    room = max(width // 2 - 1, width - width_of(cell[1:]))
+    return [*fit(cell[:1], min(room, width_of(cell[:1]))), *cell[1:]]
+
+
 class SessionTable(Lines):
     def __init__(self, heading: Bar) -> None:
         super().__init__(id="sessions")
         self.rows: Sequence[Row] = ()
+        self.ticked: set[str] = set()
         self._heading = heading
         self._cells: list[dict[str, Line]] = []
         self._widths: dict[str, int] = {}
@@ -110,6 +120,11 @@ class SessionTable(Lines):
     def _lay_out(self) -> None:
         self._laid_out_for = width = self.app.size.width
         table = [cells(row, wide=width >= _WIDE) for row in self.rows]
+        if self.ticked:
+            ticks = (
+                [("[x]", "accent bold") if row.id in self.ticked else ("[ ]", "dim")] for row in self.rows
+            )
+            table = [{" ": tick, **row} for tick, row in zip(ticks, table, strict=True)]
         widths = column_widths(table, width - 2 + self._gap, self._gap) if table else {}
         if (table, widths) != (self._cells, self._widths):
             self._cells, self._widths, self._drawn = table, widths, {}
@@ -121,7 +136,10 @@ class SessionTable(Lines):
         return 2 if self.app.size.width >= 100 else 1
 
     def _columns(self, row: dict[str, Line]) -> list[Span]:
-        fitted = [fit(row[name], width, right=name in _TO_THE_RIGHT) for name, width in self._widths.items()]
+        fitted = [
+            fit(_shared(row[name], width), width, right=name in _TO_THE_RIGHT)
+            for name, width in self._widths.items()
+        ]
         return joined(fitted, " " * self._gap)
 
     def draw(self, index: int) -> tuple[Line, str]:

@@ -59,7 +59,7 @@ def summarise_event(event: Event) -> str:
         case "message":
             words = [f"{data.get('role')}:", data.get("text")]
         case "tool.started" | "approval.requested":
-            words = [data.get("tool"), _gist(data.get("input"))]
+            words = [data.get("tool"), gist(data.get("input"))]
         case "tool.finished":
             words = [data.get("tool"), "ok" if data.get("ok") else "failed", data.get("output")]
         case "approval.decided" if data.get("rule"):
@@ -91,7 +91,7 @@ def summarise_event(event: Event) -> str:
     return one_line(" ".join(str(word) for word in words if word), 200)
 
 
-def _gist(arguments: Any) -> Any:
+def gist(arguments: Any) -> Any:
     if not isinstance(arguments, dict):
         return arguments
     keys = ("command", "file_path", "filePath", "path", "pattern")

@@ -72,6 +72,9 @@ class Recorder:
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
             for name, value in spec.remembered().items():
                 setattr(record, name, value)
+            read = set(record.leaks) & set(record.dismissed)  # forgotten, so that one that recurs is shown
+            record.leaks = [leak for leak in record.leaks if leak not in read]
+            record.dismissed = [warning for warning in record.dismissed if warning not in read]
             if spec.fresh:
                 record.conversations.pop(spec.driver, None)
                 record.driver_memory.pop(spec.driver, None)

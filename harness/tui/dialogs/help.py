@@ -8,8 +8,11 @@ _SECTIONS = {
     "Around the screen": {
         "↑↓ jk": "Move; also PageUp, PageDown, Home and End",
         "enter": "Answer the session's request, or else review its diff",
-        "1-6": "Choose a pane",
+        "1-7": "Choose a pane",
         "tab": "Go between the list and the pane",
+        "space": "Tick a session; g, s and x then act on all that are ticked",
+        "A": "Tick every session that is listed, or none",
+        "O": "Sort by name, age, state, changes or cost",
         "z": "Zoom the pane to the full screen, or back",
         "/": "Filter by name, state, driver, mode or task",
         ".": "Show or hide removed sessions",

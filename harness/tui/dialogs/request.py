@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from textual import events
+from textual.content import Content
 
+from harness.core.text import one_line
 from harness.sessions.approvals import Approval
 from harness.tui.dialogs import base
 from harness.tui.dialogs.base import Dialog
-from harness.tui.render.spans import HANG, Line, key_hint, paragraph
+from harness.tui.render.spans import HANG, Line, clean, key_hint, paragraph
 from harness.workflows.rules import Proposal, Scope
 
 _ROLES = {"label": "dim", "text": "", "added": "good", "removed": "bad"}
@@ -47,6 +49,7 @@ class RequestDialog(Dialog):
         *,
         can_deny_always: bool,
         follows: bool,
+        task: str,
     ) -> None:
         offer = offer_lines(offers)
         self._allow_keys = {"y": "allow", **(SCOPE_KEYS if offer else {})}
@@ -59,7 +62,7 @@ class RequestDialog(Dialog):
             tone="question",
         )
         self.request, self._still_waits, self._follows = request, still_waits, follows
-        self._read_to_end = False
+        self._read_to_end, self._session_task = False, task
 
     def _seen(self) -> None:
         super()._seen()
@@ -67,6 +70,9 @@ class RequestDialog(Dialog):
             self._quiet_since += base.KEY_DELAY
 
     def on_mount(self) -> None:
+        if self._session_task:  # in the frame, where it cannot scroll away or pass for part of the request
+            title = clean(f"Task: {one_line(self._session_task, 200)}")
+            self.query_one("#box").border_subtitle = Content(title)
         self.call_after_refresh(self._update_choices)
         self.set_interval(0.1, self._update_choices)
 

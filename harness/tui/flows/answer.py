@@ -50,8 +50,9 @@ async def _decide(controller: Controller, request: Approval, *, follows: bool) -
         listed |= now
         return now or not listed
 
+    task = next((row.session.task for row in poller.overview.rows if row.id == request.session), None)
     dialog = RequestDialog(
-        request, lines, still_waits, allowing, can_deny_always=bool(denying), follows=follows
+        request, lines, still_waits, allowing, can_deny_always=bool(denying), follows=follows, task=task or ""
     )
     match key := await controller.ask(dialog):
         case "s" | "p":

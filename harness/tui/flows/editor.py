@@ -1,5 +1,9 @@
-"""Open a session's worktree in the editor."""
+"""Open a session's worktree in the editor, or in a shell."""
 
+import os
+import sys
+
+from harness.sessions.records import load_present
 from harness.tui import calls
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
@@ -9,3 +13,11 @@ async def edit(controller: Controller, row: Row) -> None:
     opening = await controller.run(calls.open_in_editor(controller.repo, row.id))
     controller.hand_over_terminal(opening.argv)
     controller.say(f"opened {row.id} in {opening.editor}")
+
+
+async def shell(controller: Controller, row: Row) -> None:
+    repo, program = controller.repo, os.environ.get("SHELL") or "sh"
+    call = calls.on_session(repo, "exec", row.id, ["--", program], lambda _: load_present(repo, row.id))
+    await controller.run(call)
+    controller.hand_over_terminal([sys.executable, "-P", "-m", "harness", *call.words])
+    controller.say(f"back from the shell in {row.id}")

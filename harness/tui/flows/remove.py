@@ -22,20 +22,26 @@ async def remove(controller: Controller, row: Row) -> None:
         return controller.say(f"{row.id}: already removed")
     call = calls.remove_session(controller.repo, row.id, force=False)
     lines = paragraph("Its worktree and branch go. Restoring the session brings them back.")
-    if not await controller.confirm(f"Remove {row.id}?", lines, "remove", call):
-        return None
+    agreed = await controller.confirm(f"Remove {row.id}?", lines, "remove", call)
+    if agreed and await remove_or_offer_force(controller, row.id):
+        controller.done(f"removed {row.id}; . shows it, R restores it")
+    return None
+
+
+async def remove_or_offer_force(controller: Controller, session: str) -> bool:
+    """Whether it was removed."""
     try:
-        (result,) = await controller.run(call)
+        (result,) = await controller.run(calls.remove_session(controller.repo, session, force=False))
     except HarnessError as error:
         if not await controller.show_error(
             error, {"f": _FORCEABLE[error.kind]} if error.kind in _FORCEABLE else None
         ):
-            return None
-        (result,) = await controller.run(calls.remove_session(controller.repo, row.id, force=True))
+            return False
+        (result,) = await controller.run(calls.remove_session(controller.repo, session, force=True))
     controller.main_screen.show_notices(
         [*result.warnings, *(f"not kept: {item}" for item in result.not_kept[:5])]
     )
-    return controller.done(f"removed {row.id}; . shows it, R restores it")
+    return True
 
 
 async def restore(controller: Controller, row: Row) -> None:

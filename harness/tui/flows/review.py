@@ -13,7 +13,7 @@ from harness.worktrees.shell import Progress
 
 def diff_pane(controller: Controller) -> DiffPane:
     screen = controller.main_screen
-    screen.detail.diff = screen.detail.diff or DiffPane(screen.status.show)
+    screen.detail.diff = screen.detail.diff or DiffPane(screen.status.say)
     return screen.detail.diff
 
 
@@ -40,11 +40,33 @@ async def diff(controller: Controller, row: Row, *, since_review: bool = False) 
     call = calls.review(controller.repo, row.id, since_review=since_review)
     parsed = Operation(call.words, lambda tell: LoadedDiff(found := call.run(tell), parse(found)))
     if await _open(controller, row, parsed):
+        controller.opened[row.id] = row.session.snapshot
         controller.say(f"this is now your review of {row.id}")
 
 
 async def diff_since(controller: Controller, row: Row) -> None:
     await diff(controller, row, since_review=True)
+
+
+async def next_unreviewed(controller: Controller, row: Row) -> None:
+    """Down the list, and round from its top. An agent that is still at work is passed over."""
+    rows = controller.main_screen.listed
+    here = next((n for n, other in enumerate(rows) if other.id == row.id), 0)
+    waiting = [
+        other
+        for other in (*rows[here:], *rows[:here])
+        if other.has_work and not other.session.reviewed and (not other.live or other.session.state == "idle")
+        if controller.opened.get(other.id) != other.session.snapshot
+    ]
+    if not waiting:
+        counting = any(
+            other.present and not (other.session.snapshot or other.session.warnings) for other in rows
+        )
+        return controller.say(
+            "changes are still being counted" if counting else "nothing else waits for review"
+        )
+    await diff(controller, waiting[0])
+    return controller.say(f"this is now your review of {waiting[0].id}; {len(waiting) - 1} more to go")
 
 
 async def toggle_whitespace(controller: Controller, row: Row) -> None:

@@ -25,7 +25,8 @@ class Pane:
     reader: str
     """`module:function` in this package. It is imported on first use, by the thread that reads."""
     tail: bool = False
-    """Lines are cut, not wrapped, and the end stays in view."""
+    """The end stays in view."""
+    wraps: bool = True
     every: float | None = None
     """How often to read a live session again, if the pane can change while its record does not."""
 
@@ -39,10 +40,11 @@ class Pane:
 
 PANES = {
     "summary": Pane("summary:read_summary"),
-    "events": Pane("timeline:read_timeline", tail=True),
-    "screen": Pane("reports:read_screen", tail=True, every=0.5),
+    "events": Pane("timeline:read_timeline", tail=True, wraps=False),
+    "screen": Pane("reports:read_screen", tail=True, wraps=False, every=0.5),
     "metrics": Pane("reports:read_metrics", every=2),
     "checkpoints": Pane("reports:read_checkpoints"),
+    "transcript": Pane("transcript:read_transcript", tail=True),
 }
 
 
@@ -61,9 +63,8 @@ class LivePage(Page):
         if (name, row) == self._wanted:
             return
         if self._subject() != (name, row.id):
-            tail = PANES[name].tail
             at_once = summary(self._repo, row) if name == "summary" else []
-            self.show(at_once, fresh=True, wraps=not tail, follows=tail)
+            self.show(at_once, fresh=True, wraps=PANES[name].wraps, follows=PANES[name].tail)
         self._wanted, self.reading = (name, row), True
         self._wake.set()
 
@@ -96,7 +97,7 @@ class LivePage(Page):
             known = [*summary(self._repo, row), ()] if name == "summary" else []
             lines = [*known, *wording.error_lines(error)]
         if self._subject() == (name, row.id):
-            self.show(lines, wraps=not pane.tail, follows=pane.tail)
+            self.show(lines, wraps=pane.wraps, follows=pane.tail)
             self.reading = self._wake.is_set()
         # A busy agent changes its row all the time, and that must not keep git running all the time.
         pause_until = monotonic() + min(5, 4 * (monotonic() - began))

@@ -28,6 +28,7 @@ def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) 
     """Without a reading this needs no git, so it can be drawn as soon as a row is selected."""
     s = row.session
     lines = wording.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
+    lines += [key_hint("I", "dismisses what you have read")] if lines else []
     if doing := wording.activity(row):
         label = "Asks" if row.requests else "Now" if row.live else "Reason"
         reason = s.run.reason if s.run and not row.live else None

@@ -17,6 +17,8 @@ Line = Sequence[Span]
 
 HANG: Span = ("", "hang")
 """Marks the column to which the rest of a wrapped line is indented."""
+CUT: Span = ("", "cut")
+"""Begins a line that is cut where others are wrapped."""
 
 
 def clean(text: str) -> str:
@@ -65,6 +67,8 @@ def wrap(line: Line, width: int) -> list[Line]:
     """Break at spaces where it can. Not a character is dropped."""
     if width_of(line) <= width:
         return [line]
+    if line[0] == CUT:
+        return [fit(line, width)]
     at = line.index(HANG) if HANG in line else 0
     lead, body = line[:at], [(clean(text), roles) for text, roles in line[at:]]
     indent = width_of(lead)

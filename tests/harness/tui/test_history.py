@@ -38,7 +38,7 @@ async def test_stepping_is_never_a_review(sessions):
         await user.sees("this is now your review", "g get  N next session")
         assert "not your review" not in user.screen
         reviewed = sessions.record("s").reviewed
-        await user.click("commits")
+        await user.press("less_than_sign")
         await user.sees("Commit 2 of 2")
         assert reviewed and sessions.record("s").reviewed == reviewed
 

@@ -11,7 +11,7 @@ from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.sessions.schema import Note
 from harness.tui.actions import ACTIONS, TABS
-from harness.workflows import approve, control, editor, mode, notes, remove, restore, send, start
+from harness.workflows import approve, control, dismiss, editor, mode, notes, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
 
 pytestmark = pytest.mark.slow
@@ -25,6 +25,7 @@ STORIES = {
     "t": (control, "attach_argv", []),
     "d": (diff, "diff_session", []),
     "D": (diff, "diff_session", []),
+    "I": (dismiss, "dismiss", ["y"]),
     "W": (diff, "diff_session", []),
     "S": (send, "send_message", ["enter"]),
     "e": (editor, "prepare_opening", []),
@@ -46,7 +47,8 @@ STORIES = {
 
 
 def test_every_action_has_a_story_and_a_key_of_its_own():
-    assert sorted({name[0] for name in STORIES}) == sorted(action.key for action in ACTIONS)
+    elsewhere = {"N", "!"}  # one chooses a session for d, and the other runs its very command
+    assert sorted({name[0] for name in STORIES} | elsewhere) == sorted(action.key for action in ACTIONS)
 
 
 @pytest.mark.parametrize("command", [*(action.command for action in ACTIONS), *TABS.values()])
@@ -72,6 +74,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
     get.get(sessions.repo, get.preview_get(sessions.repo, ["s"], GetOptions()))
     worktree.commit("Add b", {"b.txt": "b\n"})
     add_checkpoint(sessions.repo, "s", "turn")
+    worktree.write(".envrc", "warned of\n")
     notes.add_note(sessions.repo, "s", Note(path="b.txt", text="Why?"))
     monkeypatch.setattr("harness.cli.commands.get.confirm", lambda *_, **__: None)
     monkeypatch.setattr("harness.cli.commands.undo.confirm", lambda *_, **__: None)
