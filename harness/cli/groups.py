@@ -11,6 +11,7 @@ _SECTIONS = {
     "Start": {
         "session new": "Make a worktree, and start an agent in it",
         "session resume": "Start a session's agent, or continue it",
+        "session batch": "Queue a session for each task in a file",
         "session trust": "Let the code of a session's pull request run",
     },
     "Watch and steer": {

@@ -24,6 +24,7 @@ COMMANDS: dict[str, str | Group] = {
         {
             "new": "start:new",
             "resume": "start:resume",
+            "batch": "batch:batch",
             "trust": "trust:trust",
             "list": "listing:list_",
             "show": "listing:show",
