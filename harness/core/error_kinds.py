@@ -124,6 +124,7 @@ ErrorKind = Literal[
     "unknown_toolkit",  # No toolkit has that name
     "toolkit",  # A file of a toolkit is wrong
     "toolkit_clash",  # Two toolkits define one name differently
+    "missing_secret",  # A secret that a toolkit names is not configured, or could not be fetched
     "unknown_memory",  # No note has that id
     "memory_full",  # The kept notes would pass their size limit
     # Tools

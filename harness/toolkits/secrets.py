@@ -77,7 +77,7 @@ def _check_references(entry: Entry, sources: Mapping[str, SecretSource]) -> None
     for name, required in entry.secrets.items():
         if required and name not in sources:
             raise HarnessError(
-                "config",
+                "missing_secret",
                 f"{_user(entry)} needs the secret {name}, which your configuration does not have",
                 *suggest(name, sources),
                 f"say where it is, under [secrets] in {user_config_dir() / 'config.toml'}:",
@@ -93,7 +93,7 @@ def _fetch(name: str, source: SecretSource, entry: Entry) -> str:
     except ValueError as error:
         hint = "unlock its store, or try that command yourself" if source.command else f"export {source.env}"
         message = f"{_user(entry)} needs the secret {name}, but {error}"
-        raise HarnessError("config", message, hint, "see: gz-ia secret list", secret=name) from None
+        raise HarnessError("missing_secret", message, hint, "see: gz-ia secret list", secret=name) from None
     _hide(name, value)
     return value
 
