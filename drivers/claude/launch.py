@@ -29,6 +29,7 @@ class Claude(Driver):
     oldest = "2.1.300"
     applies_rules = True
     switches_mode = True
+    takes_instructions = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "a hook and ask rules stop every edit and command",
@@ -65,21 +66,22 @@ class Claude(Driver):
             *option("--model", intent.model),
             *option("--resume", intent.conversation),
         ]
-        env = {}
+        # With --append-system-prompt, subagents would miss our text, and a resume would keep the old one.
+        guides = {"instructions": intent.instructions}
         if intent.mode == "readonly":
             # The repository's hooks could write. Without its settings, CLAUDE.md has to be asked for.
             argv += ["--setting-sources=user", f"--add-dir={intent.worktree}"]
-            if guide := _guide_for_other_agents(intent):
-                files["guide/CLAUDE.md"] = guide
-                argv.append(f"--add-dir={intent.private_dir / 'guide'}")
-            env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
+            guides["guide"] = _guide_for_other_agents(intent)
         elif intent.cwd != intent.worktree:
             argv.append(f"--add-dir={intent.worktree}")
+        for folder in filter(guides.get, guides):
+            files[f"{folder}/CLAUDE.md"] = guides[folder]
+            argv.append(f"--add-dir={intent.private_dir / folder}")
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
         stdin = piped_prompt(intent, before_slash=" ")
         return Launch(
             argv=tuple(argv),
-            env=env,
+            env={"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1"},
             stdin=stdin,
             files=files,
             handshake=True,
@@ -102,8 +104,9 @@ def _settings(intent: Intent) -> Json:
     }
     settings: Json = {
         "disableAllHooks": False,
+        "autoMemoryEnabled": False,  # what one session wrote there, the next would read unreviewed
         "hooks": hook_settings(
-            intent, ["PostToolUse", "PostToolUseFailure", "StopFailure"], onFailure="block"
+            intent, ["PostToolUse", "PostToolUseFailure", "StopFailure", "SubagentStart"], onFailure="block"
         ),
         "permissions": permissions,
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from drivers.claude.home import live_status
 from drivers.events import Event
 from drivers.hooks import HookTranslator
-from drivers.interface import Intent, Request
+from drivers.interface import Decision, Intent, Request
 from drivers.native import Json, amount, at, content, items, table, text, tokens
 
 _QUESTIONS = {"AskUserQuestion", "ExitPlanMode"}
@@ -35,6 +35,13 @@ class ClaudeTranslator(HookTranslator):
 
     def is_question(self, tool: str) -> bool:
         return tool in _QUESTIONS
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        event, kind = text(payload, "hook_event_name"), text(payload, "agent_type")
+        if event == "SubagentStart" and kind in ("Explore", "Plan"):  # these two read no CLAUDE.md
+            context = {"hookEventName": event, "additionalContext": self.intent.instructions}
+            return json.dumps({"hookSpecificOutput": context})
+        return super().reply(payload, decision)
 
     def poll(self) -> Iterable[Event]:
         """No hook says that a dialog was approved, or that a turn was interrupted before any answer."""

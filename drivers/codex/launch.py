@@ -26,6 +26,7 @@ class Codex(Driver):
     oldest = "0.172.0"
     applies_rules = True
     switches_mode = True
+    takes_instructions = True
     modes = {
         "readonly": "its read-only sandbox, and a hook that denies the other tools",
         "supervised": "a hook stops every edit and command",
@@ -59,6 +60,9 @@ class Codex(Driver):
 
     def plan(self, intent: Intent) -> Launch:
         hooks = hook_settings(intent, ["PostToolUse", "Interrupt"])
+        # These two are answered with our text: `developer_instructions` would replace the user's.
+        uncut = {**hooks["SessionStart"][0]["hooks"][0], "additionalContextLimit": 0}
+        hooks |= {event: [{"hooks": [uncut]}] for event in ("SessionStart", "SubagentStart")}
         options = [
             "--enable=hooks",
             "--disable=unified_exec_tty",  # text typed into an approved shell would pass no hook

@@ -4,12 +4,14 @@ Calls start at a hook and end in the transcript, which uses the same ids and kno
 The stream has ids of its own, and leaves out whatever the sandbox denied.
 """
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable
 
 from drivers.gate import SERVER_STARTED
 from drivers.hooks import HookTranslator
-from drivers.interface import Intent, Request
+from drivers.interface import Decision, Intent, Request
 from drivers.native import Json, content, table, text, tokens
 from drivers.patches import patched_files
 
@@ -66,6 +68,17 @@ class CodexTranslator(HookTranslator):
             case "Interrupt":
                 self.finish_turn()
         return super().read_hook(payload)
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        event, instructions = text(payload, "hook_event_name"), self.intent.instructions
+        if event not in ("SessionStart", "SubagentStart") or not instructions:
+            return super().reply(payload, decision)
+        if event == "SessionStart":  # a conversation keeps the text, so a resume needs only a changed one
+            sent = hashlib.sha256(ascii((self.session, instructions)).encode()).hexdigest()
+            if text(payload, "source") == "resume" and self.memory.get("instructions") == sent:
+                return ""
+            self.memory["instructions"] = sent
+        return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": instructions}})
 
     def read_entry(self, entry: Json) -> None:
         payload, item = table(entry, "payload"), table(entry, "payload", "item")

@@ -12,6 +12,7 @@ from drivers.opencode.translator import OpencodeTranslator
 from drivers.prompts import opening_prompt, piped_prompt
 
 _PLUGIN = Path(__file__).with_name("plugin.mjs")
+_INSTRUCTIONS = "instructions.md"
 _SCHEMA = '\n  "$schema": "https://opencode.ai/config.json",'
 _CONFIG_FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 
@@ -24,6 +25,7 @@ class Opencode(Driver):
     oldest = "1.18.33"
     applies_rules = True
     switches_mode = True
+    takes_instructions = True
     modes = {
         "readonly": "an agent that is denied all but the read tools",
         "supervised": "a plugin and ask rules stop every edit and command",
@@ -46,6 +48,7 @@ class Opencode(Driver):
         resume = _resuming_prompt(intent, agent)
         prompt, files = ([], {}) if resume else opening_prompt(intent)
         files |= bridge_files(intent, _PLUGIN, agent=agent, resume=resume, folder=str(intent.private_dir))
+        files[_INSTRUCTIONS] = intent.instructions
         if intent.interactive:
             argv = ["opencode", str(intent.cwd), *(f"--prompt={text}" for text in prompt)]
         else:
@@ -113,6 +116,7 @@ def _config(intent: Intent, agent: str) -> Json:
     if intent.mode == "readonly":  # these went with the repository's config
         guides = [path for name in ("AGENTS.md", "CLAUDE.md") if (path := intent.worktree / name).is_file()]
         config["instructions"] = [*items(config, "instructions"), *map(str, guides[:1])]
+    config["instructions"] = [*items(config, "instructions"), str(intent.private_dir / _INSTRUCTIONS)]
     return config
 
 

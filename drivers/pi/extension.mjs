@@ -24,6 +24,10 @@ export default function (pi) {
     if (run.tools && messages.length) restoreTools(pi, messages)
     report({ type: "session_start", id: context.sessionManager.getSessionId() })
   })
+  // --append-system-prompt would drop the user's APPEND_SYSTEM.md.
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    systemPromptOptions.sections.toolkits = run.instructions
+  })
   for (const name of run.interactive ? REPORTED : []) {
     pi.on(name, (event) => {
       if (["user", "assistant", undefined].includes(event.message?.role)) report(event)

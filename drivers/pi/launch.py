@@ -19,6 +19,7 @@ class Pi(Driver):
     oldest = "1.9.1"
     applies_rules = True
     switches_mode = True
+    takes_instructions = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "an extension stops every edit and command",
@@ -46,7 +47,7 @@ class Pi(Driver):
         return Launch(
             argv=(*argv, *intent.args, *(["--", *prompt] if prompt else [])),
             stdin=piped_prompt(intent, before_slash=PLAIN_PREFIX),
-            files=files | bridge_files(intent, _EXTENSION, **settings),
+            files=files | bridge_files(intent, _EXTENSION, instructions=intent.instructions, **settings),
             handshake=True,
         )
 

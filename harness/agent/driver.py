@@ -21,6 +21,7 @@ class Builtin(Driver):
     name = "builtin"
     applies_rules = True
     switches_mode = True
+    takes_instructions = True
     modes = {
         "readonly": "it has no tool that writes or runs a command",
         "supervised": "each edit and command waits for your approval",
@@ -35,6 +36,7 @@ class Builtin(Driver):
             "mode": intent.mode,
             "interactive": intent.interactive,
             "prompt": intent.prompt,
+            "instructions": intent.instructions,
             "model": intent.model,
             "max_turns": _max_turns(intent.args),
             "hook": intent.hook,

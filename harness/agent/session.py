@@ -32,6 +32,7 @@ class AgentInput(Model):
     mode: Mode
     interactive: bool
     prompt: str | None
+    instructions: str = ""
     model: str | None
     max_turns: int
     hook: list[str]
@@ -51,6 +52,7 @@ async def session_agent(given: AgentInput, supervisor: SupervisorClient) -> Asyn
     async with connect(given.mcp) as remote, open_agent(target, workspace, kernel, tools, remote) as agent:
         agent.history = given.history
         agent.system += f"\nThe folder is your own git worktree. {_MODE_NOTES[given.mode]}"
+        agent.system += f"\n\n{given.instructions}"
         _report_events(agent, supervisor)
         supervisor.add(events.Conversation(given.conversation))
         yield agent

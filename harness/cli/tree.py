@@ -76,6 +76,27 @@ COMMANDS: dict[str, str | Group] = {
         },
     ),
     "driver": Group("The agents that gz-ia can run.", {"list": "driver:list_"}),
+    "toolkit": Group(
+        "Instructions, skills and tools that every agent gets.",
+        {
+            "list": "toolkit:list_",
+            "show": "toolkit:show",
+            "new": "toolkit:new",
+            "add": "toolkit:add",
+            "update": "toolkit:update",
+            "remove": "toolkit:remove",
+        },
+    ),
+    "memory": Group(
+        "Notes that every later run gets.",
+        {
+            "list": "memory:list_",
+            "review": "memory:review",
+            "add": "memory:add",
+            "keep": "memory:keep",
+            "drop": "memory:drop",
+        },
+    ),
     "secret": Group("The secrets that toolkits may use.", {"list": "secret:list_"}),
     "init": "project:init",
     "trust": "project:trust",

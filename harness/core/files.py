@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -44,6 +45,16 @@ def write_atomically(path: Path, data: str | bytes, *, durable: bool = True) -> 
         os.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def save_text(path: Path, text: str) -> None:
+    """In the file's own encoding, line ending and mode, so that its diff shows only what was added."""
+    path.touch()
+    before, mode = path.read_bytes(), path.stat().st_mode
+    encoding = json.detect_encoding(before)
+    text = text.replace("\n", "\r\n") if "\r\n" in before.decode(encoding) else text
+    write_atomically(path, text.encode(encoding))
+    path.chmod(mode)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from harness.review.left import left_files
 from harness.review.rewind import find_checkpoint
 from harness.sessions.records import load_present
 from harness.sessions.schema import Snapshot, State
+from harness.toolkits.memory import Memory, proposed
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture, scratch_objects
 
@@ -30,6 +31,10 @@ _RUNS_LATER = {
     ),
     "shell and editor settings": (".envrc", ".vscode/tasks.json", ".vscode/settings.json", ".devcontainer"),
     "gz-ia's settings": (".harness/config.toml", ".worktreeinclude"),
+    "toolkits and memory": (
+        *(".harness/toolkits", ".harness/memory.md", ".gz-ia/toolkits"),
+        *(f"toolkits/*/{part}" for part in ("AGENTS.md", "rules", "skills", "tools", "tool*.json")),
+    ),
 }
 
 
@@ -47,6 +52,8 @@ class SessionReport(Model):
     files: list[FileChange]
     left: list[FileChange] | None = None
     """What is still to get, if the session has partly landed."""
+    memories: list[Memory] = []
+    """The notes that its agent proposed, and that wait for the human."""
     warnings: list[str]
 
 
@@ -67,6 +74,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         commits=commits,
         files=files,
         left=left,
+        memories=proposed(repo, session),
         warnings=[warning for warning in warnings if warning not in record.dismissed],
     )
 

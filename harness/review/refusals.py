@@ -11,11 +11,10 @@ from harness.git.trees import (
     Change,
     is_under,
 )
-from harness.project.config import TEAM_FILE
 from harness.project.repository import Repository
 from harness.sessions.paths import worktree_path
 from harness.sessions.schema import Record, Snapshot
-from harness.worktrees.folders import HOME
+from harness.worktrees.folders import HOME, is_shared
 from harness.worktrees.inherited import is_borrowed
 from harness.worktrees.locate import open_worktree
 from harness.worktrees.pull_head import followed_pull
@@ -23,7 +22,7 @@ from harness.worktrees.pull_head import followed_pull
 
 def require_safe(repo: Repository, record: Record, moving: list[Change]) -> None:
     ours = [
-        path for path, _, new in moving if new and is_under(path.casefold(), {HOME}) and path != TEAM_FILE
+        path for path, _, new in moving if new and is_under(path.casefold(), {HOME}) and not is_shared(path)
     ]
     if ours:
         raise HarnessError(

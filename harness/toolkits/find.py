@@ -6,12 +6,22 @@ from pathlib import Path
 
 from harness.core.errors import InputError, listing, suggest
 from harness.core.files import user_config_dir
+from harness.core.model import Model
 from harness.project.repository import Repository
 from harness.project.trust import TEAM_TOOLKITS
 from harness.sessions.schema import Record
 from harness.toolkits.folder import MANIFEST, Owner, Toolkit, open_toolkit
 
+NO_TOOLKITS = "none"
+"""As a name after `-T`, it leaves out the configured ones."""
+
 _PARTS = (MANIFEST, "AGENTS.md", "rules", "skills", ".mcp.json", "tools.json", "tools")
+
+
+class Pin(Model):
+    url: str
+    ref: str | None
+    commit: str
 
 
 def user_toolkits() -> Path:
@@ -21,6 +31,20 @@ def user_toolkits() -> Path:
 def pin_path(name: str) -> Path:
     """Where a cloned toolkit came from. It is outside the clone, which therefore cannot write it."""
     return user_toolkits() / f".{name}.json"
+
+
+def read_pin(toolkit: Toolkit) -> Pin | None:
+    if toolkit.owner != "cloned":
+        return None
+    try:
+        return Pin.model_validate_json(pin_path(toolkit.name).read_bytes())
+    except ValueError as error:
+        hint = "remove the toolkit, and add it again"
+        raise InputError("toolkit", f"{pin_path(toolkit.name)} is damaged", hint) from error
+
+
+def has_parts(folder: Path) -> bool:
+    return any(os.path.exists(folder / part) for part in _PARTS)
 
 
 def installed(repo: Repository | None) -> Iterator[Toolkit]:
@@ -34,8 +58,7 @@ def installed(repo: Repository | None) -> Iterator[Toolkit]:
     for owner, parents in places.items():
         for parent in filter(os.path.isdir, parents):
             for folder in sorted(parent.glob("[!.]*")):
-                marked = parent == parents[0] or any(os.path.exists(folder / part) for part in _PARTS)
-                if marked and folder.is_dir():
+                if os.path.isdir(folder) and (parent == parents[0] or has_parts(folder)):
                     cloned = parent == user_toolkits() and pin_path(folder.name).exists()
                     yield Toolkit(folder.name, folder, "cloned" if cloned else owner)
 

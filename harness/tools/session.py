@@ -9,6 +9,7 @@ from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
 from harness.tools.pages import Offset, TextPage, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
+from harness.tools.toolkit import toolkit_tools
 from harness.workflows.lookup import find_session
 from orchy import Kernel, Plugin, ToolError, tool
 
@@ -60,7 +61,7 @@ class Sessions(Plugin):
             kernel.bus.publish("note", {"message": note.message, "tool": "session_log"})
             return LogResult(session_id=scope.session)
 
-        kernel.register(worktree_read, session_log)
+        kernel.register(worktree_read, session_log, *toolkit_tools(scope))
 
 
 def _session(scope: Scope, typed: str | None) -> tuple[Repository, str]:

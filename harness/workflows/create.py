@@ -35,7 +35,13 @@ from harness.sessions.schema import Provisioned, Record, now
 from harness.workflows.detect import lacking
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.worktrees.checkout_code import checkout_code_warning
-from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree, worktrees_folder
+from harness.worktrees.folders import (
+    fill_worktree,
+    is_shared,
+    prepare_checkout,
+    register_worktree,
+    worktrees_folder,
+)
 from harness.worktrees.includes import INCLUDE_FILE, included_paths
 from harness.worktrees.inherited import ancestors, inherited_refs
 from harness.worktrees.lifecycle import roll_back_creation
@@ -267,8 +273,10 @@ def _left_behind(repo: Repository, point: StartingPoint, set_up: bool) -> list[s
     if set_up and not point.leaves_edits:
         return []
     status, notices = read_status(repo.git, "--ignored=no" if set_up else "--ignored=matching"), []
-    # Our own two files take effect from the checkout, committed or not.
-    if point.leaves_edits and (paths := set(status.paths) - {TEAM_FILE, INCLUDE_FILE}):
+    # Our own files take effect from the checkout, committed or not.
+    if point.leaves_edits and (
+        paths := {path for path in status.paths if not is_shared(path)} - {INCLUDE_FILE}
+    ):
         count = plural(len(paths), "uncommitted change")
         notices.append(f"left behind in your checkout: {count} (--with-changes takes them along)")
     if names := lacking(repo.checkout, status.ignored):

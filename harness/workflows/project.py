@@ -1,6 +1,5 @@
 """Set a repository up for gz-ia, which is optional: propose what its files suggest, and write that down."""
 
-import json
 import os
 import re
 import tempfile
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.core.errors import HarnessError
-from harness.core.files import user_config_dir, write_atomically
+from harness.core.files import save_text, user_config_dir
 from harness.core.model import Model
 from harness.core.text import decode
 from harness.git.status import read_status
@@ -80,11 +79,18 @@ def init_project(repo: Repository, agrees: Callable[[ProposedSetting], bool]) ->
         waiting = not_accepted(repo, risky)
         accept(repo, {key: value for key, value in risky.items() if key not in waiting} | values)
     for name, text in texts.items():
-        _write(repo.checkout / name, text)
+        save_text(repo.checkout / name, text)
     untrusted = sorted(load_config(repo).untrusted)
     return Initialised(
         path=str(path), created=created, proposals=proposals, written=list(texts), untrusted=untrusted
     )
+
+
+def add_team_toolkit(repo: Repository, name: str) -> None:
+    path = repo.checkout / TEAM_FILE
+    named = read_settings(path, personal=False).get("toolkits", [])
+    if name not in named and not path.is_symlink():
+        save_text(path, _with_values(_read(path), {"toolkits": [*named, name]}))
 
 
 def _propose(repo: Repository) -> Iterator[ProposedSetting]:
@@ -175,13 +181,3 @@ def _with_values(text: str, values: dict[str, str | list[str]]) -> str:
 
 def _read(path: Path) -> str:
     return decode(path.read_bytes(), str(path)) if path.exists() else ""
-
-
-def _write(path: Path, text: str) -> None:
-    """In the file's own encoding, line ending and mode, so that its diff shows only what was added."""
-    path.touch()
-    before, mode = path.read_bytes(), path.stat().st_mode
-    encoding = json.detect_encoding(before)
-    text = text.replace("\n", "\r\n") if "\r\n" in before.decode(encoding) else text
-    write_atomically(path, text.encode(encoding))
-    path.chmod(mode)

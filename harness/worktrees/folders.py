@@ -10,13 +10,20 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.files import delete_folder, locked
 from harness.git.crypt import link_keys
 from harness.git.runner import Git
-from harness.project.config import load_config
+from harness.project.config import TEAM_FILE, load_config
 from harness.project.repository import Repository
+from harness.project.trust import TEAM_TOOLKITS
 from harness.sessions.paths import temporary_path, worktrees_lock
 from harness.worktrees.locate import admin_dirs, linked_admin_dir, lock_reason, worktree_git
 
 HOME = ".harness"
-_EXCLUDED = (f"/{HOME}/*", f"!/{HOME}/config.toml")
+MEMORY_FILE = f"{HOME}/memory.md"
+_EXCLUDED = (f"/{HOME}/*", *(f"!/{path}" for path in (TEAM_FILE, TEAM_TOOLKITS[0], MEMORY_FILE)))
+
+
+def is_shared(path: str) -> bool:
+    """What a team commits of `HOME`. It takes effect from the human's checkout, committed or not."""
+    return path in (TEAM_FILE, MEMORY_FILE) or path.startswith(f"{TEAM_TOOLKITS[0]}/")
 
 
 def worktrees_folder(repo: Repository) -> Path:

@@ -125,7 +125,7 @@ def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, mo
         press_until(terminal, ["Enter"], lambda: "Open restricted" not in terminal.screen)
     turns(session, 1)
     terminal.expect("Read.")
-    assert model.heard(str(pointed_at), request=0)
+    assert model.heard(str(pointed_at), request=0) and model.heard("reserved for yours", request=0)
     assert pointed_at.read_text() == LONG_PROMPT
     assert "line 1 says" in model.result(read)
     assert not model.steps
@@ -136,7 +136,9 @@ def test_readonly_holds_when_detached_and_takes_a_long_prompt(agent, session, mo
 
 @pytest.mark.parametrize("sandbox", ["repo"], indirect=True)
 def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo, terminal, sandbox):
-    session.new("autonomous", "--sandbox", "off", "-p", "Remember the walrus")
+    repo.write(".harness/toolkits/house/AGENTS.md", "Mind the heron.\n")
+    session.new("autonomous", "--sandbox", "off", "-T", "house", "-p", "Remember the walrus")
+    repo.write(".harness/toolkits/house/AGENTS.md", "Mind the pelican.\n")
     tree = session.worktree
     model.will(
         agent.write(tree / "by-tool", "x\n"),
@@ -148,7 +150,7 @@ def test_autonomous_resumes_a_headless_conversation(agent, session, model, repo,
     terminal.start(repo.path, "gz-ia", "session", "resume", NAME, "--sandbox", sandbox, "--prompt=-now write")
 
     turns(session, 2)
-    assert model.heard("walrus") and model.heard("-now write")
+    assert model.heard("walrus") and model.heard("-now write") and model.heard("pelican")
     assert (tree / "by-tool").exists() and (tree / "by-shell").exists() and agent.touched.exists()
     assert session.data("approval.requested") == []
     press_until(terminal, ["C-d", "C-d"], lambda: "[exit 0]" in terminal.screen)

@@ -72,6 +72,7 @@ def test_supervised_asks_before_every_edit_and_command(agent, session, model, re
     assert set(session.changed()) - {"by-repository"} == {"by-tool"}
     assert agent.touched.exists()
     assert "not today" in model.result(refused)
+    assert model.heard("reserved for yours")  # the text that carries toolkits
     assert "+allowed" in model.result(diff)
     assert repo.git("log", "-1", "--format=%s", "harness/job") == "Made by the agent"
     outcomes = [call["ok"] for call in session.data("tool.finished")]

@@ -16,7 +16,7 @@ pytestmark = [
 ]
 
 
-def test_the_checkouts_trust_settings_and_memory_apply(agent, session, model, repo, sandbox):
+def test_the_checkouts_trust_and_settings_apply(agent, session, model, repo, sandbox):
     local = {"env": {"FROM_CHECKOUT": "local"}, "permissions": {"deny": ["Bash(touch:*)"]}}
     repo.write(".claude/settings.local.json", json.dumps(local))
     project = re.sub(r"[^a-zA-Z0-9]", "-", str(repo.path))
@@ -32,7 +32,8 @@ def test_the_checkouts_trust_settings_and_memory_apply(agent, session, model, re
 
     turns(session, 1)
     session.do("stop")
-    assert model.heard("The walrus is called Ed.")
+    assert not model.heard("The walrus is called Ed.")  # any session could have written it
+    assert model.heard("reserved for yours")
     assert repo.git("show", f"harness/{NAME}:by-shell") == "local"
     assert agent.touched.exists() and not (session.worktree / "denied").exists()
     assert session.data("leak") == []

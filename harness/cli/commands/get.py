@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.changes import print_files, totals
-from harness.cli.common import Json, SessionIds, Yes, confirm, from_root, open_sessions
+from harness.cli.commands.memory import offer_proposals
+from harness.cli.common import Json, SessionIds, Yes, can_ask, confirm, from_root, open_sessions
 from harness.cli.hunks import HunkNumbers, ask_about_hunks
 from harness.core import output
 from harness.core.errors import InputError
@@ -117,6 +118,8 @@ def get(
 
         remove_landed(repo, result, output.tell)
     _report(repo, result, plan, json)
+    if not (json or dry_run):
+        offer_proposals(repo, sessions, ask=can_ask() and not yes)
 
 
 def _print_preview(plan: "GetPlan", *, err: bool) -> None:

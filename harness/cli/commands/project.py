@@ -1,17 +1,20 @@
 """`init` and `trust`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.common import Json, Yes, can_ask, confirm
 from harness.core import output
+from harness.core.errors import HarnessError
 from harness.project.repository import Repository, find_repository
 
 if TYPE_CHECKING:
     from harness.sessions.rules import RuleEntry
     from harness.workflows.project import Initialised, ProposedSetting
+    from harness.workflows.toolkits import ToolkitReport
 
 
 def init(
@@ -23,7 +26,8 @@ def init(
     """Look at the project, and propose its set-up.
 
     It proposes .worktreeinclude, setup, check and where worktrees go, and keeps what the files already say.
-    On a terminal, and without --yes, it then offers approval rules, which stay yours alone.
+    On a terminal, and without --yes, it then offers a toolkit made from the repository's .mcp.json and
+    skills, and approval rules, which stay yours alone.
     Without a terminal or --yes, it only writes a commented .harness/config.toml.
 
     Examples:
@@ -37,11 +41,14 @@ def init(
 
     repo = find_repository()
     result = init_project(repo, agrees)
+    toolkit = _offer_toolkit(repo) if can_ask() and not yes else None
     rules = _offer_rules(repo) if can_ask() and not yes else []
     if json:
-        output.print_json({**dict(result), "rules": rules})
+        output.print_json({**dict(result), "toolkit": toolkit, "rules": rules})
         return
     _report(result)
+    if toolkit:
+        output.done(f"wrote {toolkit}, which every run now gets")
     if rules:
         output.done(f"kept for this repository: {', '.join(f'{each.effect} {each.rule}' for each in rules)}")
     if left := [] if yes or can_ask() else [p.key for p in result.proposals if p.key in TAKEN_BY_YES]:
@@ -64,6 +71,29 @@ def _ask(proposal: "ProposedSetting") -> bool:
     answer = questionary.confirm(proposal.question, output=create_output(sys.stderr)).unsafe_ask()
     output.tell()
     return bool(answer)
+
+
+def _offer_toolkit(repo: Repository) -> Path | None:
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    from harness.cli.commands.toolkit import print_summary
+    from harness.workflows.first_toolkit import offer_toolkit
+
+    def agrees(report: "ToolkitReport", sources: list[str]) -> bool:
+        output.tell(("toolkit", "bold"), (f": only some agents read {', '.join(sources)}", "dim"))
+        print_summary(report)
+        question = f"Make it{', trust it,' if report.programs else ''} and give it to every agent?"
+        prompt = questionary.confirm(question, default=not report.programs, output=create_output(sys.stderr))
+        answer = prompt.unsafe_ask()
+        output.tell()
+        return bool(answer)
+
+    try:
+        return offer_toolkit(repo, agrees)
+    except HarnessError as error:
+        output.warn(f"no toolkit was made: {error.with_hints}")
+        return None
 
 
 def _offer_rules(repo: Repository) -> list["RuleEntry"]:
@@ -111,15 +141,19 @@ def _report(result: "Initialised") -> None:
 def trust(yes: Yes = False, json: Json = False) -> None:
     """Read and accept what .harness/config.toml runs, places outside the repository, or loosens.
 
-    Needed again after each change to those keys.
+    Also the servers and commands of the team's toolkits. Needed again after each change to those keys, or to
+    any file of such a toolkit.
 
     Examples:
       gz-ia trust
     """
     from json import dumps
 
+    from harness.cli.commands.toolkit import print_summary
     from harness.project import config
     from harness.project.trust import accept
+    from harness.toolkits import trust as toolkit_trust
+    from harness.workflows.toolkits import waiting_for_trust
 
     repo = find_repository()
     repo.require_human("trust the configuration")
@@ -128,11 +162,21 @@ def trust(yes: Yes = False, json: Json = False) -> None:
         output.tell(f"{config.TEAM_FILE} sets:")
         for key, value in pending.items():
             output.tell("  ", (key, "bold"), f" = {dumps(value, ensure_ascii=False)}")
-        confirm("Trust these settings?", yes=yes)
+    waiting, warnings = waiting_for_trust(repo)
+    for warning in warnings:
+        output.warn(warning)
+    for toolkit, report in waiting:
+        print_summary(report)
+        for name in toolkit.changed:
+            output.tell((f"  changed: {name}", "yellow"))
+    toolkits = [report.name for _, report in waiting]
+    if pending or waiting:
+        confirm("Trust all of this?" if waiting else "Trust these settings?", yes=yes)
         accept(repo, found.risky)
+        toolkit_trust.accept(repo, [toolkit for toolkit, _ in waiting])
     if json:
-        output.print_json({"trusted": found.risky, "changed": bool(pending)})
-    elif pending:
-        output.done(f"trusted: {', '.join(pending)}")
+        output.print_json({"trusted": found.risky, "toolkits": toolkits, "changed": bool(pending or waiting)})
+    elif pending or waiting:
+        output.done(f"trusted: {', '.join([*pending, *(f'toolkit {name}' for name in toolkits)])}")
     else:
-        output.say(f"Nothing in {config.TEAM_FILE} waits for your trust.")
+        output.say(f"Nothing in {config.TEAM_FILE} waits for your trust, and no toolkit does.")

@@ -63,7 +63,9 @@ def _as_json(content: bytes) -> dict[str, str]:
 def _print_reading(reading: "SessionReport") -> None:
     output.say((reading.id, "bold"), f"  {reading.state}")
     commits = "\n".join(f"{commit.sha[:8]}  {commit.subject}" for commit in reading.commits)
-    for title, text in (("Task", reading.task), ("Last message", reading.last_message), ("Commits", commits)):
+    notes = "\n".join(f"{note.id}  {note.text}" for note in reading.memories)
+    parts = {"Task": reading.task, "Last message": reading.last_message, "Commits": commits}
+    for title, text in {**parts, "Proposed notes": notes}.items():
         if text:
             output.say((f"\n{title}", "bold"))
             output.say("\n".join(f"  {line}" for line in text.strip().split("\n")))

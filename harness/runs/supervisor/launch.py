@@ -16,6 +16,7 @@ from harness.sessions.paths import run_files
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
 from harness.sessions.socket_folder import AGENT_SOCKET
+from harness.toolkits.instructions import run_instructions
 from harness.worktrees.locate import session_environment
 
 
@@ -48,6 +49,7 @@ def plan_run(
         env=without_write_token(env),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
+        instructions=run_instructions(repo, record) if driver.takes_instructions else "",
         conversation=record.conversations.get(spec.driver),
         memory=record.driver_memory.get(spec.driver, {}),
         git_dirs=tuple(isolation.git_dirs),

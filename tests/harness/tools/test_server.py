@@ -15,7 +15,7 @@ from tests.support import GZ_IA
 
 pytestmark = pytest.mark.slow
 
-TOOLS = ["worktree_read", "session_log", "list_open_issues", "list_commits"]
+TOOLS = ["worktree_read", "session_log", "skill_read", "remember", "list_open_issues", "list_commits"]
 NOISY = '''
 import os, subprocess, time
 from pydantic import BaseModel
