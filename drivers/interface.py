@@ -51,6 +51,8 @@ class Intent:
     """
     mcp: tuple[str, ...]
     """A command that serves Orchy's tools on stdio. It needs nothing from the environment."""
+    acp_bridge: tuple[str, ...] = ()
+    """Internal: the command through which our own drivers speak ACP."""
     env: Mapping[str, str] = field(default_factory=dict)
     """The environment that the agent will get, before `Launch.env`."""
     prompt: str | None = None
@@ -203,6 +205,8 @@ class Driver(ABC):
     name: str
     modes: Mapping[Mode, str]
     """How each mode is enforced, in a few words. A mode that is absent is refused."""
+    refusals: Mapping[Mode, str] = {}
+    """Why a mode is absent from `modes`, for the human who asks for it."""
     program: str | None = None
     """The executable to look for on PATH."""
     install_hint: str = ""
@@ -224,6 +228,8 @@ class Driver(ABC):
     """True when a cost comes with each report of tokens. One without then shows that no cost will come."""
     applies_rules: bool = False
     """True when each command and edit waits for the hook command, and is described in `Hook.call`."""
+    asks_at_will: bool = False
+    """Short of `applies_rules`: the calls that the agent chooses to ask about are in `Hook.call`."""
     takes_instructions: bool = False
     """True when `Intent.instructions` reaches the model: in every mode, in subagents and on a resume."""
     switches_mode: bool = False

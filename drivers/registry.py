@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 GROUP = "gz_ia.drivers"
 BUILT_IN = ("claude", "opencode", "pi", "codex", "agy", "builtin", "shell")
 """In order of preference, for when none is configured."""
+ON_REQUEST = ("gemini", "copilot", "qwen")
+"""Ours too, but never picked unasked. A package's driver of the same name wins."""
 ALIASES = {"pi-agent": "pi"}
 
 
@@ -22,7 +24,8 @@ class UnknownDriver(Unsupported):
 def driver_names() -> list[str]:
     """Every installed driver: ours in order of preference, then the others. Imports none of them."""
     found = _entry_points()
-    return [name for name in BUILT_IN if name in found] + sorted(found.keys() - set(BUILT_IN))
+    ours = [name for name in (*BUILT_IN, *ON_REQUEST) if name in found]
+    return ours + sorted(found.keys() - set(ours))
 
 
 def load_driver(name: str) -> Driver:
@@ -52,9 +55,11 @@ def load_driver(name: str) -> Driver:
 def _entry_points() -> dict[str, "EntryPoint"]:
     from importlib.metadata import entry_points  # slow to import, and most commands need no driver
 
-    # Ours come last and win: a package cannot replace what `claude` means by being installed.
-    entries = sorted(entry_points(group=GROUP), key=lambda entry: _package(entry) == "gz-ia")
-    return {entry.name: entry for entry in entries}
+    def wins(entry: "EntryPoint") -> bool:
+        """A package cannot replace what `claude` means by being installed."""
+        return (_package(entry) == "gz-ia") != (entry.name in ON_REQUEST)
+
+    return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=wins)}
 
 
 def _package(entry: "EntryPoint") -> str:

@@ -36,7 +36,7 @@ allow = always
 def programs(tmp_path_factory):
     """A folder of links to the machine's programs, less any real agent, and gh with its login."""
     folder = tmp_path_factory.mktemp("bin")
-    hidden = {"claude", "opencode", "pi", "codex", "agy", "gh"}
+    hidden = {"claude", "opencode", "pi", "codex", "agy", "gemini", "copilot", "qwen", "kimi", "gh"}
     for directory in ("/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"):
         for name in os.listdir(directory) if os.path.isdir(directory) else ():
             if name not in hidden and not os.path.lexists(folder / name):

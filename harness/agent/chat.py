@@ -1,54 +1,46 @@
-"""The built-in agent as a conversation on a terminal."""
+"""A conversation on a terminal, with the built-in agent or an ACP agent."""
 
 import asyncio
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import questionary
 
 from drivers import events
-from harness.agent.build import describe_step, describe_turn, failure
-from harness.agent.keys import hide_keys
-from harness.agent.session import AgentInput, session_agent
 from harness.agent.supervisor import SupervisorClient
 from harness.core import output
-from orchy.agent.loop import Agent, Turn
+
+Answer = Callable[[str], Coroutine[Any, Any, str | None]]
+"""Works on a prompt and shows that. Returns why it failed, if it did. Ctrl-C cancels it."""
 
 
 class Chat:
-    def __init__(self, given: AgentInput, supervisor: SupervisorClient) -> None:
-        self._given = given
+    def __init__(self, supervisor: SupervisorClient, answer: Answer) -> None:
         self._supervisor = supervisor
-        self._work: asyncio.Task[Any] | None = None
+        self._answer = answer
+        self._work: asyncio.Task[str | None] | None = None
 
-    async def run(self) -> None:
+    async def run(self, agent: str, mode: str, prompt: str | None, *, resumed: bool) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
-        async with session_agent(self._given, self._supervisor) as agent:
-            agent.bus.subscribe("agent.turn", lambda _, turn: _show_turn(turn))
-            agent.bus.subscribe("agent.step", lambda _, step: output.tell((describe_step(step), "dim")))
-            agent.bus.subscribe("agent.retry", lambda _, text: output.warn(text))
-            resumed = ", resumed" if self._given.history else ""
-            output.tell(
-                (f"Built-in agent, {self._given.mode}{resumed}. Ctrl-C interrupts; Ctrl-D leaves.", "dim")
-            )
-            if self._given.prompt:
-                output.say(("› ", "cyan bold"), self._given.prompt)
-                await self._answer(agent, self._given.prompt)
-            else:
-                self._supervisor.add(events.Ready())
-            while (prompt := await self._next_prompt()) is not None:
-                await self._answer(agent, prompt)
+        state = f"{mode}, resumed" if resumed else mode
+        output.tell((f"{agent}, {state}. Ctrl-C interrupts; Ctrl-D leaves.", "dim"))
+        if prompt:
+            output.say(("› ", "cyan bold"), prompt)
+            await self._turn(prompt)
+        else:
+            self._supervisor.add(events.Ready())
+        while (prompt := await self._next_prompt()) is not None:
+            await self._turn(prompt)
 
-    async def _answer(self, agent: Agent, prompt: str) -> None:
+    async def _turn(self, prompt: str) -> None:
         self._supervisor.add(events.Message(prompt, "user"), events.TurnStarted())
-        self._work = asyncio.create_task(agent.answer(hide_keys(prompt), self._given.max_turns))
+        self._work = asyncio.create_task(self._answer(prompt))
         await asyncio.wait([self._work])
         if self._work.cancelled():
             output.tell(("\ninterrupted", "yellow"))
-        elif problem := failure(self._work.result()):
-            output.report_error(problem, as_json=False)
-            self._supervisor.add(events.Note(problem.message))
+        elif problem := self._work.result():
+            self._supervisor.add(events.Note(problem))
         self._supervisor.add(events.TurnFinished())
 
     def _interrupt(self) -> None:
@@ -69,15 +61,9 @@ class Chat:
                     return None if typed == "/exit" else typed
 
 
-async def _read_line(listening: Callable[[], None]) -> str:
+async def _read_line(listening: Callable[[], object]) -> str:
     def begin() -> None:
         asyncio.get_running_loop().call_soon(listening)
 
     question = questionary.text("", qmark="›")
     return str(await question.application.run_async(pre_run=begin, handle_sigint=False))
-
-
-def _show_turn(turn: Turn) -> None:
-    output.tell((describe_turn(turn), "dim"))
-    if turn.reply.text.strip():
-        output.say(turn.reply.text.strip())

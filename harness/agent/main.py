@@ -6,13 +6,15 @@ import sys
 from pathlib import Path
 
 from drivers import events
-from harness.agent.build import failure
+from harness.agent.build import describe_step, describe_turn, failure
 from harness.agent.keys import hide_keys
 from harness.agent.session import AgentInput, session_agent
 from harness.agent.supervisor import SupervisorClient
+from harness.core import output
 from harness.core.errors import HarnessError
 from harness.core.this_release import keep_this_release
 from orchy import ToolError
+from orchy.agent.loop import Turn
 
 
 async def run_headless(given: AgentInput, supervisor: SupervisorClient) -> None:
@@ -25,15 +27,36 @@ async def run_headless(given: AgentInput, supervisor: SupervisorClient) -> None:
         raise problem
 
 
+async def run_chat(given: AgentInput, supervisor: SupervisorClient) -> None:
+    from harness.agent.chat import Chat
+
+    async def answer(prompt: str) -> str | None:
+        if problem := failure(await agent.answer(hide_keys(prompt), given.max_turns)):
+            output.report_error(problem, as_json=False)
+            return problem.message
+        return None
+
+    async with session_agent(given, supervisor) as agent:
+        agent.bus.subscribe("agent.turn", lambda _, turn: _show_turn(turn))
+        agent.bus.subscribe("agent.step", lambda _, step: output.tell((describe_step(step), "dim")))
+        agent.bus.subscribe("agent.retry", lambda _, text: output.warn(text))
+        chat = Chat(supervisor, answer)
+        await chat.run("Built-in agent", given.mode, given.prompt, resumed=bool(given.history))
+
+
+def _show_turn(turn: Turn) -> None:
+    output.tell((describe_turn(turn), "dim"))
+    if turn.reply.text.strip():
+        output.say(turn.reply.text.strip())
+
+
 def main(path: str) -> int:
     keep_this_release()
     given = AgentInput.model_validate(json.loads(Path(path).read_bytes()))
     supervisor = SupervisorClient(given.hook)
     try:
         if given.interactive:
-            from harness.agent.chat import Chat
-
-            asyncio.run(Chat(given, supervisor).run())
+            asyncio.run(run_chat(given, supervisor))
         else:
             asyncio.run(run_headless(given, supervisor))
     except (HarnessError, ToolError) as error:

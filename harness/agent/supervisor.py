@@ -1,4 +1,4 @@
-"""The built-in agent's end of the hook: it reports to the supervisor, and asks it for approvals."""
+"""Our own end of the hook, for the built-in agent and the ACP bridge: reports, and requests for approval."""
 
 import asyncio
 import json
@@ -23,11 +23,13 @@ class SupervisorClient:
     def add(self, *new_events: events.Event) -> None:
         self._events += [(type(event).__name__, asdict(event)) for event in new_events]
 
-    def send(self, *new_events: events.Event, **more: Any) -> None:
+    def send(self, *new_events: events.Event, **more: Any) -> bool:
+        """Whether the supervisor took it."""
         self.add(*new_events)
         payload = json.dumps({"events": self._events, "messages": self._messages, **more})
         self._events, self._messages = [], []
-        subprocess.run(self._hook, input=payload.encode(), stdout=subprocess.DEVNULL, process_group=0)
+        sent = subprocess.run(self._hook, input=payload.encode(), capture_output=True, process_group=0)
+        return not sent.returncode
 
     def remember(self, message: Message) -> None:
         self._messages.append(message)
@@ -35,17 +37,20 @@ class SupervisorClient:
             self.send()
 
     async def ask(self, tool: Tool, shown: dict[str, Any]) -> Decision:
-        """Wait for the inbox. Cancelling ends the hook, which withdraws the request."""
+        if not (reply := await self.question(request={"tool": tool.name, "input": shown})):
+            raise ToolError("approval_required", "could not reach gz-ia, so this call was blocked")
+        return Decision(**reply)
+
+    async def question(self, **payload: Any) -> dict[str, Any]:
+        """The reply, or nothing if there was none. Cancelling ends the hook, which withdraws the request."""
+        if self._events:
+            self.send()
         pipe = subprocess.PIPE
         hook = await asyncio.create_subprocess_exec(*self._hook, stdin=pipe, stdout=pipe, process_group=0)
         try:
-            reply, _ = await hook.communicate(
-                json.dumps({"request": {"tool": tool.name, "input": shown}}).encode()
-            )
+            reply, _ = await hook.communicate(json.dumps(payload).encode())
         finally:
             with suppress(ProcessLookupError):
                 hook.kill()
             await hook.wait()
-        if hook.returncode:
-            raise ToolError("approval_required", "could not reach gz-ia, so this call was blocked")
-        return Decision(**json.loads(reply))
+        return {} if hook.returncode else dict(json.loads(reply))

@@ -40,6 +40,11 @@ def first_installed(config: Config) -> Driver:
     return find_driver(config, "shell")
 
 
+def installed_on_request() -> list[str]:
+    """The agents on PATH that `first_installed` passes over."""
+    return [name for name in registry.ON_REQUEST if shutil.which(name)]
+
+
 def is_installed(driver: Driver) -> bool:
     program = driver.program
     # A relative path names a file in the worktree, which may not be there yet.

@@ -25,6 +25,8 @@ class DriverReport(Model):
     """Whether it has been tested against the real agent."""
     modes: dict[Mode, str | None] = dict.fromkeys(MODES)
     """How each mode is enforced. None where it is refused."""
+    refusals: dict[Mode, str] = {}
+    """Why a mode is refused, if the driver says."""
     problem: str | None = None
     """Why it cannot be used, if for any reason but not being installed."""
     hints: list[str] = []
@@ -51,6 +53,7 @@ def _report(config: Config, name: str, versions: bool) -> DriverReport:
         return report
     report.program, report.installed, report.verified = driver.program, is_installed(driver), driver.verified
     report.modes = {mode: driver.modes.get(mode) for mode in MODES}
+    report.refusals = dict(driver.refusals)
     if not report.installed:
         report.hints = list(filter(None, [driver.install_hint]))
     elif versions:

@@ -17,6 +17,7 @@ Line = tuple[str, Kind]
 # What each agent's file tool calls the text that goes, and the text that comes.
 _PAIRS = {
     "old_string": "new_string",
+    "old_str": "new_str",
     "oldString": "newString",
     "oldText": "newText",
     "old_text": "new_text",
@@ -24,7 +25,7 @@ _PAIRS = {
 }
 _SIDES: dict[str, Kind] = {
     **dict.fromkeys(_PAIRS, "removed"),
-    **dict.fromkeys((*_PAIRS.values(), "content", "new_source"), "added"),
+    **dict.fromkeys((*_PAIRS.values(), "content", "file_text", "new_source"), "added"),
 }
 _MARKS: dict[Kind, str] = {"added": "+", "removed": "-", "text": "|"}
 _PATCH_MARKS: dict[str, Kind] = {"+": "added", "-": "removed", " ": "text"}

@@ -13,7 +13,13 @@ from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.rules.syntax import parse_rule
 from harness.runs.budget import require_budget
-from harness.runs.catalog import driver_refusals, find_driver, first_installed, require_installed
+from harness.runs.catalog import (
+    driver_refusals,
+    find_driver,
+    first_installed,
+    installed_on_request,
+    require_installed,
+)
 from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunOptions, RunSpec, without_write_token
 from harness.sessions import rules
@@ -90,8 +96,7 @@ def with_driver(config: Config, options: RunOptions, notices: list[str]) -> RunO
         driver = find_driver(config, named)
     else:
         driver = first_installed(config)
-        why = "no agent is installed" if driver.name == "shell" else "it is the first agent found"
-        notices.append(f"using the {driver.name} driver: {why} (choose with --driver)")
+        notices.append(_why_chosen(driver))
     mode = options.mode or config.mode
     _require_usable(driver, mode)
     require_takes_toolkits(driver, options.toolkits)
@@ -246,12 +251,22 @@ def _require_rounds_possible(config: Config, options: RunOptions) -> None:
         )
 
 
+def _why_chosen(driver: Driver) -> str:
+    others = " or ".join(f"--driver {name}" for name in installed_on_request())
+    why = "it is the first agent found"
+    if driver.name == "shell":
+        why = "no agent that is picked unasked is installed" if others else "no agent is installed"
+    choose = f"also installed: choose {others}" if others else "choose with --driver"
+    return f"using the {driver.name} driver: {why} ({choose})"
+
+
 def _require_usable(driver: Driver, mode: Mode) -> None:
     require_installed(driver)
     if mode not in driver.modes:
+        why = f" ({driver.refusals[mode]})" if mode in driver.refusals else ""
         raise HarnessError(
             "unsupported",
-            f"the driver {driver.name} cannot enforce {mode} mode, so nothing was started",
+            f"the driver {driver.name} cannot enforce {mode} mode{why}, so nothing was started",
             *(f"it can enforce: --mode {other}" for other in driver.modes),
             "compare the drivers: gz-ia driver list",
         )
@@ -296,7 +311,12 @@ def _checked_spec(
         driver.check(spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice])
     if not driver.applies_rules and (effects or options.allow):
-        notices.append(f"approval rules do not apply to the {driver.name} driver, whose calls pass no gate")
+        gap = (
+            "apply only to what {} asks about"
+            if driver.asks_at_will
+            else "do not apply to {}, whose calls pass no gate"
+        )
+        notices.append("approval rules " + gap.format(f"the {driver.name} driver"))
     elif driver.applies_rules and options.mode == "supervised":
         notices += filter(None, [rules.trust_notice(config)])
     return spec

@@ -31,7 +31,7 @@ def package(tmp_path, monkeypatch):
 
 def test_ours_come_first_in_order_of_preference(package):
     package("", aardvark="Missing")
-    assert registry.driver_names() == [*registry.BUILT_IN, "aardvark"]
+    assert registry.driver_names() == [*registry.BUILT_IN, *registry.ON_REQUEST, "aardvark"]
 
 
 def test_the_alias_gives_the_name_that_records_store():
@@ -46,11 +46,12 @@ def test_an_unknown_name_lists_the_known_ones():
 
 @pytest.mark.parametrize("found", ["before ours", "after ours"])
 def test_a_package_cannot_take_one_of_our_names(package, found):
-    package("raise SystemExit", claude="Impostor", builtin="Impostor")
+    package("from drivers.shell import Shell", claude="Impostor", builtin="Impostor", gemini="Shell")
     if found == "after ours":
         sys.path.append(sys.path.pop(0))
     assert type(registry.load_driver("claude")).__module__.startswith("drivers.")
     assert type(registry.load_driver("builtin")).__module__.startswith("harness.")
+    assert type(registry.load_driver("gemini")).__name__ == "Shell"  # it may be older than ours
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ def list_(json: Json = False) -> None:
     for report in reports:
         output.say((report.name, "bold"), "  ", *_status(report))
         for mode, how in report.modes.items() if any(report.modes.values()) else ():
-            output.say((f"  {mode:12}", "dim"), how or ("refused", "yellow"))
+            why = f": {report.refusals[mode]}" if mode in report.refusals else ""
+            output.say((f"  {mode:12}", "dim"), how or (f"refused{why}", "yellow"))
         for step in report.hints:
             output.say(("  hint: ", "cyan"), step)
 

@@ -1,0 +1,110 @@
+"""GitHub Copilot CLI. Its settings can approve any call unasked, but cannot turn off a plugin's hook."""
+
+import json
+
+from drivers.acp.driver import AcpDriver, private_path, refuse_repository_programs
+from drivers.acp.translator import HookedAcpTranslator
+from drivers.arguments import option, refuse_arguments
+from drivers.calls import command_call
+from drivers.gate import gate_command, hook_timeout
+from drivers.interface import Call, Intent, Launch
+from drivers.native import Json, parse, table, text
+from drivers.patches import patched_files
+
+# What a repository that Copilot trusts can have it start: hooks, extensions, and MCP and language servers.
+_PROGRAMS = (
+    *(".github/hooks/*.json", ".github/copilot/settings*.json", ".claude/settings*.json"),
+    *(".github/extensions/*", ".mcp.json", ".github/mcp.json", ".github/lsp.json"),
+)
+
+
+class CopilotTranslator(HookedAcpTranslator):
+    harmless = HookedAcpTranslator.harmless | {
+        *("view", "grep", "rg", "glob", "read_bash", "list_bash", "report_intent", "update_todo"),
+        *("task", "read_agent", "list_agents", "write_agent"),  # a subagent's own calls pass the gate
+        "sql",  # its own list of things to do
+    }
+    file_tools = HookedAcpTranslator.file_tools | {"create", "apply_patch"}
+    gz_tools = r"gz-.+"
+
+    def __init__(self, intent: Intent) -> None:
+        super().__init__(intent)
+        self.totals.clear()  # it counts from the start of the process
+
+    def writes(self, tool: str, input: Json) -> list[str]:
+        patched = patched_files(text(input, "patch")) if tool == "apply_patch" else []
+        return [*super().writes(tool, input), *patched]
+
+    def call(self, tool: str, input: Json) -> Call | None:
+        if tool == "bash":
+            understood = ["initial_wait", *(["mode"] if input.get("mode") == "sync" else [])]
+            return command_call(tool, input, str(self.intent.cwd), understood=understood)
+        server, _, name = tool.rpartition("-")
+        return Call(tool=tool, mcp_tool=f"{server}__{name}") if server else super().call(tool, input)
+
+    def hooked(self, payload: Json) -> tuple[str, Json] | None:
+        if "toolName" not in payload:
+            return None
+        plain = text(payload, "toolArgs")
+        input = table(payload, "toolArgs") or parse(plain) or ({"patch": plain} if plain else {})
+        return text(payload, "toolName"), input
+
+    def denial(self, reason: str) -> Json:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+class Copilot(AcpDriver):
+    name = program = "copilot"
+    install_hint = "npm install -g @github/copilot"
+    update_command = "copilot update"
+    oldest = "1.0.102"
+    reports = ("tokens",)
+    applies_rules = switches_mode = True
+    modes = {
+        "readonly": "a hook denies all but the read tools",
+        "supervised": "a hook stops every edit and command",
+        "autonomous": "whatever it asks is allowed",
+    }
+    session_mode = "https://agentclientprotocol.com/protocol/session-modes#agent"
+    login = "log in with: copilot login"
+    status_text = r"(Info|Warning): \S+ \S"
+    error_text = r"Error: \S+ \S"
+    translator_class = CopilotTranslator
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        refuse_arguments(
+            intent,
+            mode="--mode --autopilot --plan --remote --add-dir" * (intent.mode != "autonomous"),
+            place="-C -r --resume --continue --session-id --connect --worktree",
+            events="-p --prompt -i --interactive --output-format",
+        )
+        self._refuse_programs(intent)
+
+    def servers(self, intent: Intent) -> list[Json]:
+        return []  # it drops those that come through the protocol
+
+    def agent(self, intent: Intent) -> Launch:
+        self._refuse_programs(intent)
+        server = {"command": intent.mcp[0], "args": intent.mcp[1:], "tools": ["*"]}
+        gate = [{"type": "command", "bash": gate_command(intent), "timeoutSec": hook_timeout()}]
+        hooks = {"version": 1, "hooks": {"userPromptSubmitted": gate, "preToolUse": gate}}
+        files = {
+            "plugin/plugin.json": json.dumps({"name": "gz-ia", "hooks": "hooks.json"}),
+            "plugin/hooks.json": json.dumps(hooks),
+        }
+        argv = ["copilot", "--acp", "--no-auto-update", "--no-ask-user", *option("--model", intent.model)]
+        argv += option("--plugin-dir", str(intent.private_dir / "plugin"))
+        argv += option("--additional-mcp-config", json.dumps({"mcpServers": {"gz": server}}))
+        argv += ["--deny-tool=shell", "--deny-tool=write"] if intent.mode == "readonly" else []
+        env = {}
+        if intent.instructions:
+            files["instructions/gz-ia.instructions.md"] = intent.instructions
+            folders = intent.env.get("COPILOT_CUSTOM_INSTRUCTIONS_DIRS"), private_path(intent, "instructions")
+            env["COPILOT_CUSTOM_INSTRUCTIONS_DIRS"] = ",".join(filter(None, folders))
+        return Launch(argv=(*argv, *intent.args), env=env, files=files)
+
+    def _refuse_programs(self, intent: Intent) -> None:
+        folders = {intent.worktree, intent.cwd}
+        found = (file for folder in folders for pattern in _PROGRAMS for file in folder.glob(pattern))
+        refuse_repository_programs(intent, self.name, found)

@@ -1,0 +1,114 @@
+"""Qwen Code. Its own rules cannot say "everything else", so a hook in its system settings is the gate."""
+
+import json
+from pathlib import Path
+
+from drivers.acp.driver import AcpDriver, private_path, read_settings
+from drivers.acp.translator import HookedAcpTranslator
+from drivers.arguments import option, refuse_arguments
+from drivers.calls import command_call
+from drivers.gate import gate_command, hook_timeout
+from drivers.interface import Call, Intent, Launch
+from drivers.modes import Mode
+from drivers.native import Json, items, table, text
+
+_SYSTEM_SETTINGS = ("/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json")
+# These need a dialog of Qwen's own, or would take it out of its session.
+_UNUSABLE = ["ask_user_question", "enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree"]
+
+
+class QwenTranslator(HookedAcpTranslator):
+    harmless = frozenset(
+        {"read_file", "grep_search", "glob", "list_directory", "zoom_image", "read_mcp_resource"}
+        | {"tool_search", "tool_call", "todo_write", "get_goal", "list_agents", "report_findings"}
+    )
+    file_tools = frozenset({"write_file", "edit", "notebook_edit"})
+    shell_tools = frozenset({"run_shell_command", "monitor"})
+    gz_tools = r"mcp__gz__.+"
+
+    def name(self, call: Json) -> str:
+        return text(call, "_meta", "toolName") or super().name(call)
+
+    def mutates(self, tool: str, input: Json) -> bool:
+        if tool == "agent":  # a subagent's own calls pass the gate, but these make or enter a worktree
+            return bool(input.get("isolation") or input.get("working_dir"))
+        return super().mutates(tool, input)
+
+    def call(self, tool: str, input: Json) -> Call | None:
+        if tool == "run_shell_command":
+            folder = text(input, "directory") or str(self.intent.cwd)
+            return command_call(tool, input, folder, understood=["directory"])
+        return super().call(tool, input)
+
+    def hooked(self, payload: Json) -> tuple[str, Json] | None:
+        if text(payload, "hook_event_name") != "PreToolUse":
+            return None
+        return text(payload, "tool_name"), table(payload, "tool_input")
+
+    def denial(self, reason: str) -> Json:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+class Qwen(AcpDriver):
+    name = program = "qwen"
+    install_hint = "npm install -g @qwen-code/qwen-code"
+    oldest = "0.24.4"
+    reports = ("tokens",)
+    applies_rules = switches_mode = True
+    modes = {
+        "readonly": "a hook denies all but the read tools, in the sandbox",
+        "supervised": "a hook stops every edit and command",
+        "autonomous": "whatever it asks is allowed",
+    }
+    sandbox_modes = frozenset[Mode]({"readonly"})  # it always loads the repository's hooks and servers
+    session_mode = "default"
+    login = "log in by running qwen and typing /auth, or set OPENAI_API_KEY"
+    status_text = r"✗ \*\*PreToolUse blocked"
+    translator_class = QwenTranslator
+
+    def check(self, intent: Intent) -> None:
+        super().check(intent)
+        refuse_arguments(
+            intent,
+            mode="-y --yolo --approval-mode --bare --safe-mode -s --sandbox",
+            place="-c --continue -r --resume --session-id --fork-session --worktree",
+            events="-p --prompt -i --prompt-interactive -o --output-format --input-format",
+        )
+
+    def agent(self, intent: Intent) -> Launch:
+        argv = ["qwen", "--acp", *option("--model", intent.model), *intent.args]
+        files = {"qwen/settings.json": json.dumps(_system_settings(intent))}
+        if intent.instructions:  # --append-system-prompt would not reach its subagents
+            argv += option("--include-directories", private_path(intent, "instructions"))
+            files["instructions/QWEN.md"] = intent.instructions
+        env = {
+            "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(intent.private_dir / "qwen/settings.json"),
+            "QWEN_CODE_SAFE_MODE": "0",  # each turns hooks off, and a repository's .env could set it
+            "QWEN_CODE_SIMPLE": "0",
+        }
+        return Launch(argv=tuple(argv), env=env, files=files)
+
+
+def _system_settings(intent: Intent) -> Json:
+    """Ours take the place of an administrator's, so they include those."""
+    named = intent.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH")
+    theirs = next(filter(None, map(read_settings, map(Path, [named] if named else _SYSTEM_SETTINGS))), {})
+    gate = [
+        {"hooks": [{"type": "command", "command": gate_command(intent), "timeout": hook_timeout() * 1000}]}
+    ]
+    ours: Json = {
+        "hooks": {"UserPromptSubmit": gate, "PreToolUse": gate},
+        # Should the hooks not run, these calls still wait for the bridge, which then ends the run.
+        "permissions": {"ask": ["Bash", "Edit", "Write", "mcp__*"], "deny": _UNUSABLE},
+        # Each of these calls the model in the background, and the last three write files.
+        "ui": {"enableFollowupSuggestions": False},
+        "memory": dict.fromkeys(
+            ("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False
+        ),
+        "context": {"loadFromIncludeDirectories": True} if intent.instructions else {},
+    }
+    for name, section in ours.items():
+        lists = {key: items(theirs, name, key) + new for key, new in section.items() if isinstance(new, list)}
+        theirs[name] = table(theirs, name) | section | lists
+    return theirs | {"disableAllHooks": False}
