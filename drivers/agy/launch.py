@@ -31,6 +31,7 @@ class Agy(Driver):
     install_hint = "see https://github.com/google-antigravity/antigravity-cli"
     oldest = "1.5.4"
     verified = False
+    reports = ("tokens",)
     modes = {
         "readonly": "deny rules for file writes and commands",
         "supervised": "its own review dialog; interactive only",

@@ -77,6 +77,8 @@ class Claude(Driver):
         for folder in filter(guides.get, guides):
             files[f"{folder}/CLAUDE.md"] = guides[folder]
             argv.append(f"--add-dir={intent.private_dir / folder}")
+        if intent.max_cost_usd and not intent.interactive:  # it reports its cost only as it exits
+            argv.append(f"--max-budget-usd={intent.max_cost_usd:.9f}")
         argv += [*intent.args, *(["--", *prompt] if prompt else [])]
         stdin = piped_prompt(intent, before_slash=" ")
         return Launch(

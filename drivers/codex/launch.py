@@ -27,6 +27,7 @@ class Codex(Driver):
     applies_rules = True
     switches_mode = True
     takes_instructions = True
+    reports = ("tokens",)
     modes = {
         "readonly": "its read-only sandbox, and a hook that denies the other tools",
         "supervised": "a hook stops every edit and command",

@@ -26,6 +26,7 @@ class Opencode(Driver):
     applies_rules = True
     switches_mode = True
     takes_instructions = True
+    prices_each_reply = True
     modes = {
         "readonly": "an agent that is denied all but the read tools",
         "supervised": "a plugin and ask rules stop every edit and command",

@@ -20,6 +20,7 @@ class Pi(Driver):
     applies_rules = True
     switches_mode = True
     takes_instructions = True
+    prices_each_reply = True
     modes = {
         "readonly": "only the read tools exist",
         "supervised": "an extension stops every edit and command",

@@ -22,6 +22,7 @@ class Builtin(Driver):
     applies_rules = True
     switches_mode = True
     takes_instructions = True
+    prices_each_reply = True
     modes = {
         "readonly": "it has no tool that writes or runs a command",
         "supervised": "each edit and command waits for your approval",

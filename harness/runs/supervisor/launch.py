@@ -9,6 +9,7 @@ from harness.core.files import private_dir, write_atomically
 from harness.isolation.run import Isolation
 from harness.project.repository import Repository
 from harness.runs import client
+from harness.runs.budget import spent
 from harness.runs.catalog import driver_refusals
 from harness.runs.spec import RunSpec, without_write_token
 from harness.runs.supervisor.agent import AgentCommand
@@ -52,6 +53,7 @@ def plan_run(
         instructions=run_instructions(repo, record) if driver.takes_instructions else "",
         conversation=record.conversations.get(spec.driver),
         memory=record.driver_memory.get(spec.driver, {}),
+        max_cost_usd=spec.max_cost - spent(record.totals, "cost") if spec.max_cost else None,
         git_dirs=tuple(isolation.git_dirs),
     )
     with driver_refusals():
