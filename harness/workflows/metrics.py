@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from harness.core.model import Model
 from harness.project.repository import Repository
-from harness.sessions.records import load, load_all
+from harness.sessions.records import load
 from harness.sessions.schema import LIVE_STATES, Record, seconds_since
-from harness.workflows.lookup import every_session
+from harness.workflows.selection import Selection, select
 
 N = TypeVar("N", int, float)
 
@@ -25,12 +25,15 @@ class Metrics(Model):
     tool_calls: int | None
     tokens: Tokens
     cost_usd: float | None
+    partial: list[str]
+    """`cost` or `tokens`, if that sum leaves out a run that did not report it."""
 
 
 class SessionMetrics(Metrics):
     id: str
     driver: str
     runs: int
+    rounds: int
 
 
 class AllMetrics(Metrics):
@@ -44,10 +47,13 @@ def session_metrics(repo: Repository, session: str) -> SessionMetrics:
     return _of(load(repo, session))
 
 
-def all_metrics(repo: Repository) -> AllMetrics:
-    every_session(repo)
-    records, problems = load_all(repo)
-    each = [_of(record) for record in records if record.state != "removed"]
+def all_metrics(repo: Repository, selection: Selection | None = None) -> AllMetrics:
+    warnings: list[str] = []
+    each = [_of(record) for record in select(repo, selection or Selection(), report=warnings.append)]
+    partial = {measure for one in each for measure in one.partial}
+    for measure in ("cost", "tokens"):
+        if {_amount(one, measure) is None for one in each if one.runs} == {True, False}:
+            partial.add(measure)
     return AllMetrics(
         duration_s=_sum(one.duration_s for one in each),
         turns=_sum(one.turns for one in each),
@@ -57,14 +63,15 @@ def all_metrics(repo: Repository) -> AllMetrics:
         ),
         cost_usd=_sum(one.cost_usd for one in each),
         sessions=each,
-        warnings=[problem.message for problem in problems.values()],
+        partial=sorted(partial),
+        warnings=warnings,
     )
 
 
 def _of(record: Record) -> SessionMetrics:
     totals, run = record.totals, record.run
     so_far = round(seconds_since(run.started), 3) if run and record.state in LIVE_STATES else None
-    return SessionMetrics(
+    found = SessionMetrics(
         id=record.id,
         driver=record.driver,
         runs=run.n if run else 0,
@@ -73,7 +80,15 @@ def _of(record: Record) -> SessionMetrics:
         tool_calls=totals.tool_calls,
         tokens=Tokens(input=totals.input_tokens, output=totals.output_tokens),
         cost_usd=totals.cost_usd,
+        rounds=totals.rounds,
+        partial=[],
     )
+    found.partial = sorted(measure for measure in totals.unreported if _amount(found, measure) is not None)
+    return found
+
+
+def _amount(found: Metrics, measure: str) -> float | None:
+    return found.cost_usd if measure == "cost" else found.tokens.input
 
 
 def _sum(amounts: Iterable[N | None]) -> N | None:

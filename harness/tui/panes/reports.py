@@ -31,7 +31,9 @@ def read_metrics(repo: Repository, row: Row) -> list[Line]:
         for name in columns[0]
     ]
     unknown: list[Line] = [(), [("A dash stands for what the agent did not report.", "dim")]]
-    return [heading, *figures, *unknown * ("-" in columns[0].values())]
+    partial: list[Line] = [(), [("A plus marks a sum that lacks some runs, which did not report it.", "dim")]]
+    has_partial = any(text.endswith("+") for column in columns for text in column.values())
+    return [heading, *figures, *unknown * ("-" in columns[0].values()), *partial * has_partial]
 
 
 def _figures(found: metrics.Metrics) -> dict[str, str]:
@@ -41,11 +43,12 @@ def _figures(found: metrics.Metrics) -> dict[str, str]:
         "Tokens in": found.tokens.input,
         "Tokens out": found.tokens.output,
     }
-    return {
+    figures = {
         "Time": "-" if found.duration_s is None else wording.span_of_time(found.duration_s),
         **{name: "-" if count is None else f"{count:,}" for name, count in counts.items()},
         "Cost": "-" if found.cost_usd is None else wording.money(found.cost_usd),
     }
+    return {name: text + "+" * (name.split()[0].lower() in found.partial) for name, text in figures.items()}
 
 
 def read_checkpoints(repo: Repository, row: Row) -> list[Line]:
