@@ -101,6 +101,11 @@ class Server(Entry):
     def offers(self, tool: str) -> bool:
         return _matches(tool, self.tools) and not _matches(tool, self.disabled_tools)
 
+    def unmatched(self, tools: Sequence[str]) -> list[str]:
+        """The entry's patterns that fit none of these tools. A typo there could leave a write unasked."""
+        patterns = (*self.tools, *self.disabled_tools, *self.read_only)
+        return [pattern for pattern in patterns if not any(fnmatchcase(tool, pattern) for tool in tools)]
+
     def only_reads(self, tool: str, *, marked: bool) -> bool:
         """The toolkit's longest pattern that fits decides, or else the server's own mark."""
         fitting = [pattern for pattern in self.read_only if fnmatchcase(tool, pattern)]

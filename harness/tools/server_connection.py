@@ -53,7 +53,7 @@ class ServerConnection:
     def __init__(self, server: Server, launcher: Launcher, bus: EventBus) -> None:
         self.server, self._launcher, self._bus = server, launcher, bus
         self.tools: list[dict[str, Any]] = []
-        self._title = f"the server {server.name} of the toolkit {server.toolkit.name}"
+        self.title = f"the server {server.name} of the toolkit {server.toolkit.name}"
         self._starts = Breaker(server.name, bus, _COOL_DOWN)
         self._connecting = asyncio.Lock()
         self._link: _Link | None = None
@@ -68,7 +68,7 @@ class ServerConnection:
                 return None
             except ToolError as error:
                 if self._starts.health == "DEAD" or (self._link and self._link.hopeless):
-                    return self._note(f"{error.message}; the run goes on without its tools")
+                    return self.note(f"{error.message}; the run goes on without its tools")
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
         """A failed call is never repeated, since it may have had its effect. The next one restarts."""
@@ -79,14 +79,14 @@ class ServerConnection:
                 answer = await link.client.call_tool(tool, arguments)
         except TimeoutError:
             await self._close(link)
-            message = f"{self._title} did not answer within {self.server.timeout:g} s, and was stopped"
-            self._note(message)
+            message = f"{self.title} did not answer within {self.server.timeout:g} s, and was stopped"
+            self.note(message)
             raise ToolError("timeout", message, "the next call starts it again", fault=True) from None
         except Exception as error:
             if isinstance(error, MCPError) and error.code not in (types.CONNECTION_CLOSED, *self._lost_codes):
                 return Result(error=ToolError("failed", self._launcher.masked(error.message)))
             await self._close(link)
-            message = f"{self._title} failed: {link.problem or _reason(error)}"
+            message = f"{self.title} failed: {link.problem or _reason(error)}"
             raise ToolError("unavailable", message, "the next call starts it again", fault=True) from None
         result = self._launcher.masked(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
         content, data = result["content"], result.get("structuredContent")
@@ -123,7 +123,7 @@ class ServerConnection:
                     return link
                 # Some servers exit at any first message but the handshake, and the newest have none.
                 self._handshake = not self._handshake
-                raise ToolError("unavailable", f"{self._title} did not start: {link.problem}", fault=True)
+                raise ToolError("unavailable", f"{self.title} did not start: {link.problem}", fault=True)
 
     async def _close(self, link: _Link) -> None:
         link.closing.set()
@@ -162,7 +162,7 @@ class ServerConnection:
             said = cut_start(" ".join(mask(errors).split()), 600)
             link.problem = f"it exited with {code}{said and ': '}{said}"
         if ended_by_itself and link.client:
-            self._note(f"{self._title} has stopped, and starts again at its next call: {link.problem}")
+            self.note(f"{self.title} has stopped, and starts again at its next call: {link.problem}")
 
     async def _transport(self, link: _Link, stack: AsyncExitStack) -> Any:
         server, launcher = self.server, self._launcher
@@ -192,7 +192,7 @@ class ServerConnection:
         root = {"uri": self._launcher.worktree.as_uri(), "name": "worktree"}
         return types.ListRootsResult.model_validate({"roots": [root]})
 
-    def _note(self, message: str) -> None:
+    def note(self, message: str) -> None:
         self._bus.publish("note", {"message": mask(message)})
 
 

@@ -104,6 +104,11 @@ class Servers(Plugin):
         for connection in self._connections:
             for tool in _tools(connection):
                 _register(kernel, tool, connection.server)
+            names = [tool["name"] for tool in connection.tools]
+            if names and (unknown := connection.server.unmatched(names)):
+                connection.note(
+                    f"{connection.title} has no tool {', '.join(unknown)}; it has {', '.join(names)}"
+                )
 
     async def stop(self) -> None:
         await asyncio.gather(*(connection.stop() for connection in self._connections))

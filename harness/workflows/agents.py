@@ -7,10 +7,10 @@ from drivers import MODES
 from drivers.versions import is_older
 from harness.core.errors import HarnessError
 from harness.core.model import Mode, Model
+from harness.core.secrets import without_secrets
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.runs.catalog import all_driver_names, find_driver, first_installed, is_installed
-from harness.runs.spec import without_write_token
 
 
 class DriverReport(Model):
@@ -58,7 +58,7 @@ def _report(config: Config, name: str, versions: bool) -> DriverReport:
         report.hints = list(filter(None, [driver.install_hint]))
     elif versions:
         try:
-            report.version = driver.version(without_write_token(os.environ))
+            report.version = driver.version(without_secrets(os.environ))
         except Exception as error:  # one outside driver must not hide the others
             report.problem = f"its version could not be read: {error!r}"
         if report.version and driver.oldest and is_older(report.version, driver.oldest):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from drivers import Driver
 from harness.core.errors import HarnessError, InputError
 from harness.core.model import Mode, Sandbox
+from harness.core.secrets import without_secrets
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
 from harness.rules.syntax import parse_rule
@@ -21,12 +22,15 @@ from harness.runs.catalog import (
     require_installed,
 )
 from harness.runs.recovery import close_lost_run, require_no_run
-from harness.runs.spec import RunOptions, RunSpec, without_write_token
+from harness.runs.spec import RunOptions, RunSpec
 from harness.sessions import rules
 from harness.sessions.ids import validate_group, validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
 from harness.sessions.schema import Totals
+from harness.toolkits.commands import read_commands
+from harness.toolkits.secrets import fetch_secrets
+from harness.toolkits.servers import read_servers
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_queued, create_session, finish_setup
 from harness.workflows.run_toolkits import choose_toolkits, require_takes_toolkits
@@ -307,9 +311,11 @@ def _checked_spec(
     spec = replace(spec, effective_toolkits=tuple(toolkit.name for toolkit in toolkits))
     with driver_refusals():
         # There may be no worktree yet, so the driver checks the human's checkout instead.
-        env = without_write_token(os.environ)
+        env = without_secrets(os.environ)
         driver.check(spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice])
+    if toolkits:  # last, since a store may prompt
+        notices += fetch_secrets(config.secrets, [*read_servers(toolkits), *read_commands(toolkits)])
     if not driver.applies_rules and (effects or options.allow):
         gap = (
             "apply only to what {} asks about"
