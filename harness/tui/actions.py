@@ -74,6 +74,7 @@ ACTIONS = (
            lambda row: _not_running(row) and row.session.run),
     Action("o", "overlap", "See which sessions conflict", "session overlap", "checks:overlap",
            lambda row: row.session.overlaps),
+    Action("Y", "memory", "Keep or drop proposed notes", "memory list", "memory:review"),
     Action("<", "commits", "Step back through its commits", "session diff ID --commit REV",
            "history:older_commit", lambda row: row.present and row.session.ahead),
     Action("{", "checkpoints", "Step back through checkpoints", "session diff ID --checkpoint N",

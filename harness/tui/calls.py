@@ -59,11 +59,12 @@ def _flags(**values: str | bool | None) -> list[str]:
 
 def run_flags(options: RunOptions) -> list[str]:
     """The flags that give these options. A field is named as its flag is, so a new one needs nothing here."""
-    special = ("allow", "detach", "prompt", "args")
+    special = ("allow", "toolkits", "detach", "prompt", "args")
     plain = {name: value for name, value in vars(options).items() if name not in special}
     return [
         *_flags(**plain, headless=not options.interactive, detach=options.detach),
         *(word for rule in options.allow for word in ("--allow", rule)),
+        *(word for name in options.toolkits for word in ("-T", name)),
         *(["-p", options.prompt] if options.prompt else []),
         *(["--", *options.args] if options.args else []),
     ]

@@ -33,7 +33,7 @@ def choose_toolkits(
         if left_out := _left_out(repo, config, named):
             notices.append(f"left out, since the {driver.name} driver takes no instructions: {left_out}")
         return []
-    toolkits = resolve_toolkits(repo, _names(config.toolkits, named))
+    toolkits = resolve_toolkits(repo, combined_names(config.toolkits, named))
     toolkit_instructions(toolkits)  # only to find a broken file now
     require_trusted(repo, toolkits)
     notices += [*find_skills(toolkits)[1], *notes_for_agents(repo)[1]]
@@ -45,7 +45,9 @@ def session_toolkits(repo: Repository, session: str | None) -> list[Toolkit]:
     record = load(repo, session) if session else None
     if record and record.run:
         return run_toolkits(repo, record)
-    return resolve_toolkits(repo, _names(load_config(repo).toolkits, record.toolkits if record else ()))
+    return resolve_toolkits(
+        repo, combined_names(load_config(repo).toolkits, record.toolkits if record else ())
+    )
 
 
 def wanted_by(config: Config) -> list[str]:
@@ -53,13 +55,13 @@ def wanted_by(config: Config) -> list[str]:
     return config.risky["toolkits"] if "toolkits" in config.untrusted else config.toolkits
 
 
-def _names(configured: Sequence[str], named: Sequence[str]) -> list[str]:
+def combined_names(configured: Sequence[str], named: Sequence[str]) -> list[str]:
     names = [name for name in named if name != NO_TOOLKITS]
     return names if NO_TOOLKITS in named else list(dict.fromkeys([*configured, *names]))
 
 
 def _left_out(repo: Repository, config: Config, named: Sequence[str]) -> str:
     """This reads none of their files, so that nothing here can stop such a driver."""
-    names = _names(wanted_by(config), named)
+    names = combined_names(wanted_by(config), named)
     memory = [f"the memory in {MEMORY_FILE}"] if (repo.checkout / MEMORY_FILE).exists() else []
     return ", ".join([*(f"the toolkit {name}" for name in names), *memory])

@@ -19,6 +19,7 @@ from harness.rules.syntax import parse_rule
 from harness.runs.spec import RunOptions
 from harness.sessions.ids import validate_id
 from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labelled
+from harness.tui.dialogs.toolkit_picker import ToolkitPicker, find_choices
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
@@ -67,6 +68,7 @@ class RunForm(Form):
         self.how.touched = values.run_chosen
         self.edits = Choice()
         self.edits.value = "take mine" if values.new.with_changes else "leave mine"
+        self.toolkits: ToolkitPicker | None = None
         self._given = values
         text = labelled("Prompt" if session else "Task", self.prompt)
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
@@ -113,9 +115,13 @@ class RunForm(Form):
 
         try:
             reports, self.mode.value, self._has_tmux = await off_thread(find)
+            toolkits = await off_thread(lambda: find_choices(self._repo, self._session))
         except HarnessError as error:
             self._show_error(error)
             return
+        if toolkits.descriptions and self.is_active:
+            self.toolkits = ToolkitPicker(toolkits, self._given.options.toolkits)
+            await self._fields.mount(labelled("Toolkit", self.toolkits), after=3)
         # What was asked for is offered even if it is missing: another agent must never stand in silently.
         wanted = self.driver.value or next((report.name for report in reports if report.default), "")
         self._drivers = {r.name: r for r in reports if (r.installed and not r.problem) or r.name == wanted}
@@ -138,6 +144,7 @@ class RunForm(Form):
             interactive=interactive,
             detach=self._has_tmux or not interactive,
             allow=self._rules(),
+            toolkits=self.toolkits.names if self.toolkits is not None else (),
             args=self._arguments() or (),
         )
         typed = {name: self._typed(label) for label, (name, _) in _NEW.items()}
@@ -168,6 +175,7 @@ class RunForm(Form):
         self.show_command(self._command(self.values))
 
     on_choice_changed = on_input_changed = on_text_area_changed = _update
+    on_selection_list_selected_changed = _update
 
     def _explanation(self, report: DriverReport) -> list[Line]:
         mode = cast(Mode, self.mode.value)

@@ -12,7 +12,7 @@ from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
-from harness.tui.flows import checks, review
+from harness.tui.flows import checks, memory, review
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 
@@ -72,6 +72,7 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
             controller.ticked(row.id).clear()
             controller.main_screen.leave_diff(row.id)
             controller.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
+            await memory.offer_proposals(controller, row.id)
     return None
 
 

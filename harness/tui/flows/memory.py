@@ -29,12 +29,12 @@ async def review(controller: Controller, row: Row | None) -> None:
         notes = await off_thread(lambda: listing.run(print))
 
 
-async def offer_proposals(controller: Controller, session: str) -> None:
+async def offer_proposals(controller: Controller, *sessions: str) -> None:
     """After a get. Escape leaves the rest for later."""
-    notes = await off_thread(lambda: memory.proposed(controller.repo, session))
+    notes = await off_thread(lambda: memory.proposed(controller.repo, *sessions))
     for number, note in enumerate(notes):
         if not await _decide(controller, note):
-            return controller.say(f"{plural(len(notes) - number, 'note')} left for later; N reviews them")
+            return controller.say(f"{plural(len(notes) - number, 'note')} left for later; Y reviews them")
     return None
 
 

@@ -10,6 +10,7 @@ from harness.tui import wording
 from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
+from harness.tui.flows.memory import offer_proposals
 from harness.tui.flows.remove import remove_or_offer_force
 from harness.tui.render.spans import CUT, Line, paragraph
 from harness.workflows import control
@@ -47,6 +48,7 @@ async def get(controller: Controller, _: Row | None) -> None:
         screen.tick(set())
         landed = sum(bool(got.files) for got in result.results)
         controller.done(f"{plural(landed, 'session')} landed on {result.branch}")
+        await offer_proposals(controller, *ids)
     return None
 
 

@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 from harness.review import check, diff, get, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.sessions.schema import Note
+from harness.toolkits import memory
 from harness.tui.actions import ACTIONS, TABS
 from harness.workflows import approve, control, dismiss, editor, mode, notes, remove, restore, send, start
 from harness.worktrees.snapshots import add_checkpoint
@@ -41,6 +42,7 @@ STORIES = {
     "c": (check, "check_sessions", []),
     "w": (rewind, "rewind_session", ["enter"]),
     "o": (overlap, "find_overlap", []),
+    "Y": (memory, "proposed", []),
     "<": (past, "diff_commit", []),
     "{": (past, "diff_checkpoint", []),
 }
