@@ -4,6 +4,7 @@ import shutil
 
 from drivers.interface import Driver, Intent, Launch, Translator, Unsupported
 from drivers.modes import Mode
+from drivers.strict import Needs
 
 
 class Shell(Driver):
@@ -32,6 +33,9 @@ class Shell(Driver):
                 f"{program!r} is not a command on your PATH",
                 "pass each word on its own, or let a shell split them: -- sh -c 'make && make test'",
             )
+
+    def needs(self, intent: Intent) -> Needs:
+        return Needs()
 
     def plan(self, intent: Intent) -> Launch:
         """The prompt is data for the command, and is never run."""

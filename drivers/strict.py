@@ -36,6 +36,8 @@ class Needs:
     upstream: str | None = None
     """The base URL that the agent would use by itself. Never take it, or the key, from the worktree."""
     key: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """More headers for the gateway to add, since the user's own may hold keys too."""
     env: Mapping[str, str] = field(default_factory=dict)
     """Variables to set. They are in `Intent.env` when `plan` is called."""
     variables: tuple[str, ...] = ()

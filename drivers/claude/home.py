@@ -9,7 +9,7 @@ _STATUS = "sessions"
 
 
 def user_settings(intent: Intent) -> Json:
-    return parse_file(_folder(intent) / "settings.json")
+    return parse_file(config_folder(intent) / "settings.json")
 
 
 def project_settings(intent: Intent) -> list[Json]:
@@ -21,16 +21,17 @@ def project_settings(intent: Intent) -> list[Json]:
 
 def status_folders(intent: Intent) -> dict[str, Path]:
     """For `Launch.private_folders`. Claude Code names its status file by its process id."""
-    return {_STATUS: _folder(intent) / _STATUS}
+    folder = Path(intent.env.get("HOME", ""), ".claude") if intent.strict else config_folder(intent)
+    return {_STATUS: folder / _STATUS}
 
 
 def live_status(intent: Intent, conversation: str) -> Json:
     """What a running Claude Code publishes about itself: `status`, and `statusUpdatedAt` in milliseconds."""
-    parent = intent.private_dir if intent.sandboxed else _folder(intent)
+    parent = intent.private_dir if intent.sandboxed else config_folder(intent)
     found = map(parse_file, parent.glob(f"{_STATUS}/*.json"))
     ours = (status for status in found if status.get("sessionId") == conversation)
     return max(ours, key=lambda status: amount(status, "statusUpdatedAt"), default={})  # a crash leaves one
 
 
-def _folder(intent: Intent) -> Path:
+def config_folder(intent: Intent) -> Path:
     return Path(intent.env.get("CLAUDE_CONFIG_DIR") or Path(intent.env.get("HOME", ""), ".claude"))

@@ -78,7 +78,10 @@ class RunFlags:
         typer.Option("--max-tokens", metavar="N", help="Its budget of tokens, in and out, such as 500k."),
     ] = None
     sandbox: Annotated[
-        Sandbox | None, typer.Option("--sandbox", help="Make the repository read-only but for the worktree.")
+        Sandbox | None,
+        typer.Option(
+            "--sandbox", help="repo protects the repository; strict also your files, keys and network."
+        ),
     ] = None
     allow: Annotated[
         list[str] | None,

@@ -20,7 +20,9 @@ from harness.tools.serving import serve_run
 
 def run_in_foreground(repo: Repository, spec: RunSpec, *, json: bool) -> int:
     """Returns the command's exit code."""
-    sandboxed = ", sandboxed" if spec.effective_sandbox == "repo" else ""
+    sandboxed = {"repo": ", sandboxed", "strict": ", in the strict sandbox", "off": ""}[
+        spec.effective_sandbox
+    ]
     output.tell((f"session {spec.session}: {spec.driver}, {spec.mode}{sandboxed}", "dim"))
     sys.stderr.flush()
     frontend = Frontend(screen=2 if json else 1)

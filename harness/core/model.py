@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 from drivers import Mode as Mode
 
-Sandbox = Literal["auto", "repo", "off"]
+Sandbox = Literal["auto", "repo", "strict", "off"]
+AppliedSandbox = Literal["repo", "strict", "off"]
 
 
 class Model(BaseModel):

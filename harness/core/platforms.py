@@ -80,6 +80,13 @@ def sockets_held_by(name: str) -> Iterator[str]:
                         yield os.path.join(process, "cwd", inode_and_path[1])
 
 
+def socket_files() -> Iterator[str]:
+    """The paths of the Unix sockets that are bound in our network namespace. Linux only."""
+    for fields in (line.split(maxsplit=7) for line in _read("/proc/net/unix").split("\n")):
+        if fields[7:] and fields[7].startswith("/"):
+            yield fields[7]
+
+
 def reads_our_output(pid: int) -> bool:
     """Whether that process's stdin is a pipe from our stdout or stderr. Only Linux can tell."""
     try:

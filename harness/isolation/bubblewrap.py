@@ -28,7 +28,9 @@ _ROOT_CAPABILITIES = {
 }
 _SYS_ADMIN = 21
 # Otherwise Ctrl-C or `stop` would kill bubblewrap, and the agent with it. enter.py restores the signals.
-_IGNORE_SIGNALS = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
+IGNORE_SIGNALS = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
+ENTER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py")))
+STRICT_NAMESPACES = ("--unshare-net", "--unshare-ipc", "--unshare-uts")
 _INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
 _CONTAINER = (
     "a container must be started with: --security-opt seccomp=unconfined "
@@ -65,6 +67,9 @@ def choose_sandbox(
         )
     if setting == "off" or (setting == "auto" and mode == "supervised" and not (required or has_allow_rules)):
         return "off", None
+    if setting == "strict":
+        require_strict_sandbox("the run")
+        raise HarnessError("sandbox_unavailable", "no agent can run in the strict sandbox yet")
     problem = sandbox_problem()
     if not problem:
         return "repo", None
@@ -82,13 +87,20 @@ def choose_sandbox(
     return "off", f"running without the sandbox: {problem}{advice}"
 
 
-def sandbox_problem() -> str | None:
+def require_strict_sandbox(what: str) -> None:
+    if problem := sandbox_problem(strict=True):
+        hints = sandbox_remedies(problem) or ["run gz-ia on Linux, as in a virtual machine"]
+        raise HarnessError("sandbox_unavailable", f"{what} needs the strict sandbox, but {problem}", *hints)
+
+
+def sandbox_problem(*, strict: bool = False) -> str | None:
     """Why there can be no sandbox here, in one line. It starts one, since only that is proof."""
     if not platforms.is_linux():
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
     mounts = ["--dev-bind", "/", "/", "--dev", "/dev", "--perms", "0700", "--tmpfs", "/tmp"]
+    mounts += STRICT_NAMESPACES if strict else ()
     try:
         tried = subprocess.run(
             sandboxed_command(mounts, Path("/"), ["/bin/sh", "-c", ":"]),
@@ -118,8 +130,7 @@ def sandboxed_command(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> 
 
 def sandboxed_agent_command(mounts: Sequence[str], cwd: Path, argv: Sequence[str]) -> list[str]:
     """The same for an agent, which must get the signals and the terminal that were meant for it."""
-    enter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py"))]
-    return [*_IGNORE_SIGNALS, *sandboxed_command(mounts, cwd, [*enter, *argv])]
+    return [*IGNORE_SIGNALS, *sandboxed_command(mounts, cwd, [*ENTER, *argv])]
 
 
 def _capabilities() -> list[str]:

@@ -57,7 +57,7 @@ def committing_mounts(
     # A submodule's `.git` names this folder, so the host must find there what the agent adds.
     modules = admin / "modules"
     modules.mkdir(exist_ok=True)
-    kept = [repo.state, common / "hooks", common / "modules", worktree / ".git", *_git_dirs_in(modules)]
+    kept = [repo.state, common / "hooks", common / "modules", worktree / ".git", *git_dirs_in(modules)]
     moved: dict[Path, Mount] = {
         common: ("--bind", sandbox_git_dir(repo, session)),
         shared_view(repo, session): ("--ro-bind", common),
@@ -67,16 +67,21 @@ def committing_mounts(
 
 def repository_paths(repo: Repository, worktree: Path) -> Iterator[Path]:
     """Every checkout and session, present or future, and what decides how gz-ia treats them."""
-    yield from (repo.common_dir, repo.checkout, worktree)
-    for field in repo.git.fields("worktree", "list", "--porcelain", "-z"):
-        if field.startswith("worktree "):
-            yield Path(field.removeprefix("worktree "))
-    yield from (folder for folder in _session_folders(repo, worktree) if not _holds_home_or_tmp(folder))
+    yield from working_copies(repo, worktree)
     for folder in (user_config_dir(), user_state_dir()):
         with suppress(OSError):  # made now, or the agent could make it
             yield private_dir(folder)
     yield user_config_dir() / "config.toml"  # which may be a link to somewhere else
     yield from _global_git_config()
+
+
+def working_copies(repo: Repository, worktree: Path) -> Iterator[Path]:
+    """Every checkout and session, the folders that later sessions will be in, and the git directory."""
+    yield from (repo.common_dir, repo.checkout, worktree)
+    for field in repo.git.fields("worktree", "list", "--porcelain", "-z"):
+        if field.startswith("worktree "):
+            yield Path(field.removeprefix("worktree "))
+    yield from (folder for folder in _session_folders(repo, worktree) if not _holds_home_or_tmp(folder))
 
 
 def hidden_sockets() -> list[str]:
@@ -104,7 +109,7 @@ def _devices() -> Iterator[str]:
                 yield from ("--dev-bind-try", str(path), str(path))
 
 
-def _git_dirs_in(top: Path) -> Iterator[Path]:
+def git_dirs_in(top: Path) -> Iterator[Path]:
     for folder, folders, files in os.walk(top):
         if "HEAD" in files:
             folders.clear()

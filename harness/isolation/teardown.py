@@ -1,5 +1,6 @@
 """Run `teardown` in a worktree that is about to go. It reads the agent's files, so it gets its sandbox."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.model import Sandbox
@@ -11,12 +12,19 @@ from harness.worktrees.provision import command_failed, run_until_failure
 from harness.worktrees.shell import Progress
 
 
-def tear_down(repo: Repository, worktree: Path, port: int, sandbox: Sandbox, progress: Progress) -> None:
+def tear_down(
+    repo: Repository,
+    worktree: Path,
+    port: int,
+    sandbox: Sandbox,
+    progress: Progress,
+    sessions: Sequence[str] = (),
+) -> None:
     """Raises if a command fails, is not trusted, or cannot have the sandbox that it needs."""
     if commands := load_config(repo).teardown:
         env, wrap = (
             command_environment(repo, worktree, port),
-            command_wrapper(repo, worktree, sandbox, "teardown"),
+            command_wrapper(repo, worktree, sandbox, "teardown", sessions=sessions),
         )
         if failed := run_until_failure("teardown", commands, worktree, env, progress, wrap):
             where = " in the sandbox" if wrap else ""

@@ -21,6 +21,7 @@ from harness.project.settings import (
     NotifySettings,
     SecretSource,
     Settings,
+    StrictSettings,
     read_settings,
     validate,
 )
@@ -73,6 +74,11 @@ class Config:
     @property
     def sandbox(self) -> Sandbox:
         return self._trusted("sandbox").sandbox
+
+    @property
+    def strict(self) -> StrictSettings:
+        self._trusted("strict.read")
+        return self._trusted("strict.env").strict
 
     @property
     def worktrees(self) -> Path:

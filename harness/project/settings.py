@@ -27,6 +27,12 @@ def _no_nul(text: str) -> str:
     return text
 
 
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*\*?", name):
+        raise ValueError("it should list names of variables, such as JAVA_HOME or AWS_*")
+    return name
+
+
 def _request_fields(options: dict[str, Any]) -> dict[str, Any]:
     for name in ("messages", "tools", "model", "stream"):
         if name in options:
@@ -81,6 +87,11 @@ class GitHubSettings(Table):
     allow_writes: bool = False
 
 
+class StrictSettings(Table):
+    read: list[Text] = []
+    env: list[Annotated[str, AfterValidator(_variable_name)]] = []
+
+
 class NotifySettings(Table):
     desktop: bool = False
     command: Text | None = None
@@ -115,6 +126,7 @@ class Settings(Table):
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30
     approvals: ApprovalSettings = ApprovalSettings.model_construct()
+    strict: StrictSettings = StrictSettings.model_construct()
     drivers: dict[str, DriverSettings] = {}
     agent: AgentSettings = AgentSettings.model_construct()
     github: GitHubSettings = GitHubSettings.model_construct()
@@ -180,6 +192,7 @@ def _keys_beside(key: tuple[str, ...]) -> list[str]:
         "approvals": ApprovalSettings,
         "github": GitHubSettings,
         "notify": NotifySettings,
+        "strict": StrictSettings,
         "drivers": DriverSettings,
         "secrets": SecretSource,
     }

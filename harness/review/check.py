@@ -29,11 +29,7 @@ from harness.worktrees.shell import CommandResult, Progress, Wrapper, silent
 from harness.worktrees.snapshots import take_snapshot
 
 _RESULT_VERSION = 2  # an earlier pass may have been on the checkout's code
-_PLACES: tuple[Sandbox, ...] = (
-    "off",
-    "auto",
-    "repo",
-)  # a pass stands for those before its own too
+_PLACES: tuple[Sandbox, ...] = ("off", "auto", "repo", "strict")  # a pass stands for those before it too
 
 
 class CheckResult(Model):
@@ -143,7 +139,9 @@ def _check_plan(
     repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]
 ) -> CheckResult:
     snapshots = [(step.record, step.snapshot) for step in plan.steps]
-    return _check(repo, _Job(snapshots=snapshots, tree=plan.tree, head=plan.head, reuse=reuse), progress)
+    sandbox: Sandbox = "strict" if any(record.is_strict for record, _ in snapshots) else "off"
+    job = _Job(snapshots=snapshots, tree=plan.tree, head=plan.head, reuse=reuse, sandbox=sandbox)
+    return _check(repo, job, progress)
 
 
 def _check(repo: Repository, job: _Job, progress: Progress) -> CheckResult:
@@ -209,18 +207,23 @@ def _run_commands(repo: Repository, job: _Job, progress: Progress) -> tuple[Comm
         if failed := ready.failed or run_until_failure("check", config.check, git.cwd, env, progress, wrap):
             # Whoever reads it must look in the session's worktree, since this one is about to go.
             failed.output = failed.output.replace(str(git.cwd), str(worktree_path(repo, record)))
+        if job.sandbox == "strict":  # it hides the checkout
+            return failed, []
         # Afterwards, since the commands may install what they need.
         return failed, find_checkout_code(repo, git.cwd, env, ready.copied, config.check)
 
 
 def _wrapper(repo: Repository, job: _Job, worktree: Path, env: Mapping[str, str]) -> Wrapper | None:
     """What no human started gets the agent's guard rails too."""
-    if not job.unattended:
+    if not job.unattended and job.sandbox == "off":
         return None
     from harness.isolation.commands import command_wrapper
     from harness.isolation.guards import guarded_environment
 
-    sandboxed = command_wrapper(repo, worktree, job.sandbox, "the check") or list
+    strict = [record.id for record, _ in job.snapshots if record.is_strict]
+    sandboxed = command_wrapper(repo, worktree, job.sandbox, "the check", sessions=strict) or list
+    if not job.unattended:
+        return sandboxed
     wanted = {**guarded_environment(repo, job.snapshots[0][0].id, env), **job.env}
     added = [f"{name}={value}" for name, value in wanted.items() if env.get(name) != value]
     return lambda argv: sandboxed(["env", *added, *argv])

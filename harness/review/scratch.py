@@ -55,7 +55,8 @@ def _note_teardown(repo: Repository, admin: Path, records: Sequence[Record], por
     """On disk, so that whoever cleans up after a killed check can run it."""
     from harness.isolation.commands import sandbox_of
 
-    write_atomically(admin / _TEARDOWN_FILE, json.dumps([port, sandbox_of(repo, records)]), durable=False)
+    note = [port, sandbox_of(repo, records), *(record.id for record in records if record.is_strict)]
+    write_atomically(admin / _TEARDOWN_FILE, json.dumps(note), durable=False)
 
 
 def _tear_down(repo: Repository, admin: Path, progress: Progress, warn: Progress) -> None:
@@ -66,8 +67,8 @@ def _tear_down(repo: Repository, admin: Path, progress: Progress, warn: Progress
     from harness.isolation.teardown import tear_down
 
     try:
-        port, sandbox = json.loads((admin / _TEARDOWN_FILE).read_bytes())
-        tear_down(repo, path, port, sandbox, progress)
+        port, sandbox, *sessions = json.loads((admin / _TEARDOWN_FILE).read_bytes())
+        tear_down(repo, path, port, sandbox, progress, sessions)
     except (HarnessError, ValueError) as error:
         warn(f"in the check's worktree, {error}")
     (admin / _TEARDOWN_FILE).unlink()

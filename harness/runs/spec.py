@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from drivers import Intent
-from harness.core.model import Mode, Sandbox
+from harness.core.model import AppliedSandbox, Mode, Sandbox
 from harness.core.secrets import without_secrets
 from harness.sessions.schema import Record
 
@@ -66,7 +66,7 @@ class RunSpec(RunOptions):
     session: str
     driver: str = field()  # without `field()`, the default of None would be inherited
     mode: Mode = field()
-    effective_sandbox: Literal["repo", "off"]
+    effective_sandbox: AppliedSandbox
     """What this run gets. `sandbox` stays what was asked for, which may be `auto` or nothing."""
     effective_toolkits: tuple[str, ...] = ()
     """What this run gets: `toolkits`, the configured ones, and all that they include."""
@@ -84,7 +84,8 @@ class RunSpec(RunOptions):
             prompt=self.prompt,
             model=self.model,
             args=self.args,
-            sandboxed=self.effective_sandbox == "repo",
+            sandboxed=self.effective_sandbox != "off",
+            strict=self.effective_sandbox == "strict",
             **{"hook": (), "mcp": (), **rest},
         )
 

@@ -140,6 +140,11 @@ def shared_view(repo: Repository, session: str) -> Path:
     return isolation_files(repo, session) / "shared"
 
 
+def kept_home_folder(repo: Repository, session: str, name: str) -> Path:
+    """What a resume needs of a strict agent's home. None lies in another, which the agent can write."""
+    return repo.private(session) / "home" / name.replace("/", "%")
+
+
 def temporary_path(repo: Repository, label: str) -> Path:
     """A new name for something that is about to be deleted. After a crash, `prune` deletes it."""
     return repo.state / f".{label}.{os.urandom(4).hex()}.tmp"

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from harness.core.model import Mode, Model, Sandbox
+from harness.core.model import AppliedSandbox, Mode, Model, Sandbox
 
 FORMAT = 1
 """Of events, of requests, and of a record that holds nothing newer."""
@@ -219,7 +219,7 @@ class Run(Stored):
     started: str
     interactive: bool
     detached: bool = False
-    sandbox: Literal["repo", "off"] = "off"
+    sandbox: AppliedSandbox = "off"
     toolkits: list[str] = []
     """All that it got, also the configured and the included ones."""
     pid: int | None = None
@@ -352,7 +352,7 @@ class Record(Stored):
         if self.queue and not self.queue.made:
             return NEWEST_FORMAT
         states = {self.state, self.removal.previous_state if self.removal else None}
-        return NEWEST_FORMAT if states & {"queued", "checking"} else FORMAT
+        return NEWEST_FORMAT if self.is_strict or states & {"queued", "checking"} else FORMAT
 
     @property
     def has_worktree(self) -> bool:
@@ -379,6 +379,11 @@ class Record(Stored):
         if self.queue and self.queue.runs == self.runs:
             return self.queue.reason
         return self.run.reason if self.run and self.state in ("failed", "stopped", "lost") else None
+
+    @property
+    def is_strict(self) -> bool:
+        """Then nothing runs on its files outside the strict sandbox, whoever asks."""
+        return "strict" in (self.sandbox, self.run and self.run.sandbox)
 
     @property
     def awaits_consent(self) -> bool:

@@ -11,6 +11,7 @@ from harness.core.model import Mode
 from harness.core.secrets import mask_only, without_secrets
 from harness.isolation.commands import command_wrapper
 from harness.isolation.guards import guarded_environment
+from harness.isolation.strict.commands import StrictCommands
 from harness.project.repository import Repository
 from harness.runs.programs import Program, running
 from harness.sessions.paths import worktree_path
@@ -84,6 +85,8 @@ class Launcher:
         elif any(Path(path).resolve().is_relative_to(self.worktree.resolve()) for path in (program, cwd)):
             raise CannotStart("it gets a secret, so it may not run in or from the worktree")
         argv[0] = program
+        if isinstance(self._wrap, StrictCommands):
+            self._wrap.variables, self._wrap.readable = list(entry.env), [entry.toolkit.folder]
         if self._wrap:
             argv = self._wrap(argv if cwd == self.worktree else [*_CHANGE_FOLDER, str(cwd), *argv])
         return running(argv, env, cwd)

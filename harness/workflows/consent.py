@@ -63,6 +63,8 @@ def refusal(pull: PullOrigin, answer: bool | None, agree: str, look: str) -> Har
 
 def trust_session(repo: Repository, session: str, consent: Consent, progress: Progress = silent) -> Trusted:
     """Ask, then make the worktree ready as `new` would have."""
+    from harness.isolation.commands import strict_wrapper
+
     repo.require_human("trust a pull request")
     seen = load_present(repo, session)
     if not seen.pull or seen.pull.trusted:
@@ -77,13 +79,14 @@ def trust_session(repo: Repository, session: str, consent: Consent, progress: Pr
             raise HarnessError("head_moved", "the session was synced meanwhile", "repeat the command")
         record.pull.trusted = True
         included = included_paths(repo, worktrees_folder(repo))
-        ready = make_ready(repo, record, open_worktree(repo, record), included, setup=(), progress=progress)
+        wrap = strict_wrapper(repo, record, "setup")
+        ready = make_ready(repo, record, open_worktree(repo, record), included, (), progress, wrap)
         note_provisioned(repo, record, [*ready.copied, *ready.changed])
         with editing(repo, session) as stored:
             stored.pull = record.pull
             stored.provisioned.copied = sorted({*stored.provisioned.copied, *ready.copied})
             stored.provisioned.finished_at = time.time()
             stored.provisioned.setup_pending = has_setup
-        run_setup(repo, load(repo, session), progress)
+        run_setup(repo, load(repo, session), progress, wrap)
     warnings = ready.warnings + checkout_code_warning(repo, load(repo, session))
     return Trusted(session=session, changed=True, warnings=warnings)

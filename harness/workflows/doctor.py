@@ -153,3 +153,8 @@ def _optional_programs() -> Iterator[Finding]:
         yield Finding(name="sandbox", status="note", message=problem, hints=sandbox_remedies(problem))
     else:
         yield Finding(name="sandbox", status="ok", message="bubblewrap works")
+        if problem := sandbox_problem(strict=True):
+            yield Finding(name="strict", status="note", message=problem, hints=sandbox_remedies(problem))
+        else:
+            hint = 'to hide your files, keys and network from agents: --sandbox strict, or sandbox = "strict"'
+            yield Finding(name="strict", status="ok", message="the strict sandbox works", hints=[hint])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.core.errors import HarnessError
-from harness.core.model import Mode, Model
+from harness.core.model import AppliedSandbox, Mode, Model
 from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
@@ -85,7 +85,7 @@ class Session(Model):
     queued_messages: list[str] = []
     """Sent to a headless run, and waiting for its next turn or the next run."""
     run: RunView | None
-    sandbox: Literal["repo", "off"] | None
+    sandbox: AppliedSandbox | None
     """What applied to the latest run; None before the first."""
     cost_usd: float | None
     rounds: int = 0

@@ -194,6 +194,8 @@ def _provision(
     repo: Repository, record: Record, git: Git, removal: Removal, own: set[str], progress: Progress
 ) -> list[str]:
     """The hook and `setup` need the session's files and may change them, so we put those back after."""
+    from harness.isolation.commands import strict_wrapper
+
     raw = removal.snapshot.raw
     known = set(record.provisioned.copied)
     wanted = absent_copies(repo, record, included_paths(repo, git.cwd.parent))
@@ -201,7 +203,9 @@ def _provision(
         setup, problem = load_config(repo).setup, None
     except HarnessError as error:  # getting the work back must not depend on `setup`
         setup, problem = [], f"setup did not run: {error.message}"
-    ready = make_ready(repo, record, git, list(wanted), setup, progress)
+    ready = make_ready(
+        repo, record, git, list(wanted), setup, progress, strict_wrapper(repo, record, "restore")
+    )
     if ready.failed:
         problem = f"setup failed: `{ready.failed.command}` exited with code {ready.failed.exit_code}"
     warnings = ready.warnings

@@ -48,6 +48,7 @@ def make_ready(
     register_env_files(repo.checkout, included)
     if record.awaits_consent:
         return Readiness([], [], None)
+    assert wrap or not record.is_strict
     hooks = _hooks_setting(repo)
     warnings = _post_checkout(repo, git.cwd, hooks, resolve(git, "HEAD") or record.base.commit, wrap)
     warnings += clone_submodules(git, repo.checkout)
@@ -83,8 +84,15 @@ def _post_checkout(
     git = Git(worktree).with_settings(f"core.hooksPath={folder}")
     arguments = ("--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
     argv, env = git.command_line("hook", "run", *arguments, hooks=True)
+    if wrap and not (folder / "post-checkout").exists():
+        return []
     result = subprocess.run(
-        wrap(argv) if wrap else argv, cwd=worktree, env=without_secrets(env), input=b"", capture_output=True
+        wrap(argv) if wrap else argv,
+        cwd=worktree,
+        env=without_secrets(env),
+        input=b"",
+        capture_output=True,
+        start_new_session=bool(wrap),
     )
     output = mask(os.fsdecode(result.stdout + result.stderr).strip())
     return [f"the post-checkout hook failed: {output or 'it gave no reason'}"] if result.returncode else []

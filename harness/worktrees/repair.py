@@ -9,7 +9,7 @@ from harness.core.files import locked
 from harness.git.refs import current_branch, list_refs, resolve
 from harness.git.trees import tree_of
 from harness.project.repository import LOCK_REASON, Repository
-from harness.sessions.log import read_from
+from harness.sessions.log import read_backwards, read_from
 from harness.sessions.paths import log_path, record_path, ref_name, ref_prefix, worktree_path, worktrees_lock
 from harness.sessions.records import save
 from harness.sessions.schema import Base, Record, Removal, Snapshot, now
@@ -68,6 +68,9 @@ def rebuild_record(
         parent=first.get("parent"),
         inherited=first.get("inherited", []),
     )
+    starts = (each for each in read_backwards(log_path(repo, session)) if each["type"] == "run.started")
+    if next((each["data"] for each in starts), first).get("sandbox") == "strict":
+        record.sandbox = "strict"
     if record.pull:
         record.pull.trusted = False  # a sync may have brought commits that the human has not agreed to
     kept = refs.get(ref_name(session, "removed"))

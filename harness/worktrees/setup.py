@@ -5,6 +5,7 @@ import time
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.records import editing, load
+from harness.sessions.refused_hosts import refused_host_warnings
 from harness.sessions.schema import Record
 from harness.worktrees.environment import command_environment
 from harness.worktrees.locate import open_worktree
@@ -18,6 +19,7 @@ def run_setup(repo: Repository, record: Record, progress: Progress, wrap: Wrappe
     """The caller holds the session's work lock."""
     if not record.provisioned.setup_pending:
         return
+    assert wrap or not record.is_strict
     commands = load_config(repo).setup
     before = capture(repo, record).snapshot.tree
     failed, finished = None, False
@@ -35,6 +37,7 @@ def run_setup(repo: Repository, record: Record, progress: Progress, wrap: Wrappe
             "setup_failed",
             f"session {record.id} is kept, but its setup failed",
             failed,
+            *refused_host_warnings(repo, record),
             f"look around: gz-ia session exec {record.id} -- sh",
             f"run setup again and start the agent: gz-ia session resume {record.id}",
         )

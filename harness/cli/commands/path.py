@@ -42,6 +42,7 @@ def exec_(
     """Run a command in a session's worktree, and exit with its code.
 
     It gets GZ_IA_WORKTREE, and GZ_IA_PORT: the first of ten ports that no other session has.
+    In a strict session it runs in the sandbox.
 
     Examples:
       gz-ia session exec fix-login -- npm test
@@ -62,9 +63,19 @@ def exec_(
     for warning in lost_folder_warning(worktree, record):
         output.warn(warning)
     os.chdir(folder := start_folder(worktree, record))
+    env = session_environment(repo, record) | {"PWD": str(folder)}
+    if record.is_strict:
+        from harness.isolation.bubblewrap import require_strict_sandbox
+        from harness.isolation.strict.commands import StrictCommands
+        from harness.runs.io.command import run_apart
+
+        require_strict_sandbox("exec")
+        wrap = StrictCommands(repo, worktree, [session], writable=True)
+        wrap.cwd, wrap.ports = folder, range(record.port, record.port + 10)
+        raise typer.Exit(run_apart(wrap(command), env))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
     try:
-        os.execvpe(command[0], command, session_environment(repo, record) | {"PWD": str(folder)})
+        os.execvpe(command[0], command, env)
     except OSError as error:
         hint = f"for a shell line, write: gz-ia session exec {session} -- sh -c '…'"
         raise HarnessError("cannot_run", f"cannot run {command[0]}: {error.strerror}", hint) from error

@@ -16,6 +16,7 @@ from harness.git.refs import special_refs
 from harness.git.runner import Git, alternates
 from harness.isolation.guards import guard_config
 from harness.isolation.private_git.export import GitState, link_worktrees
+from harness.isolation.strict.without_keys import git_settings
 from harness.project.repository import LOCK_REASON, Repository, stored_paths
 from harness.sessions.paths import sandbox_git_dir, shared_view
 from harness.worktrees.locate import admin_dirs, linked_admin_dir
@@ -32,7 +33,7 @@ _NO_EXPIRY = [
 ]
 
 
-def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> set[str]:
+def build_git_dir(repo: Repository, session: str, git: Git, state: GitState, *, strict: bool) -> set[str]:
     """`git` is the worktree's. Returns the commits that the directory needs from the shared objects."""
     assert git.git_dir
     target, shared = sandbox_git_dir(repo, session), shared_view(repo, session)
@@ -53,6 +54,7 @@ def build_git_dir(repo: Repository, session: str, git: Git, state: GitState) -> 
         (target / "hooks").symlink_to((repo.common_dir / "hooks").readlink())
 
     config = gitconfig.in_force(git, "local", "worktree")
+    config = git_settings(config) if strict else config
     config = [(key, value) for key, value in config if not (key in _NOT_COPIED or gitconfig.is_include(key))]
     # Included here as well, so that the guard rails hold for a tool that clears its environment.
     guards = ("include.path", str(guard_config(repo, session)))

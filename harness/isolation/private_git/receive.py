@@ -14,7 +14,7 @@ from harness.isolation.bubblewrap import sandboxed_command
 from harness.isolation.mounts import hidden_sockets
 from harness.isolation.private_git import export
 from harness.isolation.private_git.export import MERGE_FILES, OID, SERIES_FOLDERS, GitState, new_blobs
-from harness.isolation.private_git.state import ImportState
+from harness.isolation.private_git.state import ImportState, was_strict
 from harness.project.repository import Repository
 from harness.sessions.paths import sandbox_git_dir, shared_view
 
@@ -39,7 +39,7 @@ def receive(
     git, last = repo.git, progress.synced
     shared = [str(repo.common_dir), str(shared_view(repo, session))]
     request = {"known": known, "index": last.index, "follow": follow, "shared": shared}
-    header, _, pack = _export(sandbox_git_dir(repo, session), progress.admin, request).partition(b"\n")
+    header, _, pack = _export(repo, session, progress.admin, request).partition(b"\n")
     state = _checked(header)
     if count := int.from_bytes(pack[8:12], "big"):
         store = ("unpack-objects", "-q") if count < _UNPACK_LIMIT else ("index-pack", "--stdin")
@@ -51,8 +51,15 @@ def receive(
     return state
 
 
-def _export(git_dir: Path, admin: str, request: dict[str, list[str]]) -> bytes:
-    mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", str(git_dir), str(git_dir), *hidden_sockets()]
+def _export(repo: Repository, session: str, admin: str, request: dict[str, list[str]]) -> bytes:
+    git_dir = sandbox_git_dir(repo, session)
+    if was_strict(repo, session):
+        from harness.isolation.strict.sandbox import export_mounts
+
+        mounts = export_mounts(repo, session)
+    else:
+        mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--bind", str(git_dir), str(git_dir)]
+        mounts += hidden_sockets()
     try:
         result = subprocess.run(
             sandboxed_command(mounts, git_dir / admin, [sys.executable, "-P", export.__file__]),

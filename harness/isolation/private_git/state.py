@@ -53,5 +53,15 @@ def delete_import_state(repo: Repository, session: str) -> None:
     _path(repo, session).unlink(missing_ok=True)
 
 
+def mark_strict(repo: Repository, session: str, strict: bool) -> None:
+    """The record cannot say: the import may be finished by a later run, with another sandbox."""
+    mark = _path(repo, session).with_name("strict")
+    mark.touch() if strict else mark.unlink(missing_ok=True)
+
+
+def was_strict(repo: Repository, session: str) -> bool:
+    return _path(repo, session).with_name("strict").exists()
+
+
 def _path(repo: Repository, session: str) -> Path:
     return isolation_files(repo, session) / "journal.json"

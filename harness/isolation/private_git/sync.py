@@ -18,6 +18,7 @@ from harness.isolation.private_git.state import (
     ImportState,
     delete_import_state,
     load_import_state,
+    mark_strict,
     save_import_state,
 )
 from harness.project.repository import Repository
@@ -27,7 +28,7 @@ from harness.sessions.schema import Record
 _RETRIES = (0.2, 1.0)  # seconds; another git may hold a lock
 
 
-def prepare_git_dir(repo: Repository, record: Record, git: Git) -> None:
+def prepare_git_dir(repo: Repository, record: Record, git: Git, *, strict: bool) -> None:
     """Build the git directory for a run. `git` is the worktree's."""
     assert git.git_dir
     state = read_state(git, git.git_dir)
@@ -38,7 +39,8 @@ def prepare_git_dir(repo: Repository, record: Record, git: Git) -> None:
             state.files = _series_files(last.synced) | state.files
     # An import deletes the ref of any stash entry that the sandbox lacks, so give it all of them.
     state.stash += [f"{oid} From an earlier run" for oid in kept if oid not in state.stashed()]
-    borrowed = build_git_dir(repo, record.id, git, state)
+    borrowed = build_git_dir(repo, record.id, git, state, strict=strict)
+    mark_strict(repo, record.id, strict)
     _pin(repo.git, record.id, borrowed, state.commit)
     base = resolve(repo.git, record.base.tracks) if record.base.tracks else None
     known, admin = sorted(state.commits()), f"worktrees/{git.git_dir.name}"

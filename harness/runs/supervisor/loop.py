@@ -21,6 +21,7 @@ from harness.runs.supervisor.background import BackgroundWork
 from harness.runs.supervisor.ending import Ending, RunOutcome
 from harness.runs.supervisor.frontend import Frontend
 from harness.runs.supervisor.launch import plan_run
+from harness.runs.supervisor.network import host_policy
 from harness.runs.supervisor.process import WatchedAgent
 from harness.runs.supervisor.queue import MessageQueue
 from harness.runs.supervisor.recorder import Recorder
@@ -57,6 +58,7 @@ class RunLoop:
         self._handover_prompt = handover_prompt
         self._rules = ApprovalRules(self.repo, config, recorder.record)
         self._inbox = Inbox(recorder, self._rules)
+        self._hosts = host_policy(recorder, self._inbox) if spec.effective_sandbox == "strict" else None
         self._undelivered: Iterable[str] = ()
         self._queue = MessageQueue(recorder, spec.prompt)
         self._last_turn_over = False

@@ -25,7 +25,16 @@ _MOST_ITEMS = 100
 _DEEPEST = 12
 _LOGGED = (
     *("run.started", "run.finished", "message", "tool.started", "tool.finished", "tool.health"),
-    *("approval.requested", "approval.decided", "turn.finished", "usage", "note", "leak", "round.finished"),
+    *(
+        "approval.requested",
+        "approval.decided",
+        "turn.finished",
+        "usage",
+        "note",
+        "leak",
+        "network.refused",
+        "round.finished",
+    ),
 )
 # What a run changes in the record as it goes. Other commands change the rest meanwhile.
 _RUN_FIELDS = (

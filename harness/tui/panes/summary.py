@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 200
 _TASK_LINES = 6
-_SANDBOXES = {"repo": ("sandbox repo", ""), "off": ("sandbox off", "dim"), None: None}
+_SANDBOXES = {
+    "strict": ("sandbox strict", "green"),
+    "repo": ("sandbox repo", ""),
+    "off": ("sandbox off", "dim"),
+    None: None,
+}
 
 
 def read_summary(repo: Repository, row: Row) -> list[Line]:

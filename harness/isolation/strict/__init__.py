@@ -1,0 +1,1 @@
+"""The strict sandbox: it starts with no file, variable or network, and adds what is needed."""
