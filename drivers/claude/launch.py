@@ -4,12 +4,14 @@ import json
 import re
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
+from drivers.claude import strict
 from drivers.claude.home import project_settings, status_folders, user_settings
 from drivers.claude.translator import ClaudeTranslator
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator
 from drivers.native import Json, items
 from drivers.prompts import opening_prompt, piped_prompt, prompt_path
+from drivers.strict import Needs
 
 _MODE_FLAGS = {
     # Taking the tools away is what holds: `plan` and `dontAsk` both give way to the user's allow rules.
@@ -52,6 +54,9 @@ class Claude(Driver):
             "--environment --desktop --bg --background",
             events="--settings --bare --safe-mode -p --print --output-format --input-format",
         )
+
+    def needs(self, intent: Intent) -> Needs:
+        return strict.needs(intent)
 
     def plan(self, intent: Intent) -> Launch:
         prompt, files = opening_prompt(intent)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from drivers.arguments import option, refusal, refuse_arguments, values_of
+from drivers.codex import strict
 from drivers.codex.sandbox import NETWORK_ON, chosen_sandbox, require_working_sandbox, sandbox_for
 from drivers.codex.translator import CodexTranslator
 from drivers.codex.trust import hook_trust
@@ -12,6 +13,7 @@ from drivers.gate import announcing_server
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator, Unsupported
 from drivers.prompts import opening_prompt
+from drivers.strict import Needs
 
 _OUR_KEYS = re.compile(r"\s*[\"']?(hooks|approval|projects|mcp_servers\W+gz\b|mcp_servers\W*=|features\s*=)")
 _OUR_FEATURES = re.compile(r"\s*(features\.)?(\w*hooks|unified_exec_tty)\b")
@@ -58,6 +60,9 @@ class Codex(Driver):
                 "or use gz-ia's own sandbox, on Linux with bubblewrap: --sandbox repo",
             )
         require_working_sandbox(intent)
+
+    def needs(self, intent: Intent) -> Needs:
+        return strict.needs(intent)
 
     def plan(self, intent: Intent) -> Launch:
         hooks = hook_settings(intent, ["PostToolUse", "Interrupt"])

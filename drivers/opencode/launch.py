@@ -8,8 +8,10 @@ from drivers.bridge import bridge_files
 from drivers.gate import announcing_server
 from drivers.interface import Driver, Insertion, Intent, Launch, Translator, Unsupported
 from drivers.native import Json, items, parse, table
+from drivers.opencode import strict
 from drivers.opencode.translator import OpencodeTranslator
 from drivers.prompts import opening_prompt, piped_prompt
+from drivers.strict import Needs
 
 _PLUGIN = Path(__file__).with_name("plugin.mjs")
 _INSTRUCTIONS = "instructions.md"
@@ -43,6 +45,9 @@ class Opencode(Driver):
             events="--pure --format --prompt -i --interactive",
         )
         _inherited_config(intent)
+
+    def needs(self, intent: Intent) -> Needs:
+        return strict.needs(intent)
 
     def plan(self, intent: Intent) -> Launch:
         agent = f"gz-{intent.session}"  # configs merge, so it must be a name that no one else uses

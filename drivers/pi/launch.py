@@ -5,8 +5,10 @@ from pathlib import Path
 from drivers.arguments import refuse_arguments, values_of
 from drivers.bridge import bridge_files
 from drivers.interface import Driver, Intent, Launch, Translator
+from drivers.pi import strict
 from drivers.pi.translator import READ_TOOLS, PiTranslator
 from drivers.prompts import PLAIN_PREFIX, opening_prompt, piped_prompt
+from drivers.strict import Needs
 
 _EXTENSION = Path(__file__).with_name("extension.mjs")
 
@@ -35,6 +37,9 @@ class Pi(Driver):
             place="-c --continue -r --resume --session --session-id --fork",
             events="--mode -p --print",
         )
+
+    def needs(self, intent: Intent) -> Needs:
+        return strict.needs(intent)
 
     def plan(self, intent: Intent) -> Launch:
         prompt, files = opening_prompt(intent)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from drivers.events import Event
 from drivers.interface import Call, Decision, Driver, Hook, Intent, Launch, Request, Translator, Unsupported
+from drivers.strict import PLACEHOLDER, Needs, through_gateway
 
 DEFAULT_MAX_TURNS = 100
 LARGEST_HISTORY = 400_000  # characters of JSON; the session's record holds it, and every listing reads that
@@ -31,6 +32,22 @@ class Builtin(Driver):
 
     def check(self, intent: Intent) -> None:
         _max_turns(intent.args)
+
+    def needs(self, intent: Intent) -> Needs:
+        from harness.agent.keys import AGENT_KEY, endpoint
+
+        target = endpoint(intent.model)
+        settings = {"base_url": through_gateway(target.base_url), "options": dict(target.options)}
+        return Needs(
+            upstream=target.base_url,
+            key=target.key,
+            env={AGENT_KEY: PLACEHOLDER} if target.key else {},
+            settings={
+                ".config/gz-ia/config.toml": {
+                    "agent": settings | ({"model": target.model} if target.model else {})
+                }
+            },
+        )
 
     def plan(self, intent: Intent) -> Launch:
         given = {

@@ -12,6 +12,7 @@ from harness.review.baseline import review_start
 from harness.review.left import left_files
 from harness.review.rewind import find_checkpoint
 from harness.sessions.records import load_present
+from harness.sessions.refused_hosts import refused_host_warnings
 from harness.sessions.schema import Snapshot, State
 from harness.toolkits.memory import Memory, proposed
 from harness.worktrees.readable import readable_files
@@ -65,7 +66,12 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         files = readable_files(repo, review_start(repo, record, snapshot), snapshot.tree)
         commits = commits_since(repo, snapshot, snapshot.fork)
         left = left_files(repo, record, snapshot)
-    warnings = [*record.leaks, *captured.warnings, *code_execution_warnings(files)]
+    warnings = [
+        *record.leaks,
+        *captured.warnings,
+        *code_execution_warnings(files),
+        *refused_host_warnings(repo, record),
+    ]
     return SessionReport(
         id=session,
         state=record.state,

@@ -7,6 +7,7 @@ from pydantic import Field
 from harness.core.model import Model
 from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
+from harness.sessions.records import load
 from harness.tools.pages import Offset, TextPage, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
 from harness.tools.toolkit import toolkit_tools
@@ -68,6 +69,8 @@ def _session(scope: Scope, typed: str | None) -> tuple[Repository, str]:
     repo = scope.repo or find_repository(scope.directory)
     if not (session := typed or scope.session):
         raise ToolError("no_session", "name a session in session_id", "see them all: gz-ia session list")
+    if scope.session and session != scope.session and load(repo, scope.session).is_strict:
+        raise ToolError("not_found", "in the strict sandbox, only your own session can be read")
     return repo, find_session(repo, session)
 
 

@@ -34,6 +34,7 @@ class Model(ThreadingHTTPServer):
         self.requests = []
         """Those that offered tools. The others, `asides`, ask for titles and the like."""
         self.asides = 0
+        self.keys = set()
         self.status = 200
         self.answering = threading.Event()
         """While it is clear, a request that offers tools gets no answer."""
@@ -67,6 +68,8 @@ class Model(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
+        names = ("Authorization", "x-api-key", "x-goog-api-key")
+        model.keys |= {self.headers.get(name, "").removeprefix("Bearer ") for name in names}
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path = self.path.partition("?")[0]
         dialect = _gemini if path.endswith(":streamGenerateContent") else _DIALECTS.get(path)

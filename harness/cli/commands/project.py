@@ -27,7 +27,7 @@ def init(
 
     It proposes .worktreeinclude, setup, check and where worktrees go, and keeps what the files already say.
     On a terminal, and without --yes, it then offers a toolkit made from the repository's .mcp.json and
-    skills, and approval rules, which stay yours alone.
+    skills, and approval rules and the strict sandbox, which stay yours alone.
     Without a terminal or --yes, it only writes a commented .harness/config.toml.
 
     Examples:
@@ -43,6 +43,8 @@ def init(
     result = init_project(repo, agrees)
     toolkit = _offer_toolkit(repo) if can_ask() and not yes else None
     rules = _offer_rules(repo) if can_ask() and not yes else []
+    if can_ask() and not yes:
+        _offer_strict(repo)
     if json:
         output.print_json({**dict(result), "toolkit": toolkit, "rules": rules})
         return
@@ -119,6 +121,29 @@ def _offer_rules(repo: Repository) -> list["RuleEntry"]:
             first_rules.keep(repo, offer)
         output.tell()
     return [entry for entry in kept(repo, None) if entry not in before]
+
+
+def _offer_strict(repo: Repository) -> None:
+    import questionary
+    from prompt_toolkit.output import create_output
+
+    from harness.workflows import strict
+
+    def agrees(question: str) -> bool:
+        answer = questionary.confirm(question, default=False, output=create_output(sys.stderr)).unsafe_ask()
+        output.tell()
+        return bool(answer)
+
+    if strict.can_offer(repo):
+        output.tell(("strict sandbox", "bold"), (": hides your files, keys and network from agents", "dim"))
+        if agrees("Use it for every new session, in your own config.toml?"):
+            strict.add_to_own_file(sandbox="strict")
+    if rules := strict.registry_rules_to_offer(repo):
+        output.tell(("package hosts", "bold"), (": those that your pip and npm settings name", "dim"))
+        for rule in rules:
+            output.tell("  allow ", (rule, "cyan"))
+        if agrees("Let strict sessions reach them, in your own config.toml?"):
+            strict.add_to_own_file(allow=rules)
 
 
 def _lines(proposal: "ProposedSetting") -> list[str]:
