@@ -69,6 +69,13 @@ class DriverSettings(Table):
     prompt: list[str] = []
     model: list[str] = []
     modes: dict[Mode, list[str]] = {}
+    acp: bool = False
+
+    @model_validator(mode="after")
+    def _one_way_to_prompt(self) -> "DriverSettings":
+        if self.acp and self.prompt:
+            raise ValueError("it should have no `prompt`, since acp = true sends that through the protocol")
+        return self
 
 
 class ApprovalSettings(Table):

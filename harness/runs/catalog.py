@@ -15,9 +15,12 @@ def all_driver_names(config: Config) -> list[str]:
 
 def find_driver(config: Config, name: str) -> Driver:
     if name in config.driver_names:
+        from drivers.acp.driver import ConfiguredAcpDriver
         from drivers.command import CommandDriver
 
         table = config.driver_settings(name)
+        if table.acp:
+            return ConfiguredAcpDriver(name, table.command, table.model, table.modes)
         return CommandDriver(name, table.command, table.prompt, table.model, table.modes)
     with driver_refusals():
         try:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests import support
+from tests.agents.acp_clis import ACP_AGENTS
 from tests.agents.clis import AGENTS
 from tests.agents.model import Model
 from tests.agents.network import Network, NoNamespace
@@ -52,7 +53,9 @@ def model(network):
 @pytest.fixture(params=AGENTS)
 def agent(request, model, repo, home, monkeypatch):
     """An agent whose user and whose repository both allow everything."""
-    agent = AGENTS[request.param](home, repo.path, model.url)
+    if not (INSTALLED / request.param).exists():
+        pytest.skip(f"needs {request.param}: run scripts/install-agents")
+    agent = (AGENTS | ACP_AGENTS)[request.param](home, repo.path, model.url)
     for name, value in agent.environment().items():
         monkeypatch.setenv(name, value)
     for name, content in (agent.user_settings() | agent.user_state()).items():

@@ -1,6 +1,7 @@
 """From a run's options to a command: ask the driver for its plan, write its files, and isolate it."""
 
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +51,7 @@ def plan_run(
         env=without_write_token(env),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
+        acp_bridge=(sys.executable, "-P", "-m", "harness.agent.acp.main"),
         instructions=run_instructions(repo, record) if driver.takes_instructions else "",
         conversation=record.conversations.get(spec.driver),
         memory=record.driver_memory.get(spec.driver, {}),
