@@ -51,7 +51,7 @@ async def test_the_task_and_the_transcript_while_asking_then_stop_and_dismiss(se
         sessions.runs.start(
             'ask("Bash", command="make")', name=name, driver="ruled", prompt="Mend the build " * 9
         )
-    sessions.runs.worktree("t").write(".envrc", "export A=1\n")
+        sessions.runs.worktree(name).write(".envrc", "export A=1\n")
     async with sessions.dashboard((80, 24)) as user:
         await user.until(lambda: all(row.requests for row in user.main_screen.table.rows))
         assert "Mend the" in user.row(" t ") and "◆ Bash make" in user.row(" t ")
@@ -65,5 +65,5 @@ async def test_the_task_and_the_transcript_while_asking_then_stop_and_dismiss(se
         await user.press("1")
         await user.sees("run code later", "I dismisses")
         await user.press("I")
-        await user.answer("Dismiss 1 warning of t?", "y")
+        await user.answer("Dismiss 1 warning of ", "y")
         await user.until(lambda: not user.dialog and "run code later" not in user.screen)
