@@ -227,6 +227,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         if record.checked and record.checked.snapshot == summary.tree:
             session.check = "passed" if record.checked.ok else "failed"
         session.warnings += summary.warnings
+    session.warnings = [warning for warning in session.warnings if warning not in record.dismissed]
     return session
 
 
