@@ -25,7 +25,7 @@ def test_a_conflict_names_the_files_and_exits_3(human, agent):
     human.commit()
     error = refused(human, code=3)
     assert (error["kind"], error["files"]) == ("conflict", ["app.txt"])
-    assert "session sync s" in error["hints"][0]
+    assert "session resolve s" in error["hints"][0] and "session sync s" in error["hints"][1]
 
 
 def test_a_conflict_without_markers_is_still_one(human):
