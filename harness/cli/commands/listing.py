@@ -11,6 +11,7 @@ from harness.core import output
 from harness.core.output import Span
 from harness.core.text import one_line, plural
 from harness.project.repository import find_repository
+from harness.workflows.sorting import SORT_KEYS, Order
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session
@@ -21,6 +22,9 @@ def list_(
     group: InGroup = None,
     state: InState = None,
     since: Since = None,
+    sort: Annotated[
+        Order | None, typer.Option("--sort", help="In this order. The most changes or cost come first.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """List the sessions, oldest first, and count those that need you.
@@ -28,13 +32,15 @@ def list_(
     Examples:
       gz-ia session list
       gz-ia session list --group tonight --state failed,lost
-      gz-ia session list --since 12h
+      gz-ia session list --since 12h --sort cost
       gz-ia session list --all --json
     """
     from harness.workflows.listing import list_sessions
 
     selection = selection_from(group, state, since)
     found = list_sessions(find_repository(), all_, selection)
+    if sort:
+        found.sessions.sort(key=SORT_KEYS[sort])
     if json:
         output.print_json(found)
     elif found.sessions:
