@@ -16,6 +16,7 @@ from harness.git.merging import Merge, merge_trees
 from harness.git.runner import Git
 from harness.git.trees import Entry, changed_paths, changes, edit_tree, read_blob, write_blob
 from harness.project.repository import Repository
+from harness.review.diff import Diff
 
 _RANGES = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _MODES = re.compile(r"old mode \d+\nnew mode \d+\n")
@@ -42,8 +43,11 @@ class Hunk(Model):
     """A person is shown the text of a converter, and not this patch."""
 
 
-def split_hunks(repo: Repository, old: str, new: str) -> list[Hunk]:
-    """As git groups the lines. A file that cannot be cut into lines is one hunk, as is a new mode."""
+def split_hunks(repo: Repository, old: str, new: str, plain: Diff | None = None) -> list[Hunk]:
+    """As git groups the lines. A file that cannot be cut into lines is one hunk, as is a new mode.
+
+    `plain` is the whole diff with the usual context, if the caller has it.
+    """
     git, hunks = repo.git, list[Hunk]()
     moving = changes(git, old, new)
     found = attributes(git, [change.path for change in moving], "filter", "diff")
@@ -55,9 +59,12 @@ def split_hunks(repo: Repository, old: str, new: str) -> list[Hunk]:
         for path, a, b in moving
         if a and b and a.is_regular and b.is_regular and found[path].get("filter", "unset") == "unset"
     } - converted
-    files = trees.changed_files(git, old, new)
-    for file, section in zip(files, _sections(trees.patch(git, old, new)), strict=True):
-        header, *bodies = re.split(r"(?<=\n)(?=@@ -)", section)
+    if plain and not converted:
+        files, text = plain.files, plain.patch or ""
+    else:
+        files, text = trees.changed_files(git, old, new), trees.patch(git, old, new)
+    for file, section in zip(files, _sections(text), strict=True):
+        header, *bodies = _cut_before("@@ -", section)
         parts = [(Place(file.paths), section)]
         if bodies and file.path in divisible and not file.old_path:
             parts = [(Place(file.paths, _lines(body)), _MODES.sub("", header) + body) for body in bodies]
@@ -76,10 +83,16 @@ def split_hunks(repo: Repository, old: str, new: str) -> list[Hunk]:
     return hunks
 
 
+def _cut_before(start: str, text: str) -> list[str]:
+    """At each line that starts so. A line of a file never does, since a patch puts a sign before it."""
+    edges = [0, *(found.start() + 1 for found in re.finditer(f"\n{start}", text)), len(text)]
+    return [text[a:b] for a, b in pairwise(edges)]
+
+
 def _sections(patch: str) -> list[str]:
     """One for each file. One that became a symlink has its heading twice."""
     sections: list[str] = []
-    for section in re.split(r"(?<=\n)(?=diff --git )", patch) if patch else ():
+    for section in _cut_before("diff --git ", patch) if patch else ():
         if sections and sections[-1].startswith(section[: section.index("\n") + 1]):
             section = sections.pop() + section
         sections.append(section)

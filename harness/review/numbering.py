@@ -74,7 +74,8 @@ def diff_hunks(
         seen = last_seen(repo, record, snapshot) if since_review else None
         old = seen or landing_baseline(repo, record, snapshot, landing_tip(repo, record, here=True)).tree
         diff = compare_trees(repo, record, old, snapshot.tree, format)
-        hunks = split_hunks(repo, old, snapshot.tree)
+        plain = format.is_whole and format.context == DiffFormat.context and format.form != "binary"
+        hunks = split_hunks(repo, old, snapshot.tree, diff if plain else None)
         numbering = Numbering(session=session, old=old, snapshot=snapshot, places=[h.place for h in hunks])
         if format.paths and "." not in format.paths:
             hunks = [hunk for hunk in hunks if any(is_under(p, format.paths) for p in hunk.place.paths)]

@@ -46,7 +46,8 @@ def require_edits_committed(
             f"session {session} builds on edits of yours that your branch lacks, or has in another form:",
             conflicts,
             "if you stashed them or have them on another branch, commit them here and repeat the command",
-            f"otherwise let its agent resolve the conflict: gz-ia session sync {session}",
+            f"otherwise have its agent resolve the conflict: gz-ia session resolve {session}",
+            f"or only bring it into the session: gz-ia session sync {session}",
             sync=session,
         )
 

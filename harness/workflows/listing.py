@@ -12,6 +12,7 @@ from harness.core.model import AppliedSandbox, Mode, Model
 from harness.core.text import plural
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
+from harness.review.left import remembered_left
 from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.paths import worktree_path
 from harness.sessions.queue import is_stalled
@@ -96,6 +97,13 @@ class Session(Model):
     behind: int | None = None
     landed: bool = False
     """The base or the checkout has everything that the session holds now."""
+    changed_since_review: bool = False
+    """It was reviewed, and its files are no longer the same."""
+    partly_landed: bool = False
+    left: Changes | None = None
+    """What is still to get, if it has partly landed."""
+    unresolved: list[str] = []
+    """The files whose conflict is in its worktree, waiting to be resolved."""
     conflicts: list[str] = []
     """The files that conflict with its base now."""
     check: Literal["passed", "failed"] | None = None
@@ -155,7 +163,11 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
             summary = summarise(repo, record, tip, remembered_pending)
             if not summary.landed and is_landed(repo, record, summary.tree):  # staged, or on another branch
                 return summary._replace(landed=True)
-            return summary
+            return (
+                summary
+                if summary.landed
+                else summary._replace(left=remembered_left(repo, record, summary.tree))
+            )
         except HarnessError as error:
             return error
         except FileNotFoundError:  # removed while we looked
@@ -224,6 +236,11 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         session.snapshot, session.ahead, session.behind = summary.tree, summary.ahead, summary.behind
         session.landed, session.conflicts = summary.landed, summary.conflicts
         session.reviewed = bool(record.reviewed and record.reviewed.tree == summary.tree)
+        session.changed_since_review = bool(record.reviewed) and not session.reviewed
+        session.unresolved = list(summary.unresolved)
+        if left := summary.left:
+            added, deleted = sum(file.added or 0 for file in left), sum(file.deleted or 0 for file in left)
+            session.partly_landed, session.left = True, Changes(files=len(left), added=added, deleted=deleted)
         if record.checked and record.checked.snapshot == summary.tree:
             session.check = "passed" if record.checked.ok else "failed"
         session.warnings += summary.warnings
