@@ -1,20 +1,23 @@
 """From a run's options to a command: ask the driver for its plan, write its files, and isolate it."""
 
+import os
 import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from drivers import Driver, Launch, Translator
+from drivers import Driver, Intent, Launch, Needs, Translator
 from harness.core.files import private_dir, write_atomically
 from harness.isolation.run import Isolation
+from harness.isolation.strict.hosts import HostPolicy
 from harness.project.repository import Repository
 from harness.runs import client
 from harness.runs.budget import spent
 from harness.runs.catalog import driver_refusals
 from harness.runs.spec import RunSpec, without_write_token
+from harness.runs.strict import needs_of
 from harness.runs.supervisor.agent import AgentCommand
-from harness.sessions.paths import run_files
+from harness.sessions.paths import kept_home_folder, run_files
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
 from harness.sessions.socket_folder import AGENT_SOCKET
@@ -38,7 +41,9 @@ def plan_run(
     *,
     worktree: Path,
     socket_folder: Path,
+    hosts: HostPolicy | None,
 ) -> LaunchPlan:
+    """Only a strict run has `hosts`."""
     files, socket = run_files(repo, record.id), str(socket_folder / AGENT_SOCKET)
     shutil.rmtree(files, ignore_errors=True)
     env = {**session_environment(repo, record), "GZ_IA_SESSION": record.id, "GZ_IA_RUN": socket_folder.name}
@@ -58,6 +63,7 @@ def plan_run(
         max_cost_usd=spec.max_cost - spent(record.totals, "cost") if spec.max_cost else None,
         git_dirs=tuple(isolation.git_dirs),
     )
+    intent, needs = _for_strict(repo, driver, intent) if hosts else (intent, Needs())
     with driver_refusals():
         launch = driver.plan(intent)
     for name, text in launch.files.items():
@@ -67,7 +73,11 @@ def plan_run(
             known = stored.provisioned.insertions
             known += [pair for added in launch.insertions if (pair := (added.path, added.text)) not in known]
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
-    argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
+    if hosts:
+        private += [(folder, seen_at) for seen_at, folder in intent.kept.items()]
+        argv, env = isolation.wrap_strictly(launch.argv, env, launch.env, private, needs, hosts)
+    else:
+        argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = AgentCommand(
         argv,
         without_write_token(env),
@@ -77,3 +87,12 @@ def plan_run(
         terminal=spec.interactive,
     )
     return LaunchPlan(launch, driver.translator(intent), command)
+
+
+def _for_strict(repo: Repository, driver: Driver, intent: Intent) -> tuple[Intent, Needs]:
+    # A driver may start its agent out here, so no search path may lead into the worktree.
+    searched = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "NODE_PATH") if name in os.environ}
+    intent = replace(intent, env={**intent.env, **searched})
+    needs = needs_of(driver, intent) or Needs()
+    kept = {Path.home() / name: kept_home_folder(repo, intent.session, name) for name in needs.kept}
+    return replace(intent, env={**intent.env, **needs.env}, kept=kept), needs

@@ -130,6 +130,7 @@ class RunLoop:
             isolation,
             worktree=self._worktree,
             socket_folder=self._socket_folder,
+            hosts=self._hosts,
         )
         self._agent = WatchedAgent(
             plan,
