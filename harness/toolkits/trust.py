@@ -45,6 +45,14 @@ def require_trusted(repo: Repository, toolkits: Sequence[Toolkit]) -> None:
             raise HarnessError("untrusted", message, "read it and accept it: gz-ia trust")
 
 
+def is_as_trusted(repo: Repository, toolkit: Toolkit) -> bool:
+    """For a program that was read from it earlier, whatever its files say now."""
+    try:
+        return toolkit.owner != "team" or _files(repo, toolkit) == _accepted(repo).get(toolkit.name)
+    except (HarnessError, OSError):
+        return False
+
+
 def accept(repo: Repository, shown: Sequence[Untrusted]) -> None:
     """Accept exactly the files that the human was asked about."""
     repo.require_human("trust a toolkit")

@@ -19,6 +19,7 @@ from harness.sessions.schema import Record
 from harness.toolkits.commands import Command
 from harness.toolkits.entries import WORKTREE_NAMES, Entry, expand
 from harness.toolkits.secrets import held_secrets
+from harness.toolkits.trust import is_as_trusted
 from harness.worktrees.locate import session_environment
 
 T = TypeVar("T")
@@ -66,6 +67,8 @@ class Launcher:
         return expand(text, known | dict.fromkeys(WORKTREE_NAMES, str(self.worktree)) | self._given(entry))
 
     def start(self, entry: Entry) -> AbstractAsyncContextManager[Program]:
+        if not is_as_trusted(self._repo, entry.toolkit):  # a pull or a get may have changed its scripts
+            raise CannotStart("its toolkit has changed, and waits for the human to run: gz-ia trust")
         argv = [word if entry.uses_shell else self.expand(entry, word) for word in entry.argv]
         has_secret = bool(self._given(entry))
         usual = entry.toolkit.folder if has_secret else self.worktree

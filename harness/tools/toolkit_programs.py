@@ -17,6 +17,7 @@ from harness.toolkits.commands import Command, read_commands
 from harness.toolkits.entries import LONGEST_NAME, Entry, tool_name
 from harness.toolkits.find import run_toolkits
 from harness.toolkits.servers import Server, read_servers
+from harness.toolkits.trust import require_trusted
 from harness.tools.launcher import CannotStart, Launcher
 from orchy import Kernel, Plugin, Result, Tool, ToolError
 from orchy.relay import relayed_tool
@@ -30,6 +31,7 @@ _TIDYING_SECONDS = 15  # so that a server's own deadlines come before Orchy's
 
 def add_toolkit_programs(kernel: Kernel, host: RunHost, record: Record) -> None:
     toolkits = run_toolkits(host.repo, record)
+    require_trusted(host.repo, toolkits)  # they may have changed while the run waited
     servers, commands = read_servers(toolkits), read_commands(toolkits)
     if servers or commands:
         launcher = Launcher(host.repo, record, host.mode)

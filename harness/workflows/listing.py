@@ -18,6 +18,7 @@ from harness.sessions.paths import worktree_path
 from harness.sessions.queue import is_stalled
 from harness.sessions.records import load
 from harness.sessions.schema import Record, Stage, State
+from harness.toolkits.find import NO_TOOLKITS
 from harness.workflows.selection import Selection, select
 from harness.worktrees.counts import Summary, summarise
 from harness.worktrees.inherited import are_stacked
@@ -78,6 +79,8 @@ class Session(Model):
     stalled: bool = False
     """It is queued, and nothing will start it until the human resumes it."""
     has_worktree: bool = True
+    toolkits: list[str] = []
+    """Those that its latest run got. Before the first, those that `-T` named."""
     port: int
     created: str
     task: str | None
@@ -209,6 +212,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         pr=PullView.model_validate(record.pull, from_attributes=True) if record.pull else None,
         run=RunView.model_validate(run, from_attributes=True) if run else None,
         sandbox=run.sandbox if run else None,
+        toolkits=run.toolkits if run else [name for name in record.toolkits if name != NO_TOOLKITS],
         cost_usd=record.totals.cost_usd,
         rounds=record.totals.rounds,
         warnings=list(record.leaks),
