@@ -46,6 +46,8 @@ COMMANDS: dict[str, str | Group] = {
             "sync": "sync:sync",
             "resolve": "resolve:resolve",
             "check": "check:check",
+            "compare": "compare:compare",
+            "keep": "compare:keep",
             "overlap": "overlap:overlap",
             "checkpoints": "checkpoints:checkpoints",
             "rewind": "checkpoints:rewind",

@@ -70,6 +70,8 @@ ACTIONS = (
            lambda row: _not_running(row) and row.session.behind),
     Action("c", "check", "Run the configured check", "session check ID", "checks:check",
            lambda row: row.has_work),
+    Action("C", "compare", "Compare its group; keep one", "session compare GROUP", "group:compare",
+           lambda row: row.session.group),
     Action("w", "rewind", "Rewind to a checkpoint", "session rewind ID N", "rewind:rewind",
            lambda row: _not_running(row) and row.session.run),
     Action("o", "overlap", "See which sessions conflict", "session overlap", "checks:overlap",
@@ -84,6 +86,9 @@ ACTIONS = (
 
 # What a key does instead while sessions are ticked in the list: a function of `flows/several.py`.
 FOR_SEVERAL = {"g": "get", "s": "stop", "x": "remove"}
+
+# The keys that suit a group's row. Those of `FOR_SEVERAL` tick its sessions first.
+FOR_GROUP = {"C": "compare", "N": "review", "r": "resume", "s": "stop", "x": "remove", "g": "get"}
 
 # The panes, in the order of their number keys, and the command that prints the same.
 TABS = {

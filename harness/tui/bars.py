@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from harness.core.text import plural
 from harness.tui import wording
-from harness.tui.actions import ACTIONS, FOR_SEVERAL
+from harness.tui.actions import ACTIONS, FOR_GROUP, FOR_SEVERAL
+from harness.tui.data.groups import GroupRow
 from harness.tui.data.rows import Overview, Row
 from harness.tui.render.spans import Line, joined, key_hint, width_of
 
@@ -64,7 +65,10 @@ def footer(row: Row | None, width: int, *, diff: str | None, removed: bool, tick
         keys |= {"escape": "back", **_IN_DIFF[diff]}
     elif ticked:
         keys = {key: f"{verb} {ticked}" for key, verb in FOR_SEVERAL.items()}
-        keys |= {"space": "tick", "A": "all", "escape": "untick"}
+        keys |= {"C": "compare", "space": "tick", "A": "all", "escape": "untick"}
+    elif isinstance(row, GroupRow):
+        keys = {"enter": "fold" if row.is_open else "open"} | ({"a": "answer"} if row.requests else {})
+        keys |= {**FOR_GROUP, "n": "new"}
     elif row:
         keys |= {action.key: action.label for action in ACTIONS if action.suits(row)}
         keys |= {"space": "tick", "/": "filter", "O": "sort", ":": "palette"}

@@ -50,8 +50,8 @@ def on_session(
     return Operation([*["session", *command.split()][-2:], session, *flags], repair_and_run)
 
 
-def _flags(**values: str | bool | None) -> list[str]:
-    named = {f"--{name.replace('_', '-')}": value for name, value in values.items() if value}
+def flags_for(**values: object) -> list[str]:
+    named = {f"--{name.strip('_').replace('_', '-')}": value for name, value in values.items() if value}
     return [
         word for flag, value in named.items() for word in ([flag] if value is True else [flag, str(value)])
     ]
@@ -61,8 +61,10 @@ def run_flags(options: RunOptions) -> list[str]:
     """The flags that give these options. A field is named as its flag is, so a new one needs nothing here."""
     special = ("allow", "toolkits", "detach", "prompt", "args")
     plain = {name: value for name, value in vars(options).items() if name not in special}
+    plain |= {name: "none" for name, value in plain.items() if name.startswith("max_") and value == 0}
+    plain["no_until_check"] = options.until_check is False
     return [
-        *_flags(**plain, headless=not options.interactive, detach=options.detach),
+        *flags_for(**plain, headless=not options.interactive, detach=options.detach),
         *(word for rule in options.allow for word in ("--allow", rule)),
         *(word for name in options.toolkits for word in ("-T", name)),
         *(["-p", options.prompt] if options.prompt else []),
@@ -71,18 +73,33 @@ def run_flags(options: RunOptions) -> list[str]:
 
 
 def new_session(
-    repo: Repository, options: RunOptions, name: str | None, new: NewOptions, *, yes: bool = False
+    repo: Repository,
+    options: RunOptions,
+    name: str | None,
+    new: NewOptions,
+    *,
+    group: str | None = None,
+    yes: bool = False,
 ) -> Operation[Prepared]:
     """Unless it is detached, the agent is left for the caller to start, on the terminal."""
 
     def run(progress: Progress) -> Prepared:
         consent = agreed if yes else cannot_ask
         prepared = start.prepare_new(
-            repo, options, name=name, new=new, start=options.detach, consent=consent, progress=progress
+            repo,
+            options,
+            name=name,
+            new=new,
+            group=group,
+            start=options.detach,
+            consent=consent,
+            progress=progress,
         )
         return _detached(repo, prepared)
 
-    return Operation(["session", "new", *_flags(name=name, **vars(new), yes=yes), *run_flags(options)], run)
+    return Operation(
+        ["session", "new", *flags_for(name=name, **vars(new), group=group, yes=yes), *run_flags(options)], run
+    )
 
 
 def resume_session(
@@ -94,7 +111,7 @@ def resume_session(
         )
         return _detached(repo, prepared) if options.detach else prepared
 
-    return on_session(repo, "resume", session, [*_flags(yes=yes), *run_flags(options)], run)
+    return on_session(repo, "resume", session, [*flags_for(yes=yes), *run_flags(options)], run)
 
 
 def _detached(repo: Repository, prepared: Prepared) -> Prepared:
@@ -141,7 +158,7 @@ def allow(repo: Repository, id: str) -> Operation[approve.Decided]:
 
 def deny(repo: Repository, id: str, reason: str = "") -> Operation[approve.Decided]:
     return Operation(
-        ["approval", "deny", id, *_flags(reason=reason)], lambda _: approve.deny(repo, id, reason)
+        ["approval", "deny", id, *flags_for(reason=reason)], lambda _: approve.deny(repo, id, reason)
     )
 
 
@@ -156,7 +173,7 @@ def review(repo: Repository, session: str, *, since_review: bool) -> Operation[d
     def run(_: Progress) -> diff.Diff:
         return diff.diff_session(repo, session, since_review=since_review, remember=True)
 
-    return on_session(repo, "diff", session, _flags(since_review=since_review), run)
+    return on_session(repo, "diff", session, flags_for(since_review=since_review), run)
 
 
 def diff_past(repo: Repository, session: str, kind: str, name: str) -> Operation[diff.Diff]:
@@ -180,10 +197,10 @@ def more_context(
 
 def _get_flags(options: GetOptions) -> list[str]:
     return [
-        *_flags(merge=options.kind == "merge", no_commit=options.kind == "staged"),
+        *flags_for(merge=options.kind == "merge", no_commit=options.kind == "staged"),
         *(word for path in options.paths for word in ("--path", path)),
-        *_flags(reviewed=options.version == "reviewed", latest=options.version == "latest"),
-        *_flags(no_check=not options.check, no_verify=not options.verify, message=options.message),
+        *flags_for(reviewed=options.version == "reviewed", latest=options.version == "latest"),
+        *flags_for(no_check=not options.check, no_verify=not options.verify, message=options.message),
     ]
 
 
@@ -236,7 +253,7 @@ def remove_session(repo: Repository, session: str, *, force: bool) -> Operation[
             repo, [session], force=force, progress=progress, teardown_output=progress
         )
 
-    return on_session(repo, "rm", session, _flags(force=force), run)
+    return on_session(repo, "rm", session, flags_for(force=force), run)
 
 
 def restore_session(repo: Repository, session: str) -> Operation[restore.Restored]:

@@ -14,8 +14,10 @@ from harness.core.text import printable
 from harness.project.repository import Repository
 from harness.tui import bars, wording
 from harness.tui.actions import ACTIONS, FOR_SEVERAL, TABS
+from harness.tui.data.groups import GroupRow, folded
 from harness.tui.data.rows import Notifications, Overview, Row
 from harness.tui.detail import Detail
+from harness.tui.panes.group import group_summary
 from harness.tui.panes.welcome import WELCOME
 from harness.tui.render.spans import Line, key_hint
 from harness.tui.render.widgets import Bar, Page
@@ -81,6 +83,7 @@ class MainScreen(Screen[None]):
         self.order: Order | None = None
         self.listed: list[Row] = []
         """The sessions that the filter lets through, in order."""
+        self._open_groups: set[str] = set()
         self._filter: Input | None = None
         self._pending_selection: str | None = None
         self._flow_starting = False
@@ -88,7 +91,12 @@ class MainScreen(Screen[None]):
 
     @property
     def selected(self) -> Row | None:
-        return self.table.selected
+        return None if self.group else self.table.selected
+
+    @property
+    def group(self) -> GroupRow | None:
+        """The group whose row has the cursor. No session is selected then."""
+        return row if isinstance(row := self.table.selected, GroupRow) else None
 
     @property
     def ticked_rows(self) -> list[Row]:
@@ -137,8 +145,13 @@ class MainScreen(Screen[None]):
         if order := self.order:
             self.listed.sort(key=lambda row: SORT_KEYS[order](row.session))
         self.table.ticked &= {row.id for row in self.listed}  # nothing out of sight is acted on
-        self.table.show(self.listed, self._pending_selection)
-        if self.selected and self.selected.id == self._pending_selection:
+        in_view = (self._pending_selection, self.detail.tab == "diff" and self.selected and self.selected.id)
+        self._open_groups |= {
+            row.session.group for row in self.listed if row.session.group and row.id in in_view
+        }
+        shown = self.listed if self.filter_text else folded(self.listed, self._open_groups)
+        self.table.show(shown, self._pending_selection)
+        if self.table.selected and self.table.selected.id == self._pending_selection:
             self._pending_selection = None
         self.header.show(
             *bars.header(self.repo.checkout.name, overview, self.filter_text, self.with_removed, self.order)
@@ -153,7 +166,8 @@ class MainScreen(Screen[None]):
             self.poller.counter.select(row.id if row else None)
         no_match: list[Line] = [(), [("No session matches.  ", ""), *key_hint("escape", "clears the filter")]]
         was_reviewing = self.detail.tab == "diff"
-        self.detail.follow(row, no_match if self.filter_text else WELCOME)
+        instead = group_summary(self.group) if self.group else no_match if self.filter_text else WELCOME
+        self.detail.follow(row, instead)
         if was_reviewing and self.detail.tab != "diff":
             self.set_focus(self.table)
         self._share_height()
@@ -173,7 +187,11 @@ class MainScreen(Screen[None]):
         removed = any(row.session.state == "removed" for row in self.overview.rows)
         diff = self.detail.diff.kind if self.detail.diff and self.detail.tab == "diff" else None
         keys = bars.footer(
-            self.selected, self.app.size.width - 2, diff=diff, removed=removed, ticked=len(self.table.ticked)
+            self.table.selected,
+            self.app.size.width - 2,
+            diff=diff,
+            removed=removed,
+            ticked=len(self.table.ticked),
         )
         self.footer.show(*keys)
 
@@ -216,17 +234,23 @@ class MainScreen(Screen[None]):
             self.set_focus(self.table)
 
     def action_perform(self, key: str) -> None:
-        action = _BY_KEY[key]
+        action, group = _BY_KEY[key], self.group
+        if group and key in FOR_SEVERAL and not self.table.ticked:
+            self.tick({row.id for row in group.members})
         if self.table.ticked and key in FOR_SEVERAL and self.detail.tab != "diff":
             self.action_begin(f"several:{FOR_SEVERAL[key]}", once=True)
-        elif self.selected or not action.needs_session:
-            self.action_begin(action.flow, once=action.needs_session)
+        elif self.selected or not action.needs_session or (group and key == "N"):
+            self.action_begin(action.flow, once=action.needs_session or key == "C")
+        elif group and key == "r":
+            self.action_begin("group:resume", once=True)
+        elif group:
+            self.status.say([("That is for one session.  ", "dim"), *key_hint("enter", "opens the group")])
         else:
             self.status.say([("There is no session to act on.  ", "dim"), *key_hint("n", "starts one")])
 
     def action_begin(self, flow: str, once: bool = False) -> None:
         """Start a flow. Keys are ignored until it runs, since they may be text typed ahead for its form."""
-        id = self.selected.id if self.selected else ""
+        id, group = self.table.selected.id if self.table.selected else "", self.group
         name = (flow, id)
         if self._flow_starting or not self.is_active or (once and name in self._running_flows):
             return
@@ -235,7 +259,7 @@ class MainScreen(Screen[None]):
             await self.loaded.wait()
             self._flow_starting = False
             try:
-                await self._run_flow(flow, next((r for r in self.overview.rows if r.id == id), None))
+                await self._run_flow(flow, next((r for r in self.overview.rows if r.id == id), group))
             finally:
                 self._running_flows.discard(name)
 
@@ -253,7 +277,10 @@ class MainScreen(Screen[None]):
         self._follow()
 
     def action_open(self) -> None:
-        if self.selected and self.detail.tab != "diff":
+        if self.group:
+            self._open_groups ^= {self.group.name}
+            self.update()
+        elif self.selected and self.detail.tab != "diff":
             self.action_perform("a" if self.selected.requests else "d")
 
     def action_step(self, flow: str) -> None:
@@ -286,8 +313,12 @@ class MainScreen(Screen[None]):
         self.update()
 
     def action_tick(self) -> None:
-        if self.selected and self.detail.tab != "diff":
-            self.tick(self.table.ticked ^ {self.selected.id})
+        if (row := self.table.selected) and self.detail.tab != "diff":
+            ids, ticked = (
+                {each.id for each in (self.group.members if self.group else [row])},
+                self.table.ticked,
+            )
+            self.tick(ticked - ids if ids <= ticked else ticked | ids)
             self.table.action_move(1)
 
     def action_tick_all(self) -> None:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from textual import events
 
-from harness.core.text import one_line
+from harness.core.text import cut, one_line
 from harness.tui import wording
+from harness.tui.data.groups import GroupRow
 from harness.tui.data.rows import MODES, Row
+from harness.tui.panes.group import cost, progress
 from harness.tui.render.spans import Line, Span, fit, joined, width_of
 from harness.tui.render.widgets import Bar, Lines
 
@@ -24,6 +26,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     task: Span = (one_line(s.task or "", 200), "dim" if s.landed or not row.present else "")
     doing = wording.activity(row)
     drift: list[Line] = [[(f"{mark}{n}", "dim")] for mark, n in (("↑", s.ahead), ("↓", s.behind)) if n]
+    drift += [[(f"on {cut(s.parent, 16)}", "dim")]] if s.parent and wide else []
     passed = s.check == "passed"
     check = (
         [(("✓" if passed else "✗") + f" {s.check}" * wide, "good" if passed else "bad")] if s.check else []
@@ -63,6 +66,33 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "ALERTS": joined([warned, conflict, overlap], " "),
         **totals,
     }
+
+
+def _cells_with_groups(rows: Sequence[Row], *, wide: bool) -> list[dict[str, Line]]:
+    table, groups = [cells(row, wide=wide) for row in rows], set[str]()
+    for row, own in zip(rows, table, strict=True):
+        if isinstance(row, GroupRow):
+            groups.add(row.name)
+            own |= {name: [] for name in own if name not in ("STATE", "AGE")}
+            own["SESSION"] = [("▾ " if row.is_open else "▸ ", "accent"), (row.name, "bold")]
+            own["TASK"], own["COST"] = progress(row), cost(row)
+        elif (group := row.session.group) in groups:
+            own["SESSION"] = [("  ", ""), (row.id if wide else _short(row.id, str(group)), "")]
+    return table
+
+
+def _short(session: str, group: str) -> str:
+    """In a narrow column, the sessions of a race must show the end of their names."""
+    return (
+        f"…{session.removeprefix(group)}"
+        if len(session) > 12 and session.startswith(f"{group}-")
+        else session
+    )
+
+
+def _tick(row: Row, ticked: set[str]) -> Line:
+    have = [each.id in ticked for each in (row.members if isinstance(row, GroupRow) else [row])]
+    return [("[x]" if all(have) else "[-]", "accent bold") if any(have) else ("[ ]", "dim")]
 
 
 def column_widths(table: Sequence[dict[str, Line]], room: int, gap: int) -> dict[str, int]:
@@ -108,7 +138,10 @@ class SessionTable(Lines):
     def show(self, rows: Sequence[Row], select: str | None = None) -> None:
         """The cursor stays with its session, wherever that moves to."""
         ids = [row.id for row in rows]
-        wanted = next((id for id in (select, self.selected and self.selected.id) if id in ids), None)
+        here = self.selected
+        its_group = here and f"{here.session.group}/"  # it may have been folded away
+        choices = (select, here and here.id, its_group, here and here.session.id)
+        wanted = next((id for id in choices if id in ids), None)
         before = self.cursor
         self.rows = rows
         self.cursor = ids.index(wanted) if wanted else max(0, min(self.cursor, len(rows) - 1))
@@ -119,11 +152,9 @@ class SessionTable(Lines):
 
     def _lay_out(self) -> None:
         self._laid_out_for = width = self.app.size.width
-        table = [cells(row, wide=width >= _WIDE) for row in self.rows]
+        table = _cells_with_groups(self.rows, wide=width >= _WIDE)
         if self.ticked:
-            ticks = (
-                [("[x]", "accent bold") if row.id in self.ticked else ("[ ]", "dim")] for row in self.rows
-            )
+            ticks = (_tick(row, self.ticked) for row in self.rows)
             table = [{" ": tick, **row} for tick, row in zip(ticks, table, strict=True)]
         widths = column_widths(table, width - 2 + self._gap, self._gap) if table else {}
         if (table, widths) != (self._cells, self._widths):

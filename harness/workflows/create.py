@@ -298,7 +298,7 @@ def _make_worktree(
         git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
         fill_worktree(git, lock=lock)
         # `setup` runs after this, because a session whose setup fails is kept.
-        ready = make_ready(repo, record, git, included, setup=(), progress=progress)
+        ready = make_ready(repo, record, git, included, (), progress, _stack_wrapper(repo, record))
         # A cache can be huge and never blocks a removal, so `new` does not wait to list it.
         small = [entry for entry in ready.copied if not is_cache(path / entry)]
         note_provisioned(repo, record, [*small, *ready.changed])

@@ -73,7 +73,7 @@ def prepare_new(
     if start:
         spec = check_run(repo, config, options, name or "new", notices)
     else:
-        _check_for_later(repo, config, options)
+        check_for_later(repo, config, options)
     created = create_session(
         repo,
         name=name,
@@ -128,7 +128,7 @@ def check_run(
     return _checked_spec(repo, config, driver, session, options, notices, resuming=False)
 
 
-def _check_for_later(repo: Repository, config: Config, options: RunOptions) -> None:
+def check_for_later(repo: Repository, config: Config, options: RunOptions) -> None:
     assert options.driver and options.mode
     driver = find_driver(config, options.driver)
     require_budget(options, driver, Totals())

@@ -1,4 +1,4 @@
-"""`session compare` and `session keep`."""
+"""Races: what `new` says of one, `session compare` and `session keep`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,10 +8,32 @@ from harness.cli.common import Json, SessionId, Yes, complete_session, confirm, 
 from harness.core import output
 from harness.core.output import Span
 from harness.core.text import format_duration, one_line, plural
-from harness.project.repository import find_repository
+from harness.project.repository import Repository, find_repository
 
 if TYPE_CHECKING:
     from harness.workflows.compare import Compared
+    from harness.workflows.race import Race
+
+
+def report_race(repo: Repository, race: "Race", *, json: bool) -> None:
+    """Ends the command."""
+    from harness.cli.session_table import print_sessions
+    from harness.workflows.listing import describe_each
+
+    for notice in race.notices:
+        output.note(notice)
+    if known := len(race.sessions) - len(race.added):
+        output.note(f"{plural(known, 'session')} of this race existed already, and nothing was started there")
+    sessions = describe_each(repo, race.sessions)
+    if json:
+        output.print_json({"group": race.group, "sessions": sessions})
+    else:
+        print_sessions(sessions)
+        if race.added:
+            output.done(f"a race of {plural(len(sessions), 'session')}, in the group {race.group}")
+        output.hint(f"wait for them: gz-ia session wait --group {race.group}")
+        output.hint(f"then see who won: gz-ia session compare {race.group}")
+    raise typer.Exit(4 if race.failed else 0)
 
 
 def compare(

@@ -70,6 +70,9 @@ def new(
         ),
     ] = None,
     group: Annotated[str | None, typer.Option("--group", metavar="G", help="Put it in a group.")] = None,
+    count: Annotated[
+        int | None, typer.Option("--count", metavar="N", help="A race: give the task to N sessions.")
+    ] = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
     yes: TrustPull = False,
     *,
@@ -77,7 +80,8 @@ def new(
 ) -> None:
     """Make a worktree on a new branch, and start an agent in it.
 
-    Repeated with the same name, it reports that session and starts nothing.
+    Repeated with the same name, it reports that session and starts nothing. With --count, or several
+    drivers, it starts a race: a group of sessions with one task, for `compare`.
 
     Examples:
       gz-ia session new --driver claude --mode supervised
@@ -85,6 +89,8 @@ def new(
       gz-ia session new --mode autonomous --headless --prompt-file task.md
       gz-ia session new --with-changes --dir . --branch feature/ABC-123
       gz-ia session new --after fix-login -p "Update the changelog"
+      gz-ia session new --from fix-login -p "Build on that fix"
+      gz-ia session new --name fix --driver claude,codex -p "Fix the flaky test"
       gz-ia session new --driver shell -- make test
     """
     from harness.workflows.start import Prepared, prepare_new
@@ -104,6 +110,24 @@ def new(
     new = NewOptions(
         base=base, from_=from_, with_changes=with_changes, pr=pr, branch=branch, dir=inside, issue=issue
     )
+    if count is not None or "," in (options.driver or ""):
+        from harness.cli.commands.compare import report_race
+        from harness.workflows.queue import Task
+        from harness.workflows.race import start_race
+
+        if flags.headless is False:
+            raise InputError("usage", "the sessions of a race are headless", "leave out --interactive")
+        race = start_race(
+            repo,
+            Task(options=in_background(options, flags), new=new, name=name, after=tuple(after or ())),
+            count=count,
+            group=group,
+            queue=queue,
+            start=not no_start,
+            consent=consent_from(yes),
+            progress=output.tell,
+        )
+        report_race(repo, race, json=flags.json)
     if queue or (from_ and not no_start and _must_wait_for(repo, from_)):
         from harness.workflows.queue import Task, queue_sessions
 

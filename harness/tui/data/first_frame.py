@@ -27,10 +27,11 @@ class _PartialSession:
     mode: str
     created: str
     task: str
+    group: str
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
     landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
-    queued_messages = ()
+    queued_messages, parent, reason, stalled, reviewed = (), None, None, False, False
 
     @property
     def has_worktree(self) -> bool:
@@ -43,8 +44,9 @@ def read_first_frame(repo: Repository) -> Overview:
     for id in all_ids(repo):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             record = json.loads(record_path(repo, id).read_bytes())
-            fields = (str(record[name] or "") for name in ("state", "driver", "mode", "created", "task"))
-            session = _PartialSession(id, *fields)
+            record = {"group": None, **record}  # the first release had none
+            names = ("state", "driver", "mode", "created", "task", "group")
+            session = _PartialSession(id, *(str(record[name] or "") for name in names))
             if session.state in STATES and session.mode in MODES:
                 rows.append(Row(cast("Session", session)))
     return Overview(in_order(rows))

@@ -95,7 +95,9 @@ class Row:
     def matches(self, words: str) -> bool:
         s = self.session
         state = "approve needs_approval" if s.state == "needs_approval" else s.state
-        known = " ".join([s.id, state, "landed" * s.landed, s.driver, s.mode, s.task or ""]).casefold()
+        known = " ".join(
+            [s.id, state, "landed" * s.landed, s.driver, s.mode, s.group or "", s.task or ""]
+        ).casefold()
         return all(word in known for word in words.casefold().split())
 
 

@@ -7,14 +7,14 @@ from harness.tui.render.spans import HANG, Line
 _SECTIONS = {
     "Around the screen": {
         "↑↓ jk": "Move; also PageUp, PageDown, Home and End",
-        "enter": "Answer the session's request, or else review its diff",
+        "enter": "Answer the session's request, or else review its diff; open or fold a group",
         "1-7": "Choose a pane",
         "tab": "Go between the list and the pane",
         "space": "Tick a session; g, s and x then act on all that are ticked",
         "A": "Tick every session that is listed, or none",
         "O": "Sort by name, age, state, changes or cost",
         "z": "Zoom the pane to the full screen, or back",
-        "/": "Filter by name, state, driver, mode or task",
+        "/": "Filter by name, state, driver, mode, group or task",
         ".": "Show or hide removed sessions",
         "T": "Light or dark",
         ": ^p": "The command palette",
@@ -37,6 +37,7 @@ _SECTIONS = {
     },
     "In the list": {
         "↑2 ↓1": "Commits ahead of its base, and behind it",
+        "▸ 3/8": "A group, and how many of its sessions have ended",
         "✓ ✗": "Its check passed, or failed",
         "▲": "A leak or another warning; the summary has it",
         "≠": "It conflicts with its base",

@@ -4,10 +4,12 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
+from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.widget import Widget
 
@@ -18,8 +20,10 @@ from harness.project.repository import Repository
 from harness.rules.syntax import parse_rule
 from harness.runs.spec import RunOptions
 from harness.sessions.ids import validate_id
+from harness.tui.dialogs import unattended
 from harness.tui.dialogs.fields import Choice, Field, Form, MultilineField, labelled
 from harness.tui.dialogs.toolkit_picker import ToolkitPicker, find_choices
+from harness.tui.dialogs.unattended import Submission
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 from harness.workflows.agents import DriverReport, list_drivers
@@ -33,6 +37,7 @@ _NEW = {
     "PR": ("pr", "its number, to start from it"),
 }
 _RESUME_ROWS = ("Driver", "Mode", "Run", "Model", "Args", "Allow")
+_ON_BOTH_PAGES = 3
 _NEW_ROWS = (*_RESUME_ROWS[:3], "Name Base", *_RESUME_ROWS[3:], "Branch Dir", "PR Edits")
 
 
@@ -45,13 +50,18 @@ class FormValues:
     new: NewOptions = field(default_factory=NewOptions)
     run_chosen: bool = False
     """Until the user chooses, a run is headless if there is something to work on unattended."""
+    submission: Submission = field(default_factory=Submission)
+    unattended: dict[str, str] = field(default_factory=dict)
+    """The second page, as it was typed."""
 
 
 class RunForm(Form):
+    BINDINGS = [Binding("ctrl+o", "turn_page", priority=True)]
+
     def __init__(
         self, repo: Repository, session: str | None, values: FormValues, command: Callable[[FormValues], str]
     ) -> None:
-        keys = {"enter": "start", "tab": "next field", "ctrl+j": "new line"}
+        keys = {"enter": "start", "tab": "next", "ctrl+j": "new line", "ctrl+o": "unattended"}
         super().__init__(f"Resume {session}" if session else "New session", choices=keys)
         self.page.can_focus = False
         self.show_command("gz-ia session " + (f"resume {session}" if session else "new"))
@@ -70,6 +80,8 @@ class RunForm(Form):
         self.edits.value = "take mine" if values.new.with_changes else "leave mine"
         self.toolkits: ToolkitPicker | None = None
         self._given = values
+        self.more = unattended.UnattendedFields(values.unattended, resuming=bool(session))
+        self._pages: list[list[Widget]] = []
         text = labelled("Prompt" if session else "Task", self.prompt)
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
 
@@ -104,9 +116,31 @@ class RunForm(Form):
                 for row in (_RESUME_ROWS if self._session else _NEW_ROWS)
             ]
             await self._fields.mount_all(rows, after=0)
+            self._pages = [list(rows[_ON_BOTH_PAGES:])]
             if not self._session:
                 self.edits.offer(("leave mine", "take mine"), self.edits.value)
             await self._find_drivers()
+
+    async def action_turn_page(self) -> None:
+        if len(self._pages) == 1:  # mounted only now, since most runs need none of it
+            rows: list[Widget] = [
+                Horizontal(
+                    *(labelled(label, self.more.widgets[label]) for label in row.split()), classes="row"
+                )
+                for row in (unattended.RESUME_ROWS if self._session else unattended.NEW_ROWS)
+            ]
+            self._pages.append(rows)
+            await self._fields.mount_all(rows, before=self.page)
+            self.more.offer()
+        if self._pages:
+            self._pages.reverse()
+            shown, hidden = self._pages
+            for row in (*shown, *hidden):
+                row.display = row in shown
+            on_second = self.more.until in shown[0].query(Choice)
+            self.choices["ctrl+o"] = "back" if on_second else "unattended"
+            self.show_keys()
+            self.set_focus(self.more.until if on_second else self.prompt)
 
     async def _find_drivers(self) -> None:
         def find() -> tuple[list[DriverReport], Mode, bool]:
@@ -149,7 +183,10 @@ class RunForm(Form):
         )
         typed = {name: self._typed(label) for label, (name, _) in _NEW.items()}
         new = NewOptions(with_changes=self.edits.value == "take mine", **typed)
-        return FormValues(options, self._typed("Name"), new, self.how.touched)
+        submission = Submission()
+        with suppress(HarnessError):  # it is being typed; `complete` says what is wrong
+            options, new, submission = self.more.added_to(options, new)
+        return FormValues(options, self._typed("Name"), new, self.how.touched, submission, self.more.typed)
 
     def _rules(self) -> tuple[str, ...]:
         """They are separated by commas, except inside quotes."""
@@ -168,7 +205,7 @@ class RunForm(Form):
         report, how = self._drivers[self.driver.value], self.how.value
         if not self.how.touched:
             work = self.inputs["Args"].value if report.name == "shell" else self.prompt.text
-            how = "headless" if work.strip() else "interactive"
+            how = "headless" if work.strip() or self.more.typed.keys() & {"Until", "Batch"} else "interactive"
         self.how.offer(("headless", "interactive"), how)
         self.mode.offer(list(report.modes), self.mode.value)
         self.page.show([(), *self._explanation(report)])
@@ -202,6 +239,8 @@ class RunForm(Form):
                 validate_id(name)
             for rule in self._rules():
                 parse_rule(rule)
+            self.more.added_to(RunOptions(), NewOptions())
+            self.more.require_consistent(name, self.values.new)
             if self._arguments() is None:
                 raise HarnessError("usage", "the arguments have a quotation that is never closed")
         except HarnessError as error:

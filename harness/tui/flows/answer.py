@@ -19,7 +19,7 @@ async def answer(controller: Controller, row: Row | None) -> None:
     waiting = await off_thread(lambda: approve.pending(controller.repo))
     if not waiting:
         return controller.say("nothing is waiting for an answer")
-    request = next((each for each in waiting if row and each.session == row.id), waiting[0])
+    request = next((each for each in waiting if row and each.session == row.session.id), waiting[0])
     follows = False
     while await _decide(controller, request, follows=follows):
         waiting = [

@@ -12,7 +12,7 @@ from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
 from harness.tui.dialogs.fields import TextForm
-from harness.tui.flows import checks, memory, review
+from harness.tui.flows import checks, memory, review, several
 from harness.tui.render.spans import Line, paragraph
 from harness.tui.threads import off_thread
 
@@ -25,6 +25,7 @@ _KINDS: dict[Kind, str] = {
 }
 _REMEDIES = {
     "changed_since_review": {"D": "see what is new", "r": "get reviewed", "l": "get latest"},
+    "parent_not_landed": {"t": "get them together"},
     "check_failed": {"f": "land it anyway"},
     "hook_refused": {"e": "edit the message", "h": "skip the hook"},
     "conflict": {"b": "sync the session"},
@@ -122,6 +123,11 @@ async def _offer_remedies(
             return replace(options, verify=False)
         case "e":
             return await _with_message(controller, options, options.message or "")
+        case "t":
+            for session in error.details["sessions"]:
+                controller.main_screen.select(session)  # which clears a filter that hides it
+            controller.main_screen.tick(set(error.details["sessions"]))
+            await several.get(controller, row)
         case "D":
             await review.diff_since(controller, row)
         case "b":

@@ -51,7 +51,7 @@ async def diff_since(controller: Controller, row: Row) -> None:
 async def next_unreviewed(controller: Controller, row: Row) -> None:
     """Down the list, and round from its top. An agent that is still at work is passed over."""
     rows = controller.main_screen.listed
-    here = next((n for n, other in enumerate(rows) if other.id == row.id), 0)
+    here = next((n for n, other in enumerate(rows) if other.id == row.session.id), 0)
     waiting = [
         other
         for other in (*rows[here:], *rows[:here])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from harness.core.errors import HarnessError, InputError
 from harness.runs.spec import RunOptions
-from harness.tui import calls
+from harness.tui import calls, group_calls
 from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
@@ -18,7 +18,7 @@ async def new(controller: Controller, row: Row | None) -> None:
         controller,
         None,
         FormValues(),
-        lambda f, yes: calls.new_session(controller.repo, f.options, f.name, f.new, yes=yes),
+        lambda f, yes: group_calls.submit(controller.repo, f, yes=yes),
     )
 
 
@@ -45,7 +45,7 @@ async def _start(
         )
         submitted, values = await controller.ask(form), form.values
         if not submitted:
-            if values.options.prompt or values.options.args:
+            if values.options.prompt or values.options.args or values.unattended:
                 controller.drafts[draft] = values
             return
         try:
@@ -68,7 +68,9 @@ async def _start(
     ):  # `setup` can take minutes
         controller.main_screen.select(id, unless_busy=True)
     controller.main_screen.show_notices(prepared.notices)
-    if options.detach:
+    if isinstance(prepared, group_calls.Started):
+        controller.done(prepared.summary)
+    elif options.detach:
         controller.done(f"started {id}" + ("; t attaches to it" if options.interactive else ""))
     else:
         controller.hand_over_terminal([*foreground_argv(controller.repo, id), *calls.run_flags(options)])

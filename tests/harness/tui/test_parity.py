@@ -12,7 +12,19 @@ from harness.review.plan import GetOptions, GetPlan
 from harness.sessions.schema import Note
 from harness.toolkits import memory
 from harness.tui.actions import ACTIONS, TABS
-from harness.workflows import approve, control, dismiss, editor, mode, notes, remove, restore, send, start
+from harness.workflows import (
+    approve,
+    compare,
+    control,
+    dismiss,
+    editor,
+    mode,
+    notes,
+    remove,
+    restore,
+    send,
+    start,
+)
 from harness.worktrees.snapshots import add_checkpoint
 
 pytestmark = pytest.mark.slow
@@ -40,6 +52,7 @@ STORIES = {
     "R": (restore, "restore_session", []),
     "b": (sync, "sync_session", []),
     "c": (check, "check_sessions", []),
+    "C": (compare, "compare_sessions", []),
     "w": (rewind, "rewind_session", ["enter"]),
     "o": (overlap, "find_overlap", []),
     "Y": (memory, "proposed", []),
