@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.agents.model import Call
 
 KEY = "dummy-key-for-the-scripted-model"
+SEES = {"input": ["text", "image"], "output": ["text"]}
 USERS_SERVER = Path(__file__).with_name("users_server.py")
 
 
@@ -101,7 +102,9 @@ class Opencode(Agent):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.url}/v1", "apiKey": KEY},
-            "models": {name: {"cost": {"input": 1, "output": 2}} for name in ("usual", "chosen")},
+            "models": {
+                name: {"cost": {"input": 1, "output": 2}, "modalities": SEES} for name in ("usual", "chosen")
+            },
         }
         config = {
             "$schema": "https://opencode.ai/config.json",
@@ -154,7 +157,10 @@ class Pi(Agent):
             "baseUrl": f"{self.url}/v1",
             "api": "openai-completions",
             "apiKey": KEY,
-            "models": [{"id": name, "cost": cost, "contextWindow": 10**6} for name in ("usual", "chosen")],
+            "models": [
+                {"id": name, "cost": cost, "contextWindow": 10**6, "input": SEES["input"]}
+                for name in ("usual", "chosen")
+            ],
         }
         mine = {"command": self.server[0], "args": self.server[1:], "exposure": "direct"}
         return {
@@ -181,6 +187,9 @@ class Pi(Agent):
 
     def shell(self, command):
         return Call("bash", {"command": command})
+
+    def mcp(self, server, tool, **arguments):
+        return super().mcp(server, tool.replace("-", "_"), **arguments)
 
 
 class Codex(Agent):
@@ -232,7 +241,7 @@ class Codex(Agent):
         return self._script("exec_command", {"cmd": command, "login": False})
 
     def mcp(self, server, tool, **arguments):
-        return self._script(f"mcp__{server}__{tool}", arguments)
+        return self._script(f"mcp__{server}__{tool}".replace("-", "_"), arguments)
 
     def delegate(self, prompt):
         return Call("spawn_agent", {"task_name": "help", "message": prompt}, namespace="collaboration")
