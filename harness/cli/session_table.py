@@ -83,6 +83,8 @@ def _need(session: "Session") -> str | None:
     if session.state in ("failed", "lost") and not (session.changes.files and session.landed):
         return session.state
     if session.state in ("ready", "finished", "stopped") and _has_work(session):
+        if session.conflicts or session.unresolved:
+            return "to resolve"
         return "to land" if session.reviewed else "to review"
     return "not started" if session.state == "stopped" and not session.run else None
 
@@ -103,7 +105,11 @@ def state_span(session: "Session") -> Span:
 def changes_text(session: "Session") -> str:
     changes = session.changes
     counts = f"{plural(changes.files, 'file')} +{changes.added} -{changes.deleted}" if changes.files else "-"
+    if left := session.left:
+        counts = f"partly landed, {plural(left.files, 'file')} +{left.added} -{left.deleted} left"
     counts += f" on {session.parent}" if session.parent else ""
+    if session.unresolved:
+        return f"{counts}, unresolved"
     if session.conflicts:
         return f"{counts}, conflicts with {session.base.ref or 'HEAD'}"
     return counts + (", landed" if session.landed and changes.files else "")

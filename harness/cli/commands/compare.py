@@ -94,6 +94,7 @@ def keep(session: SessionId = None, yes: Yes = False, json: Json = False) -> Non
     Examples:
       gz-ia session keep fix-login-codex
     """
+    from harness.review.hints import workable
     from harness.workflows import compare as races
 
     repo, session = open_session(session, exact=yes)
@@ -114,4 +115,4 @@ def keep(session: SessionId = None, yes: Yes = False, json: Json = False) -> Non
         output.hint(f"to bring one back: gz-ia session restore {kept.removed[0]}")
     else:
         output.say(f"{session}: nothing else is left to remove in the group {kept.group}")
-    output.hint(f"land it: gz-ia session get {session}")
+    output.hint(*workable(repo, [f"land it: gz-ia session get {session}"]))

@@ -92,6 +92,7 @@ def print_session(session: "Session") -> None:
         "ports": f"{session.port}-{session.port + 9}" if session.port else None,
         "changes": changes_text(session) if session.changes.files else None,
         "conflicts": (", ".join(session.conflicts), "red") if session.conflicts else None,
+        "unresolved": (", ".join(session.unresolved), "red") if session.unresolved else None,
         "check": session.check,
     }
     output.table((), [((label, "dim"), value) for label, value in rows.items() if value])
@@ -99,5 +100,7 @@ def print_session(session: "Session") -> None:
         output.warn(warning)
     if session.stalled:
         output.hint(carry_on_hint(session))
+    if session.conflicts or session.unresolved:
+        output.hint(f"have its agent resolve the conflict: gz-ia session resolve {session.id}")
     if session.conflicts:
-        output.hint(f"bring the conflict into the session, to resolve it: gz-ia session sync {session.id}")
+        output.hint(f"or only bring it into the session: gz-ia session sync {session.id}")
