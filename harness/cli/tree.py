@@ -37,6 +37,8 @@ COMMANDS: dict[str, str | Group] = {
             "mode": "mode:mode",
             "wait": "control:wait",
             "logs": "logs:logs",
+            "transcript": "transcript:transcript",
+            "dismiss": "dismiss:dismiss",
             "metrics": "metrics:metrics",
             "read": "read:read",
             "diff": "diff:diff",
