@@ -42,10 +42,8 @@ class InputError(HarnessError):
 class ConflictError(HarnessError):
     exit_code = 3
 
-    def __init__(self, message: str, files: Sequence[str], *hints: str, sync: str | None = None) -> None:
-        """`sync` names the session, if a `sync` with no options would bring the conflict into it."""
+    def __init__(self, message: str, files: Sequence[str], *hints: str) -> None:
         super().__init__("conflict", listing(message, files), *hints, files=list(files))
-        self.sync = sync
 
 
 def listing(heading: str, items: Iterable[str]) -> str:

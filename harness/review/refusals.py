@@ -101,5 +101,4 @@ def conflict_error(
         *([f"get {', '.join(others)} first"] if others else []),
         f"have its agent resolve it: gz-ia session resolve {arguments}",
         f"or only bring the conflict into the session: gz-ia session sync {arguments}",
-        sync=None if onto or again else record.id,
     )

@@ -48,7 +48,6 @@ def require_edits_committed(
             "if you stashed them or have them on another branch, commit them here and repeat the command",
             f"otherwise have its agent resolve the conflict: gz-ia session resolve {session}",
             f"or only bring it into the session: gz-ia session sync {session}",
-            sync=session,
         )
 
 

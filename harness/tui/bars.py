@@ -18,6 +18,7 @@ _IN_DIFF = {
         "space": "tick",
         "i": "note",
         "/": "find",
+        "X": "discard",
         "z": "zoom",
         "+": "context",
         "]": "next file",
@@ -63,6 +64,8 @@ def footer(row: Row | None, width: int, *, diff: str | None, removed: bool, tick
     keys = {"S": f"send {plural(len(row.notes), 'note')}"} if row and row.notes else {}
     if diff:
         keys |= {"escape": "back", **_IN_DIFF[diff]}
+        if row and row.in_conflict:
+            keys = dict(("B", "resolve") if key == "g" else (key, label) for key, label in keys.items())
     elif ticked:
         keys = {key: f"{verb} {ticked}" for key, verb in FOR_SEVERAL.items()}
         keys |= {"C": "compare", "space": "tick", "A": "all", "escape": "untick"}

@@ -8,12 +8,13 @@ from typing import Generic, TypeVar
 from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.project.repository import Repository
-from harness.review import check, diff, overlap, past, rewind, sync, undo
+from harness.review import check, diff, discard, numbering, overlap, past, rewind, sync, undo
 from harness.review import get as landing
+from harness.review.numbering import ChosenHunks
 from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
 from harness.sessions.records import load
-from harness.workflows import always, approve, control, editor, remove, restore, start
+from harness.workflows import always, approve, control, editor, remove, resolve, restore, start
 from harness.workflows import mode as modes
 from harness.workflows import send as sending
 from harness.workflows.consent import agreed, cannot_ask
@@ -167,13 +168,14 @@ def answer_always(repo: Repository, id: str, proposal: Proposal) -> Operation[al
     return Operation(words, lambda _: always.answer_always(repo, id, proposal))
 
 
-def review(repo: Repository, session: str, *, since_review: bool) -> Operation[diff.Diff]:
+def review(repo: Repository, session: str, *, since_review: bool, hunks: bool) -> Operation[diff.Diff]:
     """The only call that records a review."""
 
     def run(_: Progress) -> diff.Diff:
-        return diff.diff_session(repo, session, since_review=since_review, remember=True)
+        read = numbering.diff_hunks if hunks else diff.diff_session
+        return read(repo, session, diff.DiffFormat(), since_review=since_review, remember=True)
 
-    return on_session(repo, "diff", session, flags_for(since_review=since_review), run)
+    return on_session(repo, "diff", session, flags_for(since_review=since_review, hunks=hunks), run)
 
 
 def diff_past(repo: Repository, session: str, kind: str, name: str) -> Operation[diff.Diff]:
@@ -195,10 +197,18 @@ def more_context(
     return Operation(words, lambda _: past.lines_after(repo, shown, path))
 
 
+def _part_flags(paths: Sequence[str], hunks: ChosenHunks | None) -> list[str]:
+    pairs = [
+        *(("--path", path) for path in paths),
+        *(("--hunk", str(n)) for n in (hunks.numbers if hunks else ())),
+    ]
+    return [word for pair in pairs for word in pair]
+
+
 def _get_flags(options: GetOptions) -> list[str]:
     return [
         *flags_for(merge=options.kind == "merge", no_commit=options.kind == "staged"),
-        *(word for path in options.paths for word in ("--path", path)),
+        *_part_flags(options.paths, options.hunks),
         *flags_for(reviewed=options.version == "reviewed", latest=options.version == "latest"),
         *flags_for(no_check=not options.check, no_verify=not options.verify, message=options.message),
     ]
@@ -215,6 +225,20 @@ def get(repo: Repository, session: str, plan: GetPlan) -> Operation[landing.GetR
     )
 
 
+def preview_discard(
+    repo: Repository, session: str, paths: Sequence[str], hunks: ChosenHunks | None
+) -> Operation[discard.DiscardPlan]:
+    flags = _part_flags(paths, hunks)
+    return on_session(
+        repo, "discard", session, flags, lambda _: discard.preview_discard(repo, session, paths, hunks)
+    )
+
+
+def discard_work(repo: Repository, plan: discard.DiscardPlan) -> Operation[discard.DiscardResult]:
+    flags = _part_flags(plan.paths, plan.hunks)
+    return on_session(repo, "discard", plan.session, flags, lambda _: discard.discard(repo, plan))
+
+
 def preview_undo(repo: Repository, session: str) -> Operation[undo.UndoPlan | None]:
     return on_session(repo, "undo", session, [], lambda _: undo.preview_undo(repo, session))
 
@@ -225,6 +249,17 @@ def undo_get(repo: Repository, plan: undo.UndoPlan) -> Operation[undo.UndoResult
 
 def sync_session(repo: Repository, session: str) -> Operation[sync.SyncResult]:
     return on_session(repo, "sync", session, [], lambda _: sync.sync_session(repo, session))
+
+
+def resolve_session(repo: Repository, session: str) -> Operation[resolve.Resolving]:
+    options = RunOptions(detach=True)
+
+    def run(progress: Progress) -> resolve.Resolving:
+        found = resolve.prepare_resolve(repo, session, options, progress=progress)
+        _detached(repo, found.prepared)
+        return found
+
+    return on_session(repo, "resolve", session, run_flags(options), run)
 
 
 def check_session(repo: Repository, session: str) -> Operation[check.CheckResult]:

@@ -17,6 +17,7 @@ from harness.tui import wording
 from harness.tui.calls import Operation
 from harness.tui.data.rows import Row
 from harness.tui.dialogs.base import Dialog
+from harness.tui.diff.ticks import Ticks
 from harness.tui.main_screen import MainScreen
 from harness.tui.render.spans import Line, Span
 from harness.tui.threads import in_thread, off_thread
@@ -32,7 +33,7 @@ class Controller:
         """What was typed into a form and not yet used, so that neither Escape nor a refusal loses it."""
         self.opened: dict[str, str | None] = {}
         """Each session's snapshot when its diff was opened here. The list learns of a review only later."""
-        self._ticked: dict[str, set[str]] = {}
+        self._ticked: dict[str, Ticks] = {}
         self.command = ""
         """The latest command line."""
         self._dialog_lock = asyncio.Lock()
@@ -46,9 +47,9 @@ class Controller:
         except Exception as error:
             await self.show_error(as_harness_error(error))
 
-    def ticked(self, session: str) -> set[str]:
-        """The files that are ticked in a session's diff. They last until the dashboard quits."""
-        return self._ticked.setdefault(session, set())
+    def ticked(self, session: str) -> Ticks:
+        """What is ticked in a session's diff. It lasts until the dashboard quits."""
+        return self._ticked.setdefault(session, Ticks())
 
     async def ask(self, dialog: Dialog) -> str | None:
         """One dialog at a time, so that a slow call's result never covers a form that is being filled in."""

@@ -24,7 +24,7 @@ _THEN: Span = (" ◆ ", "warn")
 def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     s = row.session
     task: Span = (one_line(s.task or "", 200), "dim" if s.landed or not row.present else "")
-    doing = wording.activity(row)
+    doing, counts = wording.activity(row), s.left or s.changes
     drift: list[Line] = [[(f"{mark}{n}", "dim")] for mark, n in (("↑", s.ahead), ("↓", s.behind)) if n]
     drift += [[(f"on {cut(s.parent, 16)}", "dim")]] if s.parent and wide else []
     passed = s.check == "passed"
@@ -32,7 +32,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         [(("✓" if passed else "✗") + f" {s.check}" * wide, "good" if passed else "bad")] if s.check else []
     )
     warned = [("▲" + f" {len(s.warnings)}" * wide, "bad")] if s.warnings else []
-    conflict = [("≠" + " conflict" * wide, "bad")] if s.conflicts else []
+    conflict = [("≠" + " conflict" * wide, "bad")] if row.in_conflict else []
     overlap = [("≈" + f" {', '.join(s.overlaps)}" * wide, "warn")] if s.overlaps else []
     common: dict[str, Line] = {
         "STATE": [wording.state(row)],
@@ -41,7 +41,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "MODE": [(s.mode if wide else MODES[s.mode], "dim")],
     }
     changes: dict[str, Line] = {
-        "CHANGES": wording.counts(s.changes.added, s.changes.deleted) if s.changes.files else [],
+        "CHANGES": wording.counts(counts.added, counts.deleted) if counts.files else [],
         "BASE": [] if s.landed else joined(drift, " " if wide else ""),
     }
     totals: dict[str, Line] = {

@@ -16,6 +16,8 @@ _LETTERS = {"added": ("A", "good"), "deleted": ("D", "bad"), "renamed": ("R", "a
 
 
 def state(row: Row) -> Span:
+    if row.session.partly_landed and row.rank == 4:
+        return "↳ partly", "warn"
     landed = row.session.landed and row.rank == 4
     return ("↳ landed", "dim") if landed else STATES[row.session.state]
 

@@ -32,6 +32,7 @@ class _PartialSession:
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
     landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
     queued_messages, parent, reason, stalled, reviewed = (), None, None, False, False
+    partly_landed, changed_since_review, left, unresolved = False, False, None, ()
 
     @property
     def has_worktree(self) -> bool:

@@ -85,6 +85,10 @@ class Row:
         return bool(self.session.changes.files) and not self.session.landed
 
     @property
+    def in_conflict(self) -> bool:
+        return bool(self.session.conflicts or self.session.unresolved)
+
+    @property
     def rank(self) -> int:
         return _RANKS.get(self.session.state, 4)
 

@@ -30,7 +30,7 @@ _SECTIONS = {
         "< >": "Older or newer commit; this is no review",
         "{ }": "Older or newer checkpoint; nor is this",
         "|": "Unified or side by side",
-        "space": "Tick this file, for g",
+        "space": "Tick this hunk, or on a heading the file, for g or X",
         "v": "Mark lines; or drag over them",
         "i": "Write, change or delete a note",
         "esc": "Back to the list",
@@ -40,7 +40,7 @@ _SECTIONS = {
         "▸ 3/8": "A group, and how many of its sessions have ended",
         "✓ ✗": "Its check passed, or failed",
         "▲": "A leak or another warning; the summary has it",
-        "≠": "It conflicts with its base",
+        "≠": "It conflicts with its base, or a conflict is unresolved",
         "≈": "Another session changes the same file",
     },
 }

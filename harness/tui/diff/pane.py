@@ -12,11 +12,13 @@ from textual.widgets import Input
 
 from harness.core.text import cut_start
 from harness.review.diff import Diff
+from harness.review.numbering import HunkDiff
 from harness.sessions.schema import Note
 from harness.tui import wording
 from harness.tui.data.rows import Row
 from harness.tui.diff.patch import NOTHING, Patch
 from harness.tui.diff.search import Search
+from harness.tui.diff.ticks import Ticks
 from harness.tui.diff.view import PatchView
 from harness.tui.render.spans import Line, clean, fit, key_hint, width_of
 from harness.tui.render.widgets import Lines, Page
@@ -60,7 +62,8 @@ class FileList(Lines):
 
     def draw(self, index: int) -> tuple[Line, str]:
         file, (pointer, background) = self._view.patch.files[index], self.pointer(index)
-        tick = ("[x] ", "accent bold") if file.path in self._view.ticked else ("[ ] ", "dim")
+        mark = self._view.ticked.mark(self._view.patch, self._view.patch.places_of(index).start)
+        tick = (f"[{mark}] ", "dim" if mark == " " else "accent bold")
         tick = tick if self.has_ticks else ("    ", "")
         counts = [(" ", ""), *wording.counts(file.added, file.deleted)]
         room, path = self.room - 7 - width_of(counts), clean(file.path)
@@ -115,17 +118,17 @@ class DiffPane(Widget):
     def clear(self) -> None:
         self.opened = None
         self.search.end()
-        self._show(NOTHING, (), set())
+        self._show(NOTHING, (), Ticks())
         self._set_banner([[("Reading the diff…", "dim")]])
 
-    def open(self, opened: LoadedDiff, ticked: set[str], row: Row) -> None:
+    def open(self, opened: LoadedDiff, ticked: Ticks, row: Row) -> None:
         """Only the review has ticks, and only the work as it is now has notes."""
         # The list's snapshot may be older than this diff. That must not be announced as a newer change.
         self.opened, self._older_snapshot = opened, row.session.snapshot
-        if opened.is_review and not opened.diff.since_review:
-            ticked &= {file.path for file in opened.diff.files}
+        if opened.is_review:
+            ticked.move_to(opened.diff)
         self.files.has_ticks = opened.is_review
-        self._show(opened.patch, () if opened.step else row.notes, ticked if opened.is_review else set())
+        self._show(opened.patch, () if opened.step else row.notes, ticked if opened.is_review else Ticks())
         self.follow(row)
 
     def follow(self, row: Row) -> None:
@@ -150,6 +153,8 @@ class DiffPane(Widget):
         if diff.since_review:
             what = "Only what has changed" if diff.files else "Nothing has changed"
             lines.append([(f"{what} since your last review.  ", "accent"), *key_hint("d", "shows all")])
+        elif row.session.partly_landed and isinstance(diff, HunkDiff):
+            lines.append([("Part of the work has landed. This is what is left.", "accent")])
         elif not diff.files:
             lines.append([("No other changes." if self.opened.hides_whitespace else "No changes.", "dim")])
         self._set_banner(lines)
@@ -158,7 +163,7 @@ class DiffPane(Widget):
         self.banner.show(lines)
         self.banner.display = bool(lines)
 
-    def _show(self, patch: Patch, notes: Sequence[Note], ticked: set[str]) -> None:
+    def _show(self, patch: Patch, notes: Sequence[Note], ticked: Ticks) -> None:
         self.view.show(patch, notes, ticked)
         self.files.recount(len(patch.files))
         self.files.move_to(0)
@@ -205,8 +210,10 @@ class DiffPane(Widget):
         self.view.lay_out()
 
     def action_tick(self) -> None:
-        if self.files.has_ticks and (files := self.view.patch.files):
-            self.view.ticked ^= {files[self.files.cursor].path}
+        """The hunk under the cursor. On a file's heading, or in the list of files, the whole file."""
+        if self.files.has_ticks and (patch := self.view.patch).files:
+            heading = patch.places_of(self.files.cursor).start
+            self.view.ticked.toggle(patch, heading if self.files.has_focus else self.view.line_index)
             self.files.refresh()
             self.view.refresh()
 

@@ -15,6 +15,7 @@ from harness.tui.diff.layout import Layout
 from harness.tui.diff.notes import new_note
 from harness.tui.diff.patch import CODE, NOTHING, Hunk, Patch, hunk_at
 from harness.tui.diff.syntax import BLOCK, colour_block
+from harness.tui.diff.ticks import Ticks
 from harness.tui.render.spans import Line, Span, between, emphasised, fit, width_of
 from harness.tui.render.widgets import Lines
 from harness.tui.threads import off_thread
@@ -30,7 +31,7 @@ class PatchView(Lines):
         super().__init__(id="patch")
         self.patch = NOTHING
         self.notes: Sequence[Note] = ()
-        self.ticked: set[str] = set()
+        self.ticked = Ticks()
         self.split, self.wraps = False, True
         self.pattern: re.Pattern[str] | None = None
         """What is being searched for."""
@@ -42,7 +43,7 @@ class PatchView(Lines):
         """The line that was last jumped to. Side by side, a row does not tell which of its two that was."""
         self._colours: dict[int, dict[int, list[Span]]] = {}
 
-    def show(self, patch: Patch, notes: Sequence[Note], ticked: set[str]) -> None:
+    def show(self, patch: Patch, notes: Sequence[Note], ticked: Ticks) -> None:
         self.patch, self.notes, self.ticked, self._colours, self._pan = patch, notes, ticked, {}, 0
         self.cursor = 0
         self.lay_out(0)
@@ -154,11 +155,14 @@ class PatchView(Lines):
         if note:
             text: Line = [(f" ✎ {note.place}  ", "warn bold"), (" ".join(note.text.split()), "warn")]
             return [pointer, *fit(text, self.room - 1)], "panel"
-        line = self.patch.lines[pair[1] or pair[0] or 0]
+        line = self.patch.lines[place := pair[1] or pair[0] or 0]
+        mark = self.ticked.mark(self.patch, place)
+        if mark == "x" and pointer[0] == " ":
+            pointer = ("✓", "accent bold")
         if line.kind == "file":
             file = self.patch.files[line.file]
             title = self._found([(text, f"{roles} bold") for text, roles in wording.file_line(file)])
-            ticked = [("  ticked", "accent")] * (file.path in self.ticked)
+            ticked = [("  ticked" if mark == "x" else "  partly ticked", "accent")] * (mark != " ")
             return [pointer, *title, *ticked], "panel" if background == self.background else background
         if line.kind not in CODE:
             return [

@@ -1,6 +1,8 @@
-"""Sync with the base, run the check, and find overlaps: the steps before a get."""
+"""Sync with the base, resolve conflicts, run the check, and find overlaps: the steps before a get."""
 
+from harness.core.errors import ConflictError
 from harness.core.text import plural
+from harness.review.sync import SyncResult
 from harness.tui import calls, wording
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
@@ -9,7 +11,26 @@ from harness.tui.render.spans import HANG, Line, paragraph
 
 
 async def sync(controller: Controller, row: Row) -> None:
-    result = await controller.run(calls.sync_session(controller.repo, row.id), commits=True)
+    try:
+        _report_sync(
+            controller, row, await controller.run(calls.sync_session(controller.repo, row.id), commits=True)
+        )
+    except ConflictError as error:
+        if await controller.show_error(error, {"B": "have its agent resolve it"}):
+            await resolve(controller, row)
+
+
+async def resolve(controller: Controller, row: Row) -> None:
+    found = await controller.run(calls.resolve_session(controller.repo, row.id), commits=True)
+    if found.synced:
+        return _report_sync(controller, row, found.synced)
+    controller.main_screen.show_notices(found.prepared.notices)
+    controller.main_screen.leave_diff(row.id)
+    count = plural(len(found.conflicts), "file")
+    return controller.done(f"{row.id}: its agent is resolving {count}; then D shows what is new")
+
+
+def _report_sync(controller: Controller, row: Row, result: SyncResult) -> None:
     controller.main_screen.show_notices(result.warnings)
     if result.synced:
         controller.done(

@@ -13,6 +13,7 @@ from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.diff.pane import EarlierState, LoadedDiff
 from harness.tui.diff.patch import WIDEN_BY, parse, widen_hunk
+from harness.tui.diff.ticks import Ticks
 from harness.tui.flows.review import diff_pane
 from harness.tui.threads import off_thread
 
@@ -69,7 +70,7 @@ async def _step(kind: str, by: int, controller: Controller, row: Row) -> None:
     if view() == before:  # or else the user has gone elsewhere meanwhile
         pane = diff_pane(controller)
         if await screen.open_diff(row.id) is detail.diff_token and screen.selected:
-            pane.open(loaded, set(), screen.selected)
+            pane.open(loaded, Ticks(), screen.selected)
             screen.show_keys()
             detail.show_tabs()
     return None

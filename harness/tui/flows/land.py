@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from harness.core.errors import ConflictError, HarnessError
+from harness.core.errors import HarnessError
 from harness.core.text import plural
 from harness.review.get import default_message
 from harness.review.plan import GetOptions, GetPlan
@@ -28,12 +28,15 @@ _REMEDIES = {
     "parent_not_landed": {"t": "get them together"},
     "check_failed": {"f": "land it anyway"},
     "hook_refused": {"e": "edit the message", "h": "skip the hook"},
-    "conflict": {"b": "sync the session"},
+    "conflict": {"B": "have its agent resolve it", "b": "sync the session"},
 }
+# A remedy is offered only if one of the error's hints ends so.
+_HINTED = {"r": "--reviewed", "l": "--latest", "f": "--no-check", "B": "resolve {}", "b": "sync {}"}
 
 
 async def get(controller: Controller, row: Row) -> None:
-    options: GetOptions | None = GetOptions(paths=sorted(controller.ticked(row.id)))
+    ticks = controller.ticked(row.id)
+    options: GetOptions | None = GetOptions(paths=sorted(ticks.files), hunks=ticks.chosen_hunks)
     while options:
         try:
             options = await _attempt(controller, row, options)
@@ -47,23 +50,23 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
     plan = await controller.run(calls.preview_get(controller.repo, row.id, options))
     if not plan.lands:
         where = "; its work is staged, waiting for your commit" if plan.staged else ""
-        controller.say(f"{row.id}: nothing to get{' in the ticked files' * bool(options.paths)}{where}")
+        controller.say(f"{row.id}: nothing to get{' in what is ticked' * options.is_partial}{where}")
         return None
     message = options.message or await off_thread(
         lambda: default_message(controller.repo, plan, plan.steps[0])
     )
     call, commits = calls.get(controller.repo, row.id, plan), options.kind != "staged"
     choices = {"y": "land" if commits else "stage", "h": "how", **({"e": "message"} if commits else {})}
-    choices |= {"a": "all files"} if options.paths else {}
+    choices |= {"a": "all files"} if options.is_partial else {}
     lines = _preview(controller, plan, message if commits else None)
     match await controller.ask(
         Dialog(f"Get {row.id} into {plan.branch}?", lines, choices, command=call.line)
     ):
         case "h":
-            kinds = [kind for kind in _KINDS if kind != "merge" or not options.paths]
+            kinds = [kind for kind in _KINDS if kind != "merge" or not options.is_partial]
             return replace(options, kind=kinds[(kinds.index(options.kind) + 1) % len(kinds)])
         case "a":
-            return replace(options, paths=[])
+            return replace(options, paths=[], hunks=None)
         case "e":
             return await _with_message(controller, options, message)
         case "y":
@@ -72,7 +75,8 @@ async def _attempt(controller: Controller, row: Row, options: GetOptions) -> Get
             where = f"landed on {result.branch} as {got.commit[:8]}" if got.commit else "staged"
             controller.ticked(row.id).clear()
             controller.main_screen.leave_diff(row.id)
-            controller.done(f"{row.id}: {plural(len(got.files), 'file')} {where}")
+            rest = "; X discards the rest" * (plan.steps[0].taken != got.snapshot)
+            controller.done(f"{row.id}: {plural(len(got.files), 'file')} {where}{rest}")
             await memory.offer_proposals(controller, row.id)
     return None
 
@@ -91,7 +95,9 @@ def _preview(controller: Controller, plan: GetPlan, message: str | None) -> list
     elif not past and shown not in (None, step.snapshot.tree):
         cautions.append("this is not the version in the diff on your screen")
     added, deleted = sum(f.added or 0 for f in step.files), sum(f.deleted or 0 for f in step.files)
-    count = plural(len(step.files), "ticked file" if options.paths else "file")
+    count = plural(len(step.files), "ticked file" if options.paths and not options.hunks else "file")
+    if options.hunks:
+        count = f"{plural(len(options.hunks.numbers), 'ticked hunk')}, {count}"
     return [
         [(f"{count} ", "bold"), *wording.counts(added, deleted), (f", {_KINDS[options.kind]}", "")],
         *(paragraph(message.strip().partition("\n")[0], "", [("Message: ", "dim")]) if message else ()),
@@ -109,9 +115,11 @@ async def _with_message(controller: Controller, options: GetOptions, message: st
 async def _offer_remedies(
     controller: Controller, row: Row, options: GetOptions, error: HarnessError
 ) -> GetOptions | None:
-    remedies = _REMEDIES.get(error.kind)
-    if isinstance(error, ConflictError) and error.sync != row.id:  # the remedy is a plain sync
-        remedies = None
+    remedies = {
+        key: label
+        for key, label in _REMEDIES.get(error.kind, {}).items()
+        if key not in _HINTED or any(hint.endswith(_HINTED[key].format(row.id)) for hint in error.hints)
+    }
     match await controller.show_error(error, remedies):
         case "r":
             return replace(options, version="reviewed")
@@ -130,6 +138,8 @@ async def _offer_remedies(
             await several.get(controller, row)
         case "D":
             await review.diff_since(controller, row)
+        case "B":
+            await checks.resolve(controller, row)
         case "b":
             await checks.sync(controller, row)
     return None

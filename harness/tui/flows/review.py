@@ -37,7 +37,7 @@ async def _open(controller: Controller, row: Row, call: Operation[LoadedDiff]) -
 
 
 async def diff(controller: Controller, row: Row, *, since_review: bool = False) -> None:
-    call = calls.review(controller.repo, row.id, since_review=since_review)
+    call = calls.review(controller.repo, row.id, since_review=since_review, hunks=not row.session.landed)
     parsed = Operation(call.words, lambda tell: LoadedDiff(found := call.run(tell), parse(found)))
     if await _open(controller, row, parsed):
         controller.opened[row.id] = row.session.snapshot

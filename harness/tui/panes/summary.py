@@ -50,6 +50,7 @@ def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) 
         lines += [(), *paragraph(s.last_message, "", _label("Says"))]
     if reading:
         commits = [[(f"{c.sha[:8]} ", "dim"), HANG, (c.subject, "")] for c in reading.commits]
+        lines += _listed("Left", [wording.file_line(file) for file in reading.left or ()])
         lines += _listed("Files", [wording.file_line(file) for file in reading.files])
         lines += _listed("Commits", list(commits))
     return lines
@@ -68,22 +69,32 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
     path = Path(s.path)
     place = path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path
     origin = f", from pull request #{s.pr.number}" if s.pr else ", with your edits" if s.with_changes else ""
+    conflict = f"with {s.base.ref or 'HEAD'} in {', '.join(s.conflicts)}"
+    conflict = f"unresolved in {', '.join(s.unresolved)}" if s.unresolved else conflict
     return {
         "Agent": joined([*agent, [sandbox] if sandbox else [], [(cost, "")] if cost else []]),
         "Work": joined(
             [
                 changes if s.changes.files else [("no changes", "dim")] if s.snapshot else [],
                 [("landed", "good")] if s.landed else [],
+                [
+                    ("partly landed, ", "warn"),
+                    *wording.counts(s.left.added, s.left.deleted),
+                    (" left", "warn"),
+                ]
+                if s.left
+                else [],
                 [(f"{s.ahead} ahead", "")] if s.ahead else [],
                 [(f"{s.behind} behind {s.base.ref or 'its base'}", "")] if s.behind else [],
                 [(f"check {s.check}", "good" if s.check == "passed" else "bad")] if s.check else [],
                 [(f"overlaps {', '.join(s.overlaps)}", "warn")] if s.overlaps else [],
             ]
         ),
-        "Conflict": joined(
-            [[(f"with {s.base.ref or 'HEAD'} in {', '.join(s.conflicts)}", "bad")], key_hint("b", "syncs")]
-        )
-        if s.conflicts
+        "Conflict": joined([[(conflict, "bad")], key_hint("B", "has its agent resolve it")])
+        if row.in_conflict
+        else [],
+        "Review": joined([[("it has changed since", "warn")], key_hint("D", "shows what is new")])
+        if row.has_work and s.changed_since_review
         else [],
         "Where": [(f"{place / (s.dir or '')} on {s.branch}{origin}", "dim")] if row.present else [],
     }

@@ -7,7 +7,7 @@ import pytest
 
 from harness.cli.main import build, run
 from harness.core.errors import HarnessError
-from harness.review import check, diff, get, overlap, past, rewind, sync, undo
+from harness.review import check, diff, discard, get, numbering, overlap, past, rewind, sync, undo
 from harness.review.plan import GetOptions, GetPlan
 from harness.sessions.schema import Note
 from harness.toolkits import memory
@@ -21,6 +21,7 @@ from harness.workflows import (
     mode,
     notes,
     remove,
+    resolve,
     restore,
     send,
     start,
@@ -36,13 +37,15 @@ STORIES = {
     "a n": (approve, "deny", ["n"]),
     "a r": (approve, "deny", ["r", "not now", "enter"]),
     "t": (control, "attach_argv", []),
-    "d": (diff, "diff_session", []),
-    "D": (diff, "diff_session", []),
+    "d": (numbering, "diff_hunks", []),
+    "D": (numbering, "diff_hunks", []),
     "I": (dismiss, "dismiss", ["y"]),
     "W": (diff, "diff_session", []),
     "S": (send, "send_message", ["enter"]),
     "e": (editor, "prepare_opening", []),
     "g": (get, "get", ["h", "h", "y"]),
+    "X": (discard, "preview_discard", []),
+    "B": (resolve, "prepare_resolve", []),
     "u": (undo, "undo", ["y"]),
     "m": (send, "send_message", ["--force it", "enter"]),
     "M": (mode, "switch_mode", ["y"]),
@@ -75,7 +78,7 @@ def test_what_the_help_shows_is_a_command(command):
 
 def comparable(name, value):
     if isinstance(value, GetPlan):
-        return value.tree, {**vars(value.options), "paths": list(value.options.paths)}
+        return value.tree, {**vars(value.options), "paths": list(value.options.paths), "exclude": []}
     # A patch that is piped must hold binary files too; how output is shown is each view's own business.
     return None if name in ("progress", "teardown_output", "binary", "consent") else value
 
@@ -104,7 +107,7 @@ async def test_the_command_that_is_shown_makes_the_same_call(sessions, home, mon
                 made.append({k: comparable(k, v) for k, v in bound.arguments.items() if v not in ([], ())})
                 raise HarnessError("spied", "that will do")
 
-            user.app.controller.ticked("s").add("b.txt")
+            user.app.controller.ticked("s").files.add("b.txt")
             with monkeypatch.context() as patch:
                 patch.setattr(module, name, spy)
                 await user.press(story[0])

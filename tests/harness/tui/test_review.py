@@ -102,6 +102,40 @@ async def test_get_ticked_files_then_the_rest_then_undo(sessions):
     assert (checkout.head, checkout.status) == (partial, "")
 
 
+async def test_get_one_hunk_discard_another_and_resolve_the_rest(sessions):
+    agent, checkout = sessions.add("s"), sessions.checkout
+    for number, text in ((1, "first"), (10, "second"), (20, "third")):
+        agent.edit(number, text)
+    async with sessions.dashboard((80, 24)) as user:
+        await user.press("d")
+        await user.sees("+first")
+        await user.press("space", "J", "space", "J", "plus")  # the file, less its first hunk
+        await user.sees("[~]", "15 15  line 15")
+        agent.edit(10, "rewritten")
+        await user.press("J", "space", "g")
+        await user.asked("1 ticked hunk", "--hunk 2")
+        await user.press("y")
+        await user.sees("X discards the rest", "↳ partly", "+3 -3 left")
+        assert [checkout.line(n) for n in (1, 10, 20)] == ["line 1", "second", "line 20"]
+
+        await user.press("d")
+        await user.sees("This is what is left", "+first")
+        await user.press("end", "space", "X")
+        await user.answer("Discard what is ticked in s?", "y")
+        await user.sees("discarded work in 1 file")
+        assert [agent.line(n) for n in (1, 10, 20)] == ["first", "rewritten", "line 20"]
+
+        checkout.edit(1, "mine")
+        checkout.commit("My first line")
+        await user.sees("B resolve")
+        assert "g get" not in user.lines[-1]
+        await user.press("B")
+        await user.sees("its agent is resolving 1 file", "unresolved in app.txt")
+        assert "My first line" in sessions.runs.wait().last_message
+        agent.write("app.txt", checkout.read("app.txt").replace("mine", "both"))
+        await user.sees("D shows what is new", "g get")
+
+
 async def test_escape_lands_nothing(sessions):
     sessions.add("s", {"a.txt": "a\n"})
     before = sessions.checkout.head
