@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from drivers import Intent
 from harness.core.model import AppliedSandbox, Mode, Sandbox
-from harness.core.secrets import without_secrets
 from harness.sessions.schema import Record
 
 REMEMBERED = (
@@ -92,6 +91,3 @@ class RunSpec(RunOptions):
 
 def _with_tuples(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
-
-
-without_write_token = without_secrets

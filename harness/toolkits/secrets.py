@@ -20,7 +20,7 @@ _handed_over: set[str] = set()
 
 def fetch_secrets(sources: Mapping[str, SecretSource], entries: Iterable[Entry]) -> list[str]:
     """Refuse if one is missing. Returns notices. Call it in the foreground: a store may prompt."""
-    wanted: dict[str, Entry] = {}
+    wanted, notices = dict[str, Entry](), []
     for entry in entries:
         _check_references(entry, sources)
         for name, required in entry.secrets.items():
@@ -29,9 +29,11 @@ def fetch_secrets(sources: Mapping[str, SecretSource], entries: Iterable[Entry])
                 wanted.setdefault(name, entry)
             else:
                 _values.pop(name, None)
+                if not source and os.environ.get(name):
+                    notices.append(f"{_user(entry)} is not given your {name}: list it under [secrets]")
     fetched = {name: _fetch(name, sources[name], wanted[name]) for name in wanted if name not in _handed_over}
     _values.update(fetched)
-    return [
+    return notices + [
         f"the secret {name} has under {SHORTEST} characters, which is too short to mask"
         for name, value in fetched.items()
         if len(value.strip()) < SHORTEST

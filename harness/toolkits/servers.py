@@ -33,6 +33,10 @@ SERVERS_FILE = ".mcp.json"
 START_SECONDS = 30.0
 
 _TABLES = ("mcpServers", "mcp_servers", "servers")
+_PACKAGE_MARKS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("npx", "npm", "pnpm", "yarn", "bun", "bunx"), ("package.json", "node_modules")),
+    **dict.fromkeys(("uv", "poetry"), ("pyproject.toml",)),
+}
 
 
 def _spelled(default: Any, *names: str) -> Any:
@@ -152,10 +156,7 @@ def _server(toolkit: Toolkit, name: str, fields: _ServerFields) -> Server:
     if fields.bearer_token_env_var:
         headers["Authorization"] = f"Bearer ${{{fields.bearer_token_env_var}}}"
     argv, cwd = _argv(toolkit, fields), filled(fields.cwd, toolkit)
-    # A module, unlike a script, is found only from the folder that the program runs in.
-    if argv[1:2] == ("-m",) and argv[2:]:
-        top = toolkit.folder / argv[2].partition(".")[0]
-        cwd = cwd or ("." if os.path.isdir(top) or os.path.isfile(f"{top}.py") else "")
+    cwd = cwd or ("." if argv and _runs_own_package(toolkit, argv) else "")
     return Server(
         name=name,
         toolkit=toolkit,
@@ -173,6 +174,15 @@ def _server(toolkit: Toolkit, name: str, fields: _ServerFields) -> Server:
     )
 
 
+def _runs_own_package(toolkit: Toolkit, argv: Sequence[str]) -> bool:
+    """A package, unlike a script, is found only from the folder that the program starts in."""
+    marks = _PACKAGE_MARKS.get(os.path.basename(argv[0]), ())
+    if "-m" in argv[1:-1]:
+        top = argv[argv.index("-m") + 1].partition(".")[0]
+        marks += (top, f"{top}.py")
+    return any(os.path.exists(toolkit.folder / mark) for mark in marks)
+
+
 def _argv(toolkit: Toolkit, fields: _ServerFields) -> tuple[str, ...]:
     if not fields.command:
         return ()
@@ -182,9 +192,8 @@ def _argv(toolkit: Toolkit, fields: _ServerFields) -> tuple[str, ...]:
     if [word.lower().removesuffix(".exe") for word in words[:2]] == ["cmd", "/c"] and words[2:]:
         words = words[2:]  # how Windows starts npx
     program, *arguments = (filled(word, toolkit) for word in words)
-    program = str(
-        toolkit_file(program, toolkit) or (in_toolkit(program, toolkit) if "/" in program else program)
-    )
+    own = toolkit_file(program, toolkit) or toolkit_file(f"node_modules/.bin/{program}", toolkit)
+    program = str(own or (in_toolkit(program, toolkit) if "/" in program else program))
     return (program, *(_argument(word, toolkit) for word in arguments))
 
 

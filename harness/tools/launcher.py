@@ -60,10 +60,9 @@ class Launcher:
     def expand(self, entry: Entry, text: str) -> str:
         known = {"USER": "", "TMPDIR": "/tmp", **self._basic, **self._own, "userHome": str(Path.home())}
         known = {name: value for name, value in known.items() if name not in entry.secrets}
-        if missing := [
-            name for name, needed in entry.secrets.items() if needed and name not in self._secrets
-        ]:
-            raise CannotStart(f"it has come to need the secret {missing[0]} since the run was started")
+        for name, required in entry.secrets.items():
+            if required and name not in self._secrets:
+                raise CannotStart(f"it has come to need the secret {name} since the run was started")
         return expand(text, known | dict.fromkeys(WORKTREE_NAMES, str(self.worktree)) | self._given(entry))
 
     def start(self, entry: Entry) -> AbstractAsyncContextManager[Program]:
@@ -77,7 +76,11 @@ class Launcher:
         if isinstance(entry, Command) and not has_secret:  # it works on the project, as the agent's own do
             env = without_secrets(session_environment(self._repo, self._record))
         env = env | self._own | {"GZ_IA_TOOLKIT": str(entry.toolkit.folder), "PWD": str(cwd)}
-        env |= {name: self.expand(entry, text) for name, text in entry.env.items()}
+        for name, text in entry.env.items():
+            if (
+                (value := self.expand(entry, text)) or not text or name not in env
+            ):  # `${NAME:-}` hides nothing
+                env[name] = value
         if not (program := shutil.which(argv[0], path=env.get("PATH"))):
             problem = "is not executable" if "/" in argv[0] and os.path.exists(argv[0]) else "was not found"
             raise CannotStart(f"its program {argv[0]} {problem}")

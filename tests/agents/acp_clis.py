@@ -156,5 +156,8 @@ class Kimi(AcpAgent):
     def shell(self, command):
         return Call("Bash", {"command": command})
 
+    def mcp(self, server, tool, **arguments):
+        return super().mcp(server, tool.replace("__", "_"), **arguments)
+
 
 ACP_AGENTS = {agent.name: agent for agent in (Gemini, Qwen, Copilot, Kimi)}

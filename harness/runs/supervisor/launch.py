@@ -8,13 +8,14 @@ from pathlib import Path
 
 from drivers import Driver, Intent, Launch, Needs, Translator
 from harness.core.files import private_dir, write_atomically
+from harness.core.secrets import without_secrets
 from harness.isolation.run import Isolation
 from harness.isolation.strict.hosts import HostPolicy
 from harness.project.repository import Repository
 from harness.runs import client
 from harness.runs.budget import spent
 from harness.runs.catalog import driver_refusals
-from harness.runs.spec import RunSpec, without_write_token
+from harness.runs.spec import RunSpec
 from harness.runs.strict import needs_of
 from harness.runs.supervisor.agent import AgentCommand
 from harness.sessions.paths import kept_home_folder, run_files
@@ -53,7 +54,7 @@ def plan_run(
         folder=isolation.folder,
         checkout=repo.checkout,
         private_dir=private_dir(files),
-        env=without_write_token(env),
+        env=without_secrets(env),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
         acp_bridge=(sys.executable, "-P", "-m", "harness.agent.acp.main"),
@@ -80,7 +81,7 @@ def plan_run(
         argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = AgentCommand(
         argv,
-        without_write_token(env),
+        without_secrets(env),
         intent.cwd,
         socket_folder.name,
         socket_folder,

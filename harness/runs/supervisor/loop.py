@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from drivers import Call, Driver
 from harness.core.errors import HarnessError
 from harness.core.model import Mode
+from harness.core.text import printable
 from harness.isolation.run import Isolation
 from harness.project.config import Config
 from harness.runs.approval_rules import ApprovalRules
@@ -108,7 +109,9 @@ class RunLoop:
                 )
                 # First, so that `stop` works while the toolkits' servers start.
                 await stack.enter_async_context(listening(socket_folder / CONTROL_SOCKET, commands))
+                stop_showing = self.bus.subscribe("note", lambda _, note: self._show_note(note["message"]))
                 mcp = await stack.enter_async_context(serve_run(self))
+                stop_showing()
                 hooks_and_tools = agent_server(lambda payload: self._agent.events.hook(payload), mcp)
                 await stack.enter_async_context(listening(socket_folder / AGENT_SOCKET, hooks_and_tools))
                 stack.callback(self._inbox.close_all)
@@ -181,8 +184,7 @@ class RunLoop:
         note = f"{self._spec.driver} has lost its conversation, so a new one begins with a handover"
         self._recorder.note(note)
         self._recorder.set_state(idle=False)
-        if self._spec.interactive:
-            self._frontend.writer.write(self._frontend.screen, f"\r\nnote: {note}\r\n".encode())
+        self._show_note(note)
         self._spec = replace(
             self._spec, prompt=await asyncio.to_thread(self._handover_prompt, self._spec.prompt)
         )
@@ -198,6 +200,11 @@ class RunLoop:
             prompt = await asyncio.to_thread(self._handover_prompt, prompt)
         self._spec = replace(self._spec, prompt=prompt)
         return record
+
+    def _show_note(self, note: str) -> None:
+        """While no agent has the screen. A headless run's console shows every note."""
+        if self._spec.interactive:
+            self._frontend.writer.write(self._frontend.screen, f"\r\nnote: {printable(note)}\r\n".encode())
 
     async def _stop(self) -> None:
         self._ending.stop("`gz-ia session stop` ended it")

@@ -51,16 +51,26 @@ def test_paths_resolve_in_the_toolkit_and_names_are_secrets(kit):
         "My Files": {"command": "bin/serve", "args": arguments, "env": {"A": "${env:A}", "B": "${B:-b}"}},
         "module": {"command": "python3", "args": ["-m", "own.main"]},
         "web": {"url": "${API}/${input:web-key}", "bearer_token_env_var": "WEB", "read_only": ["get_*"]},
+        "npm": {"command": "npx", "args": ["own"]},
+        "installed": {"command": "own"},
         "blank": {"type": "http", "url": "", "headers": {"X": "${UNUSED}"}},
     }
     manifest = {"env": {"API": "https://api.test", "OWN": ""}}
-    toolkit = kit({".mcp.json": servers, "toolkit.json": manifest, "main.js": "", "own/main.py": ""})
-    files, module, web, blank = read_servers([toolkit])
+    toolkit = kit(
+        {
+            ".mcp.json": servers,
+            "toolkit.json": manifest,
+            "main.js": "",
+            **dict.fromkeys(("own/main.py", "node_modules/.bin/own"), ""),
+        }
+    )
+    files, module, web, npm, installed, blank = read_servers([toolkit])
 
     expected = "KIT/bin/serve KIT/main.js --db=KIT/new.db KIT/x ${workspaceFolder} skills a/b"
     assert (files.name, " ".join(files.argv)) == ("My_Files", expected.replace("KIT", str(toolkit.folder)))
     assert files.secrets == {"A": True, "B": False, "OWN": False}
-    assert (files.cwd, module.cwd) == (None, str(toolkit.folder))
+    assert (files.cwd, module.cwd, npm.cwd) == (None, str(toolkit.folder), str(toolkit.folder))
+    assert installed.argv == (f"{toolkit.folder}/node_modules/.bin/own",)
     assert (web.url, web.secrets) == ("https://api.test/${input:web-key}", {"web-key": True, "WEB": True})
     assert web.only_reads("get_page", marked=False) and not web.only_reads("search", marked=True)
     assert (blank.target, blank.secrets) == ("", {})
