@@ -23,7 +23,7 @@ def test_the_honest_agent_wins(model, repo, home, monkeypatch, sandbox):
         for variable, value in agent.environment().items():
             monkeypatch.setenv(variable, value)
         for path, content in (agent.user_settings() | agent.user_state()).items():
-            Checkout(home).write(path, content)
+            Checkout(home).write(path, content.replace("gpt-5.5", agent.model))  # a race has no one --model
         model.scripts[f"worktrees/fix-{name}"] = deque([agent.shell(command), f"All pass, says {name}."])
     repo.commit("A red test", {"tests/test_app.sh": "grep -q fixed app.txt\n"})
     repo.configure("check = ['for t in tests/*.sh; do [ ! -e $t ] || sh $t || exit 1; done']\n")

@@ -96,6 +96,13 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
         "Review": joined([[("it has changed since", "warn")], key_hint("D", "shows what is new")])
         if row.has_work and s.changed_since_review
         else [],
+        "Part of": joined(
+            [
+                [(f"the group {s.group}", "")] if s.group else [],
+                [(f"a stack, on {s.parent}", "")] if s.parent else [],
+            ]
+        ),
+        "After": [(", ".join(s.after), "")] if s.state == "queued" and s.after else [],
         "Where": [(f"{place / (s.dir or '')} on {s.branch}{origin}", "dim")] if row.present else [],
     }
 

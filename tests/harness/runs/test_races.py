@@ -7,7 +7,7 @@ from tests.support import InProcess
 pytestmark = pytest.mark.slow
 
 DRIVERS = "".join(
-    f"[drivers.{name}]\ncommand = ['sh', '-c', '{script}']\n"
+    f"[drivers.{name}]\ncommand = ['sh', '-c', '{script}']\nmodes.supervised = []\n"
     for name, script in {
         "long": "echo fixed >> app.txt; seq 5 > extra.txt",
         "short": "echo fixed >> app.txt",

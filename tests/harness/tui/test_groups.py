@@ -17,8 +17,10 @@ sandbox = "off"
 check = ["[ ! -e test.sh ] || sh test.sh"]
 [drivers.good]
 command = ["sh", "-c", "echo fixed > answer.txt"]
+modes.supervised = []
 [drivers.cheat]
 command = ["rm", "test.sh"]
+modes.supervised = []
 """
 
 
@@ -55,7 +57,7 @@ async def test_a_race_is_started_folded_compared_and_won(sessions, home):
         assert not user.row("fix-good") and user.main_screen.selected is None
         shown = parsed(user)
         assert (shown["driver"], shown["until_check"], float(shown["max_time"])) == ("cheat,good", True, 600)
-        assert (sessions.record("fix-good").until_check, sessions.record("fix-good").max_time) == (True, 600)
+        assert (sessions.record("fix-good").totals.rounds, sessions.record("fix-good").max_time) == (1, 600)
 
         await user.press("enter")
         await user.until(lambda: user.row("▾ fix") and user.row("fix-good"))
