@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.pairs import HEADER, run, seal
 
-PARTS = ("startup", "rules", "decisions", "commands", "scale", "dashboard")
+PARTS = ("startup", "rules", "decisions", "commands", "scale", "queue", "dashboard")
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ the records and works out the same order, so none needs to talk to another.
 
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -14,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any
 
 from harness.core.bugs import as_harness_error
@@ -51,7 +51,7 @@ def submission(repo: Repository) -> Iterator[Submission]:
         with locked(dispatcher_lock(repo, waiting.id)) as lock:
             yield waiting
             if handed_over := bool(waiting.options):
-                process = _spawn(__name__, repo, waiting.id, vars(waiting), lock, subprocess.DEVNULL)
+                process = _spawn(__name__, repo, waiting.id, vars(waiting), lock, DEVNULL)
                 threading.Thread(target=process.wait, daemon=True).start()  # the dashboard keeps no zombie
     finally:
         if not handed_over:
@@ -60,14 +60,14 @@ def submission(repo: Repository) -> Iterator[Submission]:
 
 def _spawn(
     module: str, repo: Repository, label: str, message: dict[str, Any], lock: int, errors: int | IO[bytes]
-) -> subprocess.Popen[bytes]:
+) -> Popen[bytes]:
     """The process inherits `lock`, and reads `message` from its stdin. `label` is only for `ps`."""
-    process = subprocess.Popen(
+    process = Popen(
         [sys.executable, "-P", "-m", module, label],
         cwd="/",
         env=detached_environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
+        stdin=PIPE,
+        stdout=DEVNULL,
         stderr=errors,
         pass_fds=[lock],
         start_new_session=True,
@@ -92,7 +92,7 @@ class Dispatcher:
     def __init__(self, repo: Repository, waiting: Submission) -> None:
         self.repo, self.waiting = repo, waiting
         self._began, self._limit = now(), 1
-        self._started: dict[str, subprocess.Popen[bytes]] = {}
+        self._started: dict[str, Popen[bytes]] = {}
         self._read: dict[str, tuple[object, Standing]] = {}
 
     def run(self) -> None:
@@ -179,9 +179,13 @@ class Dispatcher:
             )
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
         repository, received = receive()
         Dispatcher(repository, Submission(received["id"], received["options"])).run()
     except Exception as raised:  # its sessions stay queued, and `list` says that nothing will start them
         sys.exit(as_harness_error(raised).exit_code)
+
+
+if __name__ == "__main__":
+    main()

@@ -9,9 +9,9 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, StringConstraints, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from harness.core.errors import InputError, suggest
 from harness.core.model import Mode
@@ -32,7 +32,9 @@ _HIDDEN = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*$|^<!--.*?-->", re.DOTA
 
 
 class _Written(Table):
-    prompt: Annotated[Text, StringConstraints(strip_whitespace=True)]
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    prompt: Text
     name: Text | None = None
     from_: Text | None = Field(None, alias="from")
     after: list[Text] = []

@@ -17,6 +17,14 @@ CHANGING_CALLS = {"os.rename", "os.remove", "os.link", "os.symlink", "shutil.rmt
 CHANGING_GIT = {"update-ref", "reset", "add", "-u", "--refresh", "--reset"}
 
 
+def changes_something(human, event, args):
+    """Whether an audit event is a step of the sweep."""
+    if event == "subprocess.Popen":
+        return CHANGING_GIT & set(args[1])
+    ours = event in CHANGING_CALLS and str(args[0]).startswith(str(human.path))
+    return ours and os.path.lexists(args[0]) and "/index-" not in str(args[0])
+
+
 def killed_at(step, human, command, code):
     """Run the command in a child that dies before its Nth change. False if it finished first."""
     if pid := os.fork():
@@ -26,12 +34,7 @@ def killed_at(step, human, command, code):
     steps = itertools.count()
 
     def watch(event, args):
-        if event == "subprocess.Popen":
-            changes = CHANGING_GIT & set(args[1])
-        else:
-            ours = event in CHANGING_CALLS and str(args[0]).startswith(str(human.path))
-            changes = ours and os.path.lexists(args[0]) and "/index-" not in str(args[0])
-        if changes and next(steps) == step:
+        if changes_something(human, event, args) and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
     try:
