@@ -7,11 +7,10 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from harness.core import platforms
 from harness.core.errors import HarnessError
-from harness.core.model import Mode, Sandbox
+from harness.core.model import AppliedSandbox, Mode, Sandbox
 
 # What root needs to install packages and to nest an agent's own sandbox, by the kernel's numbers.
 # None of them can undo a mount or get around one.
@@ -53,7 +52,7 @@ _BLOCKING_SETTINGS = {
 
 def choose_sandbox(
     setting: Sandbox, mode: Mode, *, required: bool, has_allow_rules: bool = False
-) -> tuple[Literal["repo", "off"], str | None]:
+) -> tuple[AppliedSandbox, str | None]:
     """The sandbox for a run, and a notice if `auto` had to go without.
 
     `required` says that the driver can enforce `mode` only in the sandbox. With allow rules, a
@@ -69,7 +68,7 @@ def choose_sandbox(
         return "off", None
     if setting == "strict":
         require_strict_sandbox("the run")
-        raise HarnessError("sandbox_unavailable", "no agent can run in the strict sandbox yet")
+        return "strict", None
     problem = sandbox_problem()
     if not problem:
         return "repo", None

@@ -17,6 +17,7 @@ from harness.git.refs import list_refs, set_refs
 from harness.git.status import read_status
 from harness.project.config import TEAM_FILE, Config, load_config
 from harness.project.repository import LOCK_REASON, Repository
+from harness.sessions import rules
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_id
 from harness.sessions.log import log_event
@@ -34,6 +35,7 @@ from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Provisioned, Record, now
 from harness.workflows.detect import lacking
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
+from harness.workflows.strict import lasting_sandbox
 from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import (
     fill_worktree,
@@ -66,6 +68,7 @@ def create_session(
     point: StartingPoint | None = None,
     task: str | None = None,
     args: Sequence[str] = (),
+    allow: Sequence[str] = (),
     progress: Progress = silent,
     **fields: Any,
 ) -> Created:
@@ -98,6 +101,7 @@ def create_session(
             record.port = free_port(repo)
             save(repo, record)
             release(naming)
+            rules.keep(repo, session, allow)  # a strict `setup` may need a host
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
                 behind = pool.submit(_left_behind, repo, point, set_up)
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
@@ -117,6 +121,7 @@ def new_record(
     args: Sequence[str],
     **fields: Any,
 ) -> Record:
+    fields["sandbox"] = lasting_sandbox(repo, config, fields.get("sandbox"), point.parent)
     return Record(
         id=session,
         created=now(),
@@ -192,13 +197,16 @@ def _set_up(repo: Repository, record: Record, progress: Progress) -> None:
 
 
 def _stack_wrapper(repo: Repository, record: Record) -> Wrapper | None:
-    """A child's files are an agent's, so what prepares them gets the strictest sandbox of the stack."""
-    if not record.parent:
+    """A child's files are an agent's, so what prepares them gets the strictest sandbox of the stack.
+
+    A strict session has its sandbox from the start.
+    """
+    if not (record.parent or record.is_strict):
         return None
     from harness.isolation.commands import command_wrapper, sandbox_of
 
     sandbox = sandbox_of(repo, [record, *ancestors(repo, record)])
-    return command_wrapper(repo, worktree_path(repo, record), sandbox, "the setup of a stack")
+    return command_wrapper(repo, worktree_path(repo, record), sandbox, "the session's setup")
 
 
 def _existing(repo: Repository, session: str) -> Created | None:
@@ -315,6 +323,7 @@ def _make_worktree(
 
 _CREATED_FIELDS = {
     "driver",
+    "sandbox",
     "mode",
     "branch",
     "base",

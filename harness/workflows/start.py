@@ -4,14 +4,15 @@ import os
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from drivers import Driver
 from harness.core.errors import HarnessError, InputError
-from harness.core.model import Mode, Sandbox
+from harness.core.model import AppliedSandbox, Mode, Sandbox
 from harness.core.secrets import without_secrets
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
+from harness.rules.hosts import NET
 from harness.rules.syntax import parse_rule
 from harness.runs.budget import require_budget
 from harness.runs.catalog import (
@@ -33,8 +34,10 @@ from harness.toolkits.secrets import fetch_secrets
 from harness.toolkits.servers import read_servers
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_queued, create_session, finish_setup
+from harness.workflows.lookup import find_session
 from harness.workflows.run_toolkits import choose_toolkits, require_takes_toolkits
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
+from harness.workflows.strict import change_sandbox, check_strict, lasting_sandbox
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import require_files
 
@@ -70,6 +73,8 @@ def prepare_new(
     options, spec = with_driver(config, options, notices), None
     quoted, issue = read_issue(repo, new.issue, progress)
     options = replace(options, prompt="\n\n".join(filter(None, (quoted, options.prompt))) or None)
+    parent = new.from_ and find_session(repo, new.from_)
+    options = replace(options, sandbox=lasting_sandbox(repo, config, options.sandbox, parent))
     if start:
         spec = check_run(repo, config, options, name or "new", notices)
     else:
@@ -80,6 +85,7 @@ def prepare_new(
         point=agreed_starting_point(repo, new, consent, progress, start=start),
         task=options.prompt,
         args=options.args,
+        allow=options.allow,
         progress=progress,
         group=group,
         **issue,
@@ -88,7 +94,6 @@ def prepare_new(
     session = created.record.id
     if created.existed:
         return Prepared(session, None, existed=True, notices=created.notices)
-    rules.keep(repo, session, options.allow)
     if options.args and not created.record.args and not start:
         notices.append("the arguments after -- hold a secret, and were not stored: give them to resume")
     return Prepared(session, spec and replace(spec, session=session), notices=notices + created.notices)
@@ -133,7 +138,7 @@ def check_for_later(repo: Repository, config: Config, options: RunOptions) -> No
     driver = find_driver(config, options.driver)
     require_budget(options, driver, Totals())
     _require_rounds_possible(config, options)
-    if options.sandbox == "repo" or options.mode in driver.sandbox_modes:
+    if options.sandbox in ("repo", "strict") or options.mode in driver.sandbox_modes:
         _choose_sandbox(config, driver, options.mode, options.sandbox)
     if options.toolkits:
         choose_toolkits(repo, config, driver, options.toolkits, [])
@@ -206,10 +211,11 @@ def prepare_run(
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
     require_files(repo, record)
+    notices += change_sandbox(repo, record, spec)
+    rules.keep(repo, session, options.allow)
     if record.awaits_consent:
         notices += trust_session(repo, session, consent, progress).warnings
     finish_setup(repo, session, progress)
-    rules.keep(repo, session, options.allow)
     return Prepared(session, spec, notices=notices)
 
 
@@ -300,8 +306,11 @@ def _checked_spec(
         from harness.runs.tmux import require_tmux
 
         require_tmux()
-    effects = {entry.effect for entry in rules.in_force(repo, config, session if resuming else None)}
-    allowing = driver.applies_rules and bool(options.allow or "allow" in effects)
+    kept = rules.in_force(repo, config, session if resuming else None)
+    given = [(entry.effect, entry.rule) for entry in kept] + [("allow", rule) for rule in options.allow]
+    effects = {effect for effect, rule in given if not rule.startswith(NET)}  # the proxy applies the others
+    allowing = driver.applies_rules and "allow" in effects
+    options = replace(options, sandbox=lasting_sandbox(repo, config, options.sandbox, None))
     asked = options.sandbox
     if options.until_check and (asked or config.sandbox) == "auto":
         asked = "repo"  # the check runs the agent's code, with nobody asked
@@ -312,11 +321,11 @@ def _checked_spec(
     with driver_refusals():
         # There may be no worktree yet, so the driver checks the human's checkout instead.
         env = without_secrets(os.environ)
-        driver.check(spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
-    notices += filter(None, [notice])
+        driver.check(intent := spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
+    notices += filter(None, [notice, *check_strict(repo, driver, spec, intent)])
     if toolkits:  # last, since a store may prompt
         notices += fetch_secrets(config.secrets, [*read_servers(toolkits), *read_commands(toolkits)])
-    if not driver.applies_rules and (effects or options.allow):
+    if not driver.applies_rules and effects:
         gap = (
             "apply only to what {} asks about"
             if driver.asks_at_will
@@ -330,7 +339,7 @@ def _checked_spec(
 
 def _choose_sandbox(
     config: Config, driver: Driver, mode: Mode, asked: Sandbox | None, *, allowing: bool = False
-) -> tuple[Literal["repo", "off"], str | None]:
+) -> tuple[AppliedSandbox, str | None]:
     from harness.isolation.bubblewrap import choose_sandbox
 
     return choose_sandbox(
