@@ -16,7 +16,7 @@ def needs(intent: Intent) -> Needs:
     folder = Path(env.get("CODEX_HOME") or Path(env.get("HOME", ""), ".codex"))
     config = read_table(folder / "config.toml")
     overrides = [value.strip() for value in values_of(intent.args, "-c", "--config")]
-    if values_of(intent.args, "-p", "--profile") or any(
+    if any(values_of(intent.args, "-p", "--profile")) or any(
         each.startswith(_PROVIDER_KEYS) for each in overrides
     ):
         raise Unsupported(

@@ -293,6 +293,7 @@ def _checked_spec(
     resuming: bool,
 ) -> RunSpec:
     """Refuse a run that cannot start. `options` has its driver, mode and whole prompt by now."""
+    options = replace(options, sandbox=lasting_sandbox(repo, config, options.sandbox, None))
     assert options.mode
     require_budget(options, driver, load(repo, session).totals if resuming else Totals())
     _require_rounds_possible(config, options)
@@ -310,7 +311,6 @@ def _checked_spec(
     given = [(entry.effect, entry.rule) for entry in kept] + [("allow", rule) for rule in options.allow]
     effects = {effect for effect, rule in given if not rule.startswith(NET)}  # the proxy applies the others
     allowing = driver.applies_rules and "allow" in effects
-    options = replace(options, sandbox=lasting_sandbox(repo, config, options.sandbox, None))
     asked = options.sandbox
     if options.until_check and (asked or config.sandbox) == "auto":
         asked = "repo"  # the check runs the agent's code, with nobody asked

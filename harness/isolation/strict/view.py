@@ -50,15 +50,15 @@ class View:
         self._replaced[self._follow(folder)] = ("--tmpfs",)
 
     def bind(self, source: Path, seen_at: Path, *, writable: bool = False) -> None:
-        if os.path.exists(source):
-            self._replaced[seen_at] = ("--bind" if writable else "--ro-bind", str(source))
+        """If it exists when the sandbox starts."""
+        self._replaced[seen_at] = ("--bind-try" if writable else "--ro-bind-try", str(source))
 
     def arguments(self) -> list[str]:
         self.hide(*map(Path, set(platforms.socket_files())))  # even read-only, a socket can be used
         made: dict[Path, tuple[str, ...]] = {}
         for path in sorted({*self._shown, *self._hidden, *self._replaced, *self._links}):
             outer = next((parent for parent in path.parents if parent in made), None)
-            visible = outer is not None and made[outer] == ("--ro-bind", str(outer))
+            visible = outer is not None and made[outer] == ("--ro-bind-try", str(outer))
             if path in self._replaced:
                 made[path] = self._replaced[path]
             elif path in self._links:
@@ -66,9 +66,9 @@ class View:
                     made[path] = ("--symlink", self._links[path])
             elif path in self._hidden:
                 if visible:
-                    made[path] = ("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull)
+                    made[path] = ("--tmpfs",) if path.is_dir() else ("--dev-bind", os.devnull)
             elif not visible:
-                made[path] = ("--ro-bind", str(path))
+                made[path] = ("--ro-bind-try", str(path))
         return [
             *STRICT_NAMESPACES,
             *("--dev", "/dev", "--dir", "/proc"),
