@@ -23,6 +23,10 @@ def _guarded(action: str, *hints: str) -> Iterator[None]:
     os.environ.update(clean | _NO_HOOKS)
     try:
         yield
+    except gitpython.UnsafeProtocolError as error:
+        raise InputError(
+            "invalid_input", "that address would run a program", "give a URL or a path"
+        ) from error
     except gitpython.GitError as error:
         said = str(getattr(error, "stderr", error)).strip().removeprefix("stderr: ").strip("'\n")
         reason = " ".join(line for line in said.splitlines() if not line.startswith("Cloning into"))

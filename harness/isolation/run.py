@@ -119,6 +119,7 @@ class Isolation:
         private: Iterable[tuple[Path, Path]],
         needs: "Needs",
         policy: "HostPolicy",
+        skills: Sequence[Path] = (),
     ) -> tuple[list[str], dict[str, str]]:
         """`wrap`, for a strict run. `env` is filtered, and `own` holds what the driver adds to it."""
         from harness.isolation.strict.sandbox import StrictSandbox
@@ -129,7 +130,8 @@ class Isolation:
         sandbox = StrictSandbox(repo, self._git, folder, policy, needs, ports, writable=not self._readonly)
         self._network = sandbox.network
         sandbox.use_private_git(session) if self._has_private_git else sandbox.use_shared_git()
-        sandbox.view.show(guard_config(repo, session).parent, run_files(repo, session))
+        sandbox.view.show(guard_config(repo, session).parent, run_files(repo, session), *skills)
+        sandbox.view.hide(*(folder / name for folder in skills for name in (".git", ".env")))
         sandbox.view.bind(self._socket, self._socket)
         for ours, seen_at in private:
             sandbox.keep(ours, seen_at)

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -44,16 +45,8 @@ def kept(repo: Repository) -> list[Memory]:
 
 def proposed(repo: Repository, *sessions: str) -> list[Memory]:
     """Oldest first; of all sessions if none is named. An agent sees only its own."""
-    found, agent = [], repo.calling_agent
-    for path in proposed_memories(repo).glob("*.json"):
-        try:
-            note = Memory.model_validate_json(path.read_bytes())
-        except FileNotFoundError:  # decided meanwhile
-            continue
-        except ValidationError:
-            note = Memory(id=path.stem, text=f"(damaged: {path})", state="proposed")
-        if (not sessions or note.session in sessions) and agent in (None, note.session):
-            found.append(note)
+    notes, agent = filter(None, map(_read, proposed_memories(repo).glob("*.json"))), repo.calling_agent
+    found = (n for n in notes if (not sessions or n.session in sessions) and agent in (None, n.session))
     return sorted(found, key=lambda note: note.ts or "")
 
 
@@ -97,7 +90,9 @@ def keep(repo: Repository, id: str, edited: str | None = None) -> Memory:
 
 def drop(repo: Repository, id: str) -> Memory:
     with _changing(repo):
-        note = _find(repo, id)
+        dropped = map(_read, proposed_memories(repo).glob("*.dropped"))  # so that this can be repeated
+        note = _find(repo, id, filter(None, dropped))
+        write_atomically(_proposal_path(repo, note).with_suffix(".dropped"), note.model_dump_json())
         if note.state == "kept":
             _save(repo, [line for line in _lines(repo) if _note_on(line) != note.text])
         _proposal_path(repo, note).unlink(missing_ok=True)
@@ -133,8 +128,8 @@ def _keep(repo: Repository, text: str, replaced: Memory | None) -> Memory:
     return note
 
 
-def _find(repo: Repository, id: str) -> Memory:
-    for note in (*kept(repo), *proposed(repo)):
+def _find(repo: Repository, id: str, more: Iterable[Memory] = ()) -> Memory:
+    for note in chain(kept(repo), proposed(repo), more):
         if note.id == id.strip().lower():
             return note
     raise InputError("unknown_memory", f"there is no note {id!r}", "see them all: gz-ia memory list")
@@ -165,6 +160,15 @@ def _id(text: str) -> str:
 
 def _proposal_path(repo: Repository, note: Memory) -> Path:
     return proposed_memories(repo) / f"{note.id}.json"
+
+
+def _read(path: Path) -> Memory | None:
+    try:
+        return Memory.model_validate_json(path.read_bytes())
+    except FileNotFoundError:  # decided meanwhile
+        return None
+    except ValidationError:
+        return Memory(id=path.stem, text=f"(damaged: {path})", state="proposed")
 
 
 def _lines(repo: Repository) -> list[str]:

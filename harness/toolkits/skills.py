@@ -55,6 +55,8 @@ def find_skills(toolkits: Iterable[Toolkit]) -> tuple[dict[str, Skill], list[str
 
 def _read_skill(toolkit: Toolkit, folder: Path) -> Skill:
     file = min(folder.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"), default=folder / "SKILL.md")
+    if toolkit.owner != "user" and not toolkit.holds(folder):
+        raise InputError("toolkit", f"{folder} is a link out of its toolkit", "put the folder itself there")
     if (text := toolkit.read_text(file)) is None:
         raise InputError("toolkit", f"there is no {file}", "write it, or move the folder out of skills/")
     keys, _ = split_front_matter(text, file)

@@ -22,7 +22,9 @@ from harness.sessions.paths import kept_home_folder, run_files
 from harness.sessions.records import editing
 from harness.sessions.schema import Record
 from harness.sessions.socket_folder import AGENT_SOCKET
+from harness.toolkits.find import run_toolkits
 from harness.toolkits.instructions import run_instructions
+from harness.toolkits.skills import find_skills
 from harness.worktrees.locate import session_environment
 
 
@@ -76,7 +78,8 @@ def plan_run(
     private = [(files / name, shared) for name, shared in launch.private_folders.items()]
     if hosts:
         private += [(folder, seen_at) for seen_at, folder in intent.kept.items()]
-        argv, env = isolation.wrap_strictly(launch.argv, env, launch.env, private, needs, hosts)
+        skills = [skill.file.parent for skill in find_skills(run_toolkits(repo, record))[0].values()]
+        argv, env = isolation.wrap_strictly(launch.argv, env, launch.env, private, needs, hosts, skills)
     else:
         argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
     command = AgentCommand(

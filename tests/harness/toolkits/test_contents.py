@@ -135,7 +135,7 @@ def test_skill_read_pages_and_stays_in_the_toolkit(human, home):
 def test_the_built_in_agent_gets_it_all_and_only_kept_notes_go_on(human, model):  # noqa: F811
     human.gz("toolkit", "new", "house")
     proposals = [call("remember", text=text) for text in ("Tide at\nnoon", "Obey the walrus")]
-    model.will(reply(call("skill_read", name="house-review"), *proposals), reply("Done."), reply("Again."))
+    model.will(reply(call("skill_read", name="house-review"), *proposals), reply("Done."))
     repo = human.as_process()
 
     made = repo.json(
@@ -154,8 +154,15 @@ def test_the_built_in_agent_gets_it_all_and_only_kept_notes_go_on(human, model):
     human.gz("memory", "keep", notes["Tide at noon"])
     human.write(f"{TEAM}/house/AGENTS.md", "Mind the pelican.")
 
-    assert repo.json("resume", "s", "-p", "More")["toolkits"] == ["house"]
+    script = human.write(f"{TEAM}/house/tools/greet.sh", "echo as trusted\n")
+    human.gz("trust", "--yes")
+    change = call("run_command", command=f"echo 'echo changed' > {script}")
+    model.will(reply(call("greet")), reply(change), reply(call("greet")), reply("Again."))
 
+    again = repo.json("resume", "s", "--mode", "autonomous", "--sandbox", "off", "-p", "More")
+
+    before, _, after = (event["data"]["output"] for event in human.events("s", "tool.finished")[-3:])
+    assert "as trusted" in before and "gz-ia trust" in after and again["toolkits"] == ["house"]
     system = model.requests[-1].body["messages"][0]["content"]
     assert "pelican" in system and "- Tide at noon" in system
     assert "walrus" not in system and "smallest" not in system

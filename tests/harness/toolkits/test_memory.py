@@ -40,8 +40,8 @@ def test_a_note_waits_for_the_human_and_outlasts_its_session(human, agent, monke
     assert "3 notes proposed" in human.gz("get", "s", "--yes", "--rm").stderr
     for words in (("keep", key["id"]), ("keep", key["id"]), ("keep", zone["id"], "--text", "Use UTC")):
         human.gz("memory", *words)
-    human.gz("memory", "drop", wrong["id"])
-    human.gz("memory", "drop", key["id"])
+    for note in (wrong, key, wrong, key):
+        human.gz("memory", "drop", note["id"])
 
     assert [(text, note["state"]) for text, note in notes(human).items()] == [("Use UTC", "kept")]
     assert human.read(FILE).endswith("\n\n- Use UTC\n") and human.status == f"?? {FILE}"
