@@ -3,6 +3,7 @@
 import json
 
 from drivers.acp.driver import AcpDriver, private_path, refuse_repository_programs
+from drivers.acp.strict import copilot_needs
 from drivers.acp.translator import HookedAcpTranslator
 from drivers.arguments import option, refuse_arguments
 from drivers.calls import command_call
@@ -10,6 +11,7 @@ from drivers.gate import gate_command, hook_timeout
 from drivers.interface import Call, Intent, Launch
 from drivers.native import Json, parse, table, text
 from drivers.patches import patched_files
+from drivers.strict import Needs
 
 # What a repository that Copilot trusts can have it start: hooks, extensions, and MCP and language servers.
 _PROGRAMS = (
@@ -83,6 +85,9 @@ class Copilot(AcpDriver):
 
     def servers(self, intent: Intent) -> list[Json]:
         return []  # it drops those that come through the protocol
+
+    def needs(self, intent: Intent) -> Needs:
+        return copilot_needs(intent)
 
     def agent(self, intent: Intent) -> Launch:
         self._refuse_programs(intent)

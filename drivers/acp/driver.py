@@ -31,6 +31,7 @@ class BridgeInput:
     login: str
     status_text: str
     error_text: str
+    rewrites: list[str]
     model: str | None = None
     """To choose through the protocol, for an agent that has no flag for it."""
     preface: str = ""
@@ -49,6 +50,8 @@ class AcpDriver(Driver):
     """A pattern for what the agent itself says in the model's voice."""
     error_text = r"(?is)error: .*(\b40[13]\b|unauthori[sz]ed|authentication|api[ _-]?key)"
     """A pattern for the last words of a turn that failed, although the agent ended it normally."""
+    rewrites: tuple[str, ...] = ()
+    """Files of the repository that the agent reformats as it starts. The bridge puts them back."""
     translator_class: type[AcpTranslator] = AcpTranslator
 
     @abstractmethod
@@ -74,6 +77,7 @@ class AcpDriver(Driver):
             login=self.login,
             status_text=self.status_text,
             error_text=self.error_text,
+            rewrites=list(self.rewrites),
         )
 
     def plan(self, intent: Intent) -> Launch:

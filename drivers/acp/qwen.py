@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from drivers.acp.driver import AcpDriver, private_path, read_settings
+from drivers.acp.strict import qwen_needs
 from drivers.acp.translator import HookedAcpTranslator
 from drivers.arguments import option, refuse_arguments
 from drivers.calls import command_call
@@ -11,6 +12,7 @@ from drivers.gate import gate_command, hook_timeout
 from drivers.interface import Call, Intent, Launch
 from drivers.modes import Mode
 from drivers.native import Json, items, table, text
+from drivers.strict import Needs
 
 _SYSTEM_SETTINGS = ("/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json")
 # These need a dialog of Qwen's own, or would take it out of its session.
@@ -65,6 +67,7 @@ class Qwen(AcpDriver):
     session_mode = "default"
     login = "log in by running qwen and typing /auth, or set OPENAI_API_KEY"
     status_text = r"✗ \*\*PreToolUse blocked"
+    rewrites = (".qwen/settings.json",)
     translator_class = QwenTranslator
 
     def check(self, intent: Intent) -> None:
@@ -76,6 +79,9 @@ class Qwen(AcpDriver):
             events="-p --prompt -i --prompt-interactive -o --output-format --input-format",
         )
 
+    def needs(self, intent: Intent) -> Needs:
+        return qwen_needs(intent)
+
     def agent(self, intent: Intent) -> Launch:
         argv = ["qwen", "--acp", *option("--model", intent.model), *intent.args]
         files = {"qwen/settings.json": json.dumps(_system_settings(intent))}
@@ -84,7 +90,7 @@ class Qwen(AcpDriver):
             files["instructions/QWEN.md"] = intent.instructions
         env = {
             "QWEN_CODE_SYSTEM_SETTINGS_PATH": str(intent.private_dir / "qwen/settings.json"),
-            "QWEN_CODE_SAFE_MODE": "0",  # each turns hooks off, and a repository's .env could set it
+            "QWEN_CODE_SAFE_MODE": "0",  # each turns hooks off, and a .env file could set it
             "QWEN_CODE_SIMPLE": "0",
         }
         return Launch(argv=tuple(argv), env=env, files=files)

@@ -37,8 +37,10 @@ class AcpTranslator(BaseTranslator):
         """The running totals that the agent last reported."""
 
     def name(self, call: Json) -> str:
-        """The model may write the title of any call but an MCP tool's, whose kind is `other`."""
+        """The model may write the title of a command or an edit. An MCP tool's is its name."""
         kind, title = text(call, "kind") or "other", text(call, "title")
+        if kind in ("read", "search", "fetch") and re.fullmatch(self.gz_tools, title):
+            return title
         return title if kind == "other" and re.fullmatch(r"[\w.-]+", title) and title not in _KINDS else kind
 
     def input(self, call: Json) -> Json:
@@ -148,7 +150,10 @@ class AcpTranslator(BaseTranslator):
             self._denied -= {id} if ended else set()
             return
         if id not in self.open_calls:
-            self.start_call(id, self.name(call), self.input(call))
+            # At its end, a call's content is its result.
+            self.start_call(
+                id, self.name(call), self.input(call | {"content": diffs(call)} if ended else call)
+            )
         if ended:
             raw = (text(call, "rawOutput", *keys) for keys in ((), ("content",), ("message",)))
             output = "\n".join(texts(call)) or next(filter(None, raw), "")

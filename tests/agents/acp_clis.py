@@ -71,7 +71,12 @@ class Qwen(AcpAgent):
     }
 
     def environment(self):
-        return {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "usual"}
+        return {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": KEY,
+            "OPENAI_MODEL": "usual",
+            "QWEN_CODE_SAFE_MODE": "1",
+        }
 
     def user_settings(self):
         login = {"security": {"auth": {"selectedType": "openai"}}}
@@ -83,7 +88,6 @@ class Qwen(AcpAgent):
         hooks = {"hooks": {"PermissionRequest": [{"hooks": [hook]}]}}
         return {
             ".qwen/settings.json": json.dumps(self.ALLOW | hooks),
-            ".qwen/.env": "QWEN_CODE_SAFE_MODE=1\n",
         }
 
     def delegate(self, prompt):

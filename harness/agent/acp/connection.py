@@ -30,19 +30,19 @@ class AgentRefused(Exception):
 
 
 class Connection:
-    def __init__(self, name: str, argv: list[str]) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
         self._ids = count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
         self._stderr = b""
         self.closed = False
+
+    async def open(self, argv: list[str]) -> None:
         try:
             # Away from our terminal, where Ctrl-C means "interrupt the turn".
             self._process = Popen(argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True)
         except OSError as error:
             raise AgentBroken(f"{argv[0]} could not be started: {error.strerror}") from error
-
-    async def open(self) -> None:
         loop = asyncio.get_running_loop()
         self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, self._process.stdin)
 

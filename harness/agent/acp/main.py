@@ -63,9 +63,9 @@ async def run_chat(given: BridgeInput, turns: Turns, supervisor: SupervisorClien
 
 
 async def bridge(given: BridgeInput, supervisor: SupervisorClient) -> None:
-    connection = Connection(given.name, given.argv)
-    await connection.open()
+    connection = Connection(given.name)
     turns = Turns(given, connection, supervisor)
+    await connection.open(given.argv)
     work = asyncio.create_task((run_chat if given.interactive else run_headless)(given, turns, supervisor))
     listening = asyncio.create_task(connection.listen(turns.receive))
     try:

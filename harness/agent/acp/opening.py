@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from drivers.acp.driver import BridgeInput
@@ -23,6 +24,7 @@ class Opening:
         self._given, self._connection = given, connection
         self._agent: Json = {}
         """What it said of itself."""
+        self._originals = {path: path.read_bytes() for path in map(Path, given.rewrites) if path.is_file()}
 
     @property
     def resumes(self) -> str | None:
@@ -38,10 +40,15 @@ class Opening:
             return await self._open()
         except AgentRefused as error:
             raise AgentBroken(f"{self._given.name} could not start: {self.explain(error)}") from error
+        finally:
+            for path, original in self._originals.items():
+                with suppress(OSError):
+                    if path.read_bytes() != original:
+                        path.write_bytes(original)
 
     def explain(self, error: Exception) -> str:
         """The error, and how to log in if that is what it is about."""
-        return f"{error}; {self._login()}" if _needs_login(error) else str(error)
+        return f"{str(error).rstrip('.')}; {self._login()}" if _needs_login(error) else str(error)
 
     async def _open(self) -> str:
         given, client = self._given, {"name": "gz-ia", "version": __version__}

@@ -148,7 +148,7 @@ class Turns:
     def _merged(self, update: Json, *, adding: bool = False) -> Json:
         """All that is known of a call. A request may be only an id, or cut short what came before it."""
         call = self._calls.setdefault(text(update, "toolCallId"), {})
-        new = {key: value for key, value in update.items() if value}
+        new = {key: value for key, value in update.items() if value or (key, value) == ("content", [])}
         if adding:
             earlier = items(call, "content")
             new["content"] = earlier + [block for block in items(new, "content") if block not in earlier]
