@@ -30,7 +30,8 @@ class _PartialSession:
     group: str
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
-    landed, warnings, overlaps, conflicts, changes = False, (), (), (), SimpleNamespace(files=0)
+    landed, warnings, overlaps, conflicts = False, (), (), ()
+    changes = SimpleNamespace(files=0, added=0, deleted=0)
     queued_messages, parent, reason, stalled, reviewed = (), None, None, False, False
     partly_landed, changed_since_review, left, unresolved = False, False, None, ()
 

@@ -100,6 +100,7 @@ class DiffPane(Widget):
         self.banner.can_focus = False
         self.opened: LoadedDiff | None = None
         self._older_snapshot: str | None = None
+        self._last_snapshot = ""
 
     def compose(self) -> ComposeResult:
         yield self.banner
@@ -124,7 +125,9 @@ class DiffPane(Widget):
     def open(self, opened: LoadedDiff, ticked: Ticks, row: Row) -> None:
         """Only the review has ticks, and only the work as it is now has notes."""
         # The list's snapshot may be older than this diff. That must not be announced as a newer change.
-        self.opened, self._older_snapshot = opened, row.session.snapshot
+        if opened.diff.snapshot != self._last_snapshot:  # or else it is another view of the same one
+            self._older_snapshot = row.session.snapshot
+        self.opened, self._last_snapshot = opened, opened.diff.snapshot
         if opened.is_review:
             ticked.move_to(opened.diff)
         self.files.has_ticks = opened.is_review

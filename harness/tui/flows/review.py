@@ -7,7 +7,7 @@ from harness.tui.calls import Operation
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
 from harness.tui.diff.pane import DiffPane, LoadedDiff
-from harness.tui.diff.patch import parse
+from harness.tui.diff.patch import Patch, parse
 from harness.worktrees.shell import Progress
 
 
@@ -36,12 +36,12 @@ async def _open(controller: Controller, row: Row, call: Operation[LoadedDiff]) -
     return True
 
 
-async def diff(controller: Controller, row: Row, *, since_review: bool = False) -> None:
+async def diff(controller: Controller, row: Row, *, since_review: bool = False, remark: str = "") -> None:
     call = calls.review(controller.repo, row.id, since_review=since_review, hunks=not row.session.landed)
     parsed = Operation(call.words, lambda tell: LoadedDiff(found := call.run(tell), parse(found)))
+    controller.opened[row.id] = row.session.snapshot  # also if it fails, or N could never get past it
     if await _open(controller, row, parsed):
-        controller.opened[row.id] = row.session.snapshot
-        controller.say(f"this is now your review of {row.id}")
+        controller.say(f"this is now your review of {row.id}{remark}")
 
 
 async def diff_since(controller: Controller, row: Row) -> None:
@@ -65,8 +65,7 @@ async def next_unreviewed(controller: Controller, row: Row) -> None:
         return controller.say(
             "changes are still being counted" if counting else "nothing else waits for review"
         )
-    await diff(controller, waiting[0])
-    return controller.say(f"this is now your review of {waiting[0].id}; {len(waiting) - 1} more to go")
+    return await diff(controller, waiting[0], remark=f"; {len(waiting) - 1} more to go")
 
 
 async def toggle_whitespace(controller: Controller, row: Row) -> None:
@@ -91,7 +90,18 @@ async def toggle_whitespace(controller: Controller, row: Row) -> None:
 
     flags = [*(shown.step.flags if shown and shown.step else ()), *([] if shown and shown.whole else ["-w"])]
     view = diff_pane(controller).view
-    path = view.patch.files[view.file].path if shown and view.patch.files else None
+    before, here = view.patch, view.line_index
     await _open(controller, row, calls.on_session(repo, "diff", row.id, flags, load))
-    view.go_to_file(next((n for n, file in enumerate(view.patch.files) if file.path == path), 0))
+    if shown and before.files:
+        view.go_to_line(_same_place(before, here, view.patch))
     return None
+
+
+def _same_place(before: Patch, here: int, patch: Patch) -> int:
+    """The line of `patch` that is nearest to a line of another view of the same change."""
+    file = before.lines[here].file
+    number = next(
+        (n for place in range(here, before.places_of(file).start, -1) if (n := before.lines[place].new)), 0
+    )
+    same = next((n for n, other in enumerate(patch.files) if other.path == before.files[file].path), 0)
+    return min(patch.places_of(same), key=lambda n: abs((patch.lines[n].new or 0) - number), default=0)

@@ -91,8 +91,10 @@ async def test_hunks_search_zoom_and_whitespace(sessions):
         await user.sees("no line has Fresh[")
 
         sessions.runs.worktree().write("b.txt", edited(1))
+        await user.sees("The session has changed")
         await user.press("escape", "escape", "W")
-        await user.sees("Changes of whitespace are hidden", "+value 10 = fresh", "[2 Diff]")
+        await user.sees("Changes of whitespace are hidden", "+value 25 = fresh", "[2 Diff]")
         await user.press("W")
-        await user.until(lambda: "are hidden" not in user.screen and "value 10 = fresh" in user.screen)
+        await user.until(lambda: "are hidden" not in user.screen and "value 25 = fresh" in user.screen)
+        assert "The session has changed" in user.screen
         assert sessions.record("s").reviewed == reviewed
