@@ -6,6 +6,7 @@ from typing import Literal
 
 from harness.core.errors import ConflictError, HarnessError, InputError
 from harness.git.merging import merge_trees
+from harness.git.refs import is_ancestor
 from harness.git.trees import (
     FileChange,
     changes,
@@ -142,7 +143,11 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
             require_edits_committed(repo, record, baseline, taken, onto, merge.conflicts)
         if merge.conflicts:
             others = [s.record.id for s in steps if any(is_under(f.path, merge.conflicts) for f in s.files)]
-            raise conflict_error(record, branch, merge.conflicts, others, again=options.again)
+            error = conflict_error(record, branch, merge.conflicts, others, again=options.again)
+            if (options.hunks or options.version == "reviewed") and _synced_since(repo, record, snapshot):
+                review = f"gz-ia session diff {record.id} --{'hunks' if options.hunks else 'since-review'}"
+                error.hints = [f"it was synced after you saw this version; look again: {review}"]
+            raise error
         step = GetStep(record, snapshot, baseline, taken, merge.tree, readable_files(repo, tree, merge.tree))
         if step.files:
             require_safe(repo, record, changes(repo.git, tree, merge.tree))
@@ -157,6 +162,10 @@ def plan_sources(repo: Repository, sources: list[Source], options: GetOptions) -
         steps.append(step)
         tree = merge.tree
     return GetPlan(options, sources, branch, head, start, onto != head, steps, warnings)
+
+
+def _synced_since(repo: Repository, record: Record, snapshot: Snapshot) -> bool:
+    return not is_ancestor(repo.git, record.base.commit, snapshot.fork)
 
 
 def _local_name(record: Record) -> str | None:

@@ -69,6 +69,8 @@ class RunSpec(RunOptions):
     """What this run gets. `sandbox` stays what was asked for, which may be `auto` or nothing."""
     effective_toolkits: tuple[str, ...] = ()
     """What this run gets: `toolkits`, the configured ones, and all that they include."""
+    prompt_is_task: bool = True
+    """Whether a session with no task takes the prompt of its first run for one."""
 
     def intent(self, *, worktree: Path, private_dir: Path, env: Mapping[str, str], **rest: Any) -> Intent:
         """What the driver is told. `rest` is what only a supervisor can provide, such as `hook`."""

@@ -55,9 +55,10 @@ def prepare_resolve(
             hint = "repeat the command with --mode supervised or --mode autonomous"
             raise InputError("usage", "an agent cannot resolve conflicts in readonly mode", hint)
         told = "\n\n".join(filter(None, (prompt, options.prompt)))
-        return prepare_resume(
+        ready = prepare_resume(
             repo, session, replace(options, prompt=told), consent=consent, progress=progress
         )
+        return replace(ready, spec=ready.spec and replace(ready.spec, prompt_is_task=False))
 
     if describe(repo, session).conflicts:
         prepare(_ORDERS)  # a run that cannot start is refused before the sync changes anything

@@ -42,7 +42,7 @@ def discard(
     if json:
         output.print_json(result)
     elif result.discarded:
-        output.done(f"{session}: discarded {totals(result.changes)}")
+        output.done(f"{session}: discarded work in {totals(result.changes)}")
         output.hint(f"to take this back: gz-ia session rewind {session} {result.saved_as}")
     else:
         output.say(f"{session}: nothing to discard")

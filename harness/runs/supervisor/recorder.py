@@ -77,7 +77,8 @@ class Recorder:
                 place=str(socket_folder),
                 queues_messages=queues_messages,
             )
-            record.task = record.task if record.run else record.task or mask(spec.prompt)
+            if spec.prompt_is_task and not record.run:
+                record.task = record.task or mask(spec.prompt)
             record.run, record.state, record.stage, record.activity = run, "running", "READ", None
             for name, value in spec.remembered().items():
                 setattr(record, name, value)

@@ -36,6 +36,8 @@ def test_resolve_tells_the_agent_and_offers_what_is_new(repo, runs):  # noqa: F8
     assert "diff s --since-review" in hints and "session get" not in hints
     told = runs.record().last_message
     assert all(x in told for x in ("- app.txt (both sides", "Say who wrote it", "> +human", "Be brief"))
+    assert runs.record().task is None
+    assert "--since-review" in human.get("s", "--reviewed", code=3)["error"]["hints"][0]
     assert "UU app.txt" in agent.status and "->>>>>>>" in human.gz("diff", "s", "--since-review").stdout
     human.get("s")
     assert human.files() == agent.files() and (human.line(1), human.line(2)) == ("agent", "human")
