@@ -180,6 +180,8 @@ def _from_parent(repo: Repository, session: str, folder: str | None) -> Starting
     """The parent's work as it is now. If it has landed and gone meanwhile, its base has that work."""
     parent = load(repo, session)
     if parent.removal and parent.removal.all_got:
+        if parent.parent and not parent.landings:  # it had no work of its own
+            return _from_parent(repo, parent.parent, folder)
         return find_starting_point(repo, NewOptions(base=parent.base.ref, dir=folder))
     return find_starting_point(repo, NewOptions(from_=session, dir=folder))
 

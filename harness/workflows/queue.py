@@ -13,6 +13,8 @@ from harness.core.secrets import mask
 from harness.git.refs import set_refs
 from harness.project.config import load_config
 from harness.project.repository import Repository
+from harness.runs.budget import require_budget
+from harness.runs.catalog import find_driver
 from harness.runs.spec import RunOptions
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_group, validate_id
@@ -51,7 +53,7 @@ class Submitted:
     sessions: list[str]
     """One for each task, in order."""
     added: list[str]
-    """Those that did not exist yet."""
+    """Those that were not in the queue yet."""
     notices: list[str]
 
 
@@ -73,7 +75,10 @@ def queue_sessions(
     known = _existing(repo, tasks, group)
     names = {task.name for task in tasks if task.name}
     check = _checker(repo, names, notices, consent, progress)
-    checked = {n: _with_source(task, partial(check, task)) for n, task in enumerate(tasks) if n not in known}
+    to_start = (
+        n for n in range(len(tasks)) if n not in known or (tasks[n].key and known[n].state == "queued")
+    )
+    checked = {n: _with_source(tasks[n], partial(check, tasks[n])) for n in to_start}
 
     with submission(repo) as waiting, locked(names_lock(repo)):
         known = known | _existing(repo, tasks, group)  # the same batch may have been given twice at once
@@ -108,25 +113,38 @@ def queue_sessions(
 
 def requeue(
     repo: Repository, sessions: Sequence[str], options: RunOptions, jobs: int | None = None
-) -> list[str]:
-    """Queue another run of each that has none live or coming. Returns those."""
+) -> Submitted:
+    """Queue another run of each that has none live or coming, and has some budget left."""
     repo.require_human("start an agent")
-    config, checked = load_config(repo), set()
+    config, wanted, notices = load_config(repo), [], list[str]()
+    check_run = cache(lambda run: start.check_run(repo, config, run, "new", notices))
     for record in (load(repo, session) for session in sessions):
-        run = replace(options_for(record, options).with_defaults_from(record), prompt="a prompt", detach=True)
-        if run not in checked:
-            start.check_run(repo, config, run, record.id, [])
-            checked.add(run)
+        if _can_be_queued(repo, record):
+            run = replace(
+                options_for(record, options).with_defaults_from(record), prompt="a prompt", detach=True
+            )
+            spec = check_run(run)
+            try:
+                require_budget(run, find_driver(config, spec.driver), record.totals)
+                wanted.append(record.id)
+            except HarnessError as error:
+                notices.append(f"{record.id} is left out: {error.with_hints}")
     with submission(repo) as waiting:
-        return [session for session in sessions if _requeue(repo, waiting, session, options, jobs)]
+        added = [session for session in wanted if _requeue(repo, waiting, session, options, jobs)]
+    return Submitted(list(sessions), added, list(dict.fromkeys(notices)))
+
+
+def _can_be_queued(repo: Repository, record: Record) -> bool:
+    if record.state == "queued":
+        return not will_start(repo, record)
+    return record.state not in (*LIVE_STATES, "creating", "removed") and not is_live(repo, record.id)
 
 
 def _requeue(
     repo: Repository, waiting: Submission, session: str, given: RunOptions, jobs: int | None = None
 ) -> bool:
     with editing(repo, session) as record:
-        busy = record.state in (*LIVE_STATES, "creating") or is_live(repo, session)
-        if busy or record.state == "removed" or (record.state == "queued" and will_start(repo, record)):
+        if not _can_be_queued(repo, record):
             return False
         entry = _entry(waiting, session, replace(options_for(record, given), detach=True))
         entry.runs, entry.made = record.runs, record.has_worktree

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
-from harness.sessions.schema import Record, State, seconds_since
+from harness.sessions.schema import QueueEntry, Record, State, seconds_since
 
 _FAILURES = 3
 _AT_ONCE = 30.0
@@ -40,21 +40,23 @@ def standing_of(record: Record) -> Standing:
     if record.state not in ("finished", "failed"):
         return standing
     run = record.run if record.runs > entry.runs else None
-    at_once = record.state == "failed" and _achieved_nothing(record, ran=bool(run))
+    at_once = record.state == "failed" and _achieved_nothing(record, entry)
     return standing._replace(
         ended=(run.finished if run else entry.left) or "", failed_at_once=record.reason if at_once else None
     )
 
 
-def _achieved_nothing(record: Record, *, ran: bool) -> bool:
+def _achieved_nothing(record: Record, entry: QueueEntry) -> bool:
     run = record.run
-    if not (ran and run and run.finished):
+    if record.runs == entry.runs or not run or not run.finished:
         return True
-    if record.checked and record.checked.ts >= run.started:  # the agent worked, and its work was wrong
-        return False
+    if (record.checked and record.checked.ts >= run.started) or (run.n == 1 and record.totals.output_tokens):
+        return False  # the agent got to work, so the failure is this task's own
     # Some agents retry a refused key for minutes. One that reports its calls shows that it made none.
-    made_no_call = bool(record.conversations) and not record.totals.tool_calls
-    return made_no_call or seconds_since(run.started) - seconds_since(run.finished) < _AT_ONCE
+    if record.conversations and not record.totals.tool_calls:
+        return True
+    allowed = min(filter(None, (_AT_ONCE, entry.options.get("timeout"), record.max_time)))
+    return bool(seconds_since(run.started) - seconds_since(run.finished) < allowed)
 
 
 def why_never(waiting: Standing, everyone: Mapping[str, Standing]) -> str | None:

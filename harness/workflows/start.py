@@ -172,13 +172,15 @@ def prepare_resume(
     repo.require_human("start an agent")
     _require_valid_rules(options)
     record, notices = load(repo, session), []
-    if record.queue and record.queue.runs == record.runs and record.state != "removed":
+    if record.queue and record.queue.runs == record.runs and record.state not in ("creating", "removed"):
         from harness.workflows.control import unqueue
         from harness.workflows.queued_options import options_for
 
         options, config = options_for(record, options), load_config(repo)
         usual = options.with_defaults_from(record)
         check_run(repo, config, replace(usual, prompt=usual.prompt or record.task), session, [])
+        if record.parent and not record.has_worktree and not load(repo, record.parent).removal:
+            load_present(repo, record.parent)  # refuse while it still has its place
         unqueue(repo, [session], "it was taken out of the queue, to be started by hand")
         if load(repo, session).runs != record.runs:
             raise HarnessError("running", f"the queue has just started session {session}")

@@ -82,7 +82,10 @@ def resume_selected(
     repo, sessions = open_selected([typed] if typed else None, selection)
     everyone = selection.states or options.prompt
     wanted = [session for session in sessions if everyone or load(repo, session).state != "finished"]
-    _report(repo, selection.group, sessions, requeue(repo, wanted, options, jobs), json=json)
+    submitted = requeue(repo, wanted, options, jobs)
+    for notice in submitted.notices:
+        output.note(notice)
+    _report(repo, selection.group, sessions, submitted.added, json=json)
 
 
 def _report(

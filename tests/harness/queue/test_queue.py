@@ -186,3 +186,12 @@ def test_repeating_a_batch_takes_over_from_a_submitter_that_died(queue, human, m
     assert human.json("batch", plan(human, *tasks), "--jobs", "1")["queued"] == ["b"]
     human.gz("wait", "--all")
     assert queue.began == ["a", "b"]
+
+
+def test_running_out_of_time_pauses_nothing_and_a_spent_budget_is_left_out(queue, human):
+    file = plan(human, *({"name": name, "prompt": "sleep 60"} for name in "abcd"))
+    human.gz("batch", file, "--jobs", "3", "--max-time", "0.2")
+    human.gz("wait", "--all", code=4)
+    assert queue.states() == dict.fromkeys("abcd", "failed")
+    again = human.gz("resume", "--group", "plan")
+    assert "Nothing to queue" in again.stdout and "d is left out" in again.stderr
