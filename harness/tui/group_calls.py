@@ -88,7 +88,10 @@ def _batch(repo: Repository, form: FormValues, file: str) -> Operation[Prepared]
 def resume_group(repo: Repository, group: str) -> Operation[list[str]]:
     def run(tell: Progress) -> list[str]:
         records = select(repo, Selection(group=group), report=tell)
-        return queue.requeue(repo, [r.id for r in records if r.state != "finished"], RunOptions(detach=True))
+        done = queue.requeue(repo, [r.id for r in records if r.state != "finished"], RunOptions(detach=True))
+        for notice in done.notices:
+            tell(notice)
+        return done.added
 
     return Operation(["session", "resume", "--group", group], run)
 
