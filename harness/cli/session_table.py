@@ -57,6 +57,7 @@ def _cells(session: "Session") -> dict[str, Span | None]:
         "MODE": session.mode,
         "CHANGES": changes_text(session),
         "CHECK": session.check and (session.check, "green" if session.check == "passed" else "red"),
+        "PR": session.pull_request.in_words if session.pull_request else None,
         "COST": None if session.cost_usd is None else f"${session.cost_usd:.2f}",
         "REVIEWED": ("yes" if session.reviewed else "no") if _has_work(session) else None,
         "AGE": _age(session),
@@ -80,6 +81,8 @@ def _need(session: "Session") -> str | None:
         return "paused"
     if session.state in ("needs_approval", "idle"):
         return "idle" if session.state == "idle" else "awaiting approval"
+    if (pull := session.pull_request) and pull.holds_all and pull.state != "closed":
+        return "with failing checks" if pull.checks == "failed" and pull.state != "merged" else None
     if session.state in ("failed", "lost") and not (session.changes.files and session.landed):
         return session.state
     if session.state in ("ready", "finished", "stopped") and _has_work(session):

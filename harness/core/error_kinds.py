@@ -110,6 +110,7 @@ ErrorKind = Literal[
     "rate_limited",  # The server asks you to wait
     "temporary",  # A timeout, a lost connection or a fault of the server
     "cancelled",  # You interrupted the request
+    "no_feedback",  # The pull request has no failing check and no comment
     "no_changes",  # The session has nothing to make a pull request of
     "merged",  # The session's pull request was merged, and another would repeat it
     "diverged",  # The remote branch holds commits that the session lacks

@@ -40,11 +40,15 @@ class GitHubClient:
         return (await self._fetch(self._url(path, params), read))[0]
 
     async def collect(
-        self, path: str, read: Callable[[Any], T | None], limit: int, **params: Any
+        self, path: str, read: Callable[[Any], T | None], limit: int, *, within: str = "", **params: Any
     ) -> tuple[list[T], bool]:
-        """Up to `limit` of the items that `read` keeps, and whether any more may exist."""
+        """Up to `limit` of the items that `read` keeps, and whether any more may exist.
+
+        `within` is the key of the list, where a page is an object.
+        """
 
         def read_page(body: Any) -> list[T]:
+            body = body[within] if within else body
             if not isinstance(body, list):
                 raise TypeError("a page is a list")
             return [item for item in map(read, body) if item is not None]

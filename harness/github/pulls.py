@@ -169,5 +169,9 @@ async def _made_from(client: GitHubClient, request: PullRequest, branch: str) ->
             merge_commit=item.get("merge_commit_sha"),
         )
 
-    query = {"head": f"{request.source.owner}:{branch}", "state": "all", "per_page": MAX_LIMIT}
+    query: dict[str, Any] = {
+        "head": f"{request.source.owner}:{branch}",
+        "state": "all",
+        "per_page": MAX_LIMIT,
+    }
     return (await client.collect(f"repos/{request.repository}/pulls", read, MAX_LIMIT, **query))[0]

@@ -26,6 +26,7 @@ State = Literal[
     "removed",
 ]
 Stage = Literal["READ", "PENDING", "FINISH"]
+PullState = Literal["open", "draft", "merged", "closed"]
 LIVE_STATES = ("running", "checking", "needs_approval", "idle")
 
 
@@ -80,6 +81,20 @@ class Inherited(Stored):
     tree: str
     ts: str
     """When the ancestor's files were read."""
+
+
+class KnownPull(Stored):
+    """The session's pull request, as it was when GitHub was last asked."""
+
+    ts: str
+    repository: str
+    number: int
+    url: str
+    state: PullState
+    checks: Literal["passed", "failed", "pending"] | None = None
+    comments: int | None = None
+    tree: str | None
+    """The session's work that it holds."""
 
 
 class Snapshot(Stored):
@@ -340,6 +355,7 @@ class Record(Stored):
     landings: list[Landing] = []
     pull_requests: dict[str, list[int]] = {}
     """Each branch that `session pr` pushed, with the numbers of its pull requests."""
+    known_pull: KnownPull | None = None
     pushed_as: str | None = None
     """The name that `session pr` keeps pushing to, after the branch was renamed."""
     removal: Removal | None = None
@@ -384,6 +400,10 @@ class Record(Stored):
     def is_strict(self) -> bool:
         """Then nothing runs on its files outside the strict sandbox, whoever asks."""
         return "strict" in (self.sandbox, self.run and self.run.sandbox)
+
+    def was_merged(self, tree: str) -> bool:
+        """Whether exactly this work went through a pull request that was merged."""
+        return bool(self.known_pull and (self.known_pull.state, self.known_pull.tree) == ("merged", tree))
 
     @property
     def awaits_consent(self) -> bool:

@@ -81,6 +81,8 @@ ACTIONS = (
            lambda row: _not_running(row) and row.session.run),
     Action("o", "overlap", "See which sessions conflict", "session overlap", "checks:overlap",
            lambda row: row.session.overlaps),
+    Action("P", "pull request", "Its checks and comments", "session pr ID --status", "pull:status",
+           lambda row: row.session.pull_request or row.session.pr),
     Action("Y", "memory", "Keep or drop proposed notes", "memory list", "memory:review"),
     Action("<", "commits", "Step back through its commits", "session diff ID --commit REV",
            "history:older_commit", lambda row: row.present and row.session.ahead),

@@ -34,6 +34,9 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     warned = [("▲" + f" {len(s.warnings)}" * wide, "bad")] if s.warnings else []
     conflict = [("≠" + " conflict" * wide, "bad")] if row.in_conflict else []
     overlap = [("≈" + f" {', '.join(s.overlaps)}" * wide, "warn")] if s.overlaps else []
+    known = s.pull_request
+    style = known and ("good" if known.state == "merged" else "bad" if known.checks == "failed" else "")
+    pull = [(known.in_words if wide else f"#{known.number}", style or "")] if known else []
     common: dict[str, Line] = {
         "STATE": [wording.state(row)],
         "SESSION": [(s.id, "bold" if row.present else "dim")],
@@ -53,7 +56,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
             **common,
             "TASK": [task, _THEN, doing] if doing and row.requests and s.task else [doing or task],
             **changes,
-            "": [*check, *warned, *conflict, *overlap],
+            "": [*check, *warned, *conflict, *overlap, *pull],
             **totals,
         }
     return {
@@ -63,6 +66,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
         "NOW": [doing or (one_line(s.last_message or "", 200), "dim")],
         **changes,
         "CHECK": check,
+        "PR": pull,
         "ALERTS": joined([warned, conflict, overlap], " "),
         **totals,
     }

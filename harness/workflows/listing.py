@@ -17,7 +17,7 @@ from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.paths import worktree_path
 from harness.sessions.queue import is_stalled
 from harness.sessions.records import load
-from harness.sessions.schema import Record, Stage, State
+from harness.sessions.schema import PullState, Record, Stage, State
 from harness.toolkits.find import NO_TOOLKITS
 from harness.workflows.selection import Selection, select
 from harness.worktrees.counts import Summary, summarise
@@ -36,6 +36,25 @@ class PullView(Model):
     repository: str
     number: int
     trusted: bool
+
+
+class PullStateView(Model):
+    """As GitHub last said, at `ts`."""
+
+    ts: str
+    repository: str
+    number: int
+    url: str
+    state: PullState
+    checks: Literal["passed", "failed", "pending"] | None
+    comments: int | None
+    holds_all: bool = False
+    """The session has nothing newer."""
+
+    @property
+    def in_words(self) -> str:
+        checks = f", checks {self.checks}" if self.checks and self.state in ("open", "draft") else ""
+        return f"#{self.number} {self.state}{checks}"
 
 
 class Changes(Model):
@@ -69,6 +88,8 @@ class Session(Model):
     """It builds on uncommitted edits of the human's, which `base.commit` holds."""
     pr: PullView | None = None
     """The pull request that it began from."""
+    pull_request: PullStateView | None = None
+    """The one that `session pr` pushed to."""
     group: str | None = None
     parent: str | None = None
     """The session whose work it builds on."""
@@ -233,6 +254,9 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     if record.queued_messages and record.state in ("finished", "failed", "stopped", "lost"):
         waiting = plural(len(record.queued_messages), "queued message")
         session.warnings.append(f"{waiting} will go to the next run: gz-ia session resume {record.id}")
+    if known := record.known_pull:
+        session.pull_request = PullStateView.model_validate(known, from_attributes=True)
+        session.pull_request.holds_all = isinstance(summary, Summary) and summary.tree == known.tree
     if isinstance(summary, HarnessError):
         session.warnings.append(summary.with_hints)
     elif summary:

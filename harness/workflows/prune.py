@@ -117,7 +117,8 @@ def _step(
 
 def _why_remove(repo: Repository, record: Record, empty: bool) -> str | None:
     if _has_landed(repo, record):
-        return "all of its work has landed"
+        merged = record.known_pull and record.known_pull.state == "merged"
+        return "its pull request was merged" if merged else "all of its work has landed"
     if not empty or record.state not in ("finished", "failed", "stopped", "lost") or is_live(repo, record.id):
         return None
     try:
@@ -133,7 +134,7 @@ def _has_landed(repo: Repository, record: Record) -> bool:
     if (
         not record.has_worktree
         or record.is_waiting
-        or (not record.landings and not _has_commits(repo, record))
+        or not (record.landings or record.known_pull or _has_commits(repo, record))
     ):
         return False
     if is_live(repo, record.id):

@@ -1,4 +1,4 @@
-"""Push a session's work as one commit, and open a pull request for it.
+"""Plan to push a session's work as one commit, and to open a pull request for it.
 
 The commit is made from the snapshot that was shown. The agent's own commits stay behind, because their
 history may hold what the snapshot does not, such as a provisioned `.env`.
@@ -8,7 +8,7 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.model import Model
 from harness.core.secrets import mask, without_credentials
 from harness.core.text import one_line
-from harness.git.refs import is_ancestor, resolve, set_refs
+from harness.git.refs import resolve
 from harness.git.runner import Git
 from harness.git.trees import FileChange, changed_files, tree_of
 from harness.github import pulls
@@ -17,12 +17,11 @@ from harness.github.names import parse_repository, remote_repository
 from harness.github.pulls import LookupResult, PullRequest
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.review.commits import user_commit
 from harness.review.preconditions import require_resolved
 from harness.review.read import code_execution_warnings
 from harness.review.without_edits import on_committed_base
 from harness.sessions.paths import ref_name
-from harness.sessions.records import editing, is_live, load_present
+from harness.sessions.records import is_live, load_present
 from harness.sessions.schema import PullOrigin, Record, Snapshot
 from harness.workflows.merged_work import merged_with_all
 from harness.workflows.pull_origin import remote_for
@@ -31,7 +30,6 @@ from harness.workflows.pull_update import merged_from_target, read_open_pull, re
 from harness.workflows.remote_branch import (
     git_for_remote,
     known_tip,
-    push_commit,
     remote_heads,
     unpublished_commits,
 )
@@ -48,6 +46,8 @@ class PullRequestPlan(Model):
     remote: str
     remote_urls: list[str]
     snapshot: Snapshot
+    work: str
+    """The session's tree. The snapshot's lacks any edits of the human's that it began on."""
     files: list[FileChange]
     tip: str | None
     """What the remote's branch holds now."""
@@ -65,18 +65,6 @@ class PullRequestPlan(Model):
         return bool(self.request.url) and not self.pushes
 
 
-class PullRequestResult(Model):
-    session: str
-    repository: str
-    number: int | None
-    url: str | None
-    branch: str
-    commit: str
-    pushed: bool
-    created: bool
-    merged: bool
-
-
 def plan_pull_request(
     repo: Repository,
     session: str,
@@ -92,7 +80,7 @@ def plan_pull_request(
     """Only reads, here and on GitHub."""
     repo.require_human("open a pull request")
     record, git = load_present(repo, session), git_for_remote(repo)
-    snapshot, warnings = _work(repo, record)
+    snapshot, work, warnings = _work(repo, record)
     if not (files := changed_files(git, snapshot.fork, snapshot.tree)):
         raise HarnessError(
             "no_changes", f"session {session} has changed nothing", "there is nothing to propose"
@@ -104,7 +92,7 @@ def plan_pull_request(
                 f"session {session} pushes to pull request #{pull.number}, so only --title applies",
                 "to open another pull request, add --branch NAME",
             )
-        return _plan_update(git, record, pull, snapshot, files, warnings, title)
+        return _plan_update(git, record, pull, snapshot, work, files, warnings, title)
     urls = git.maybe("remote", "get-url", "--push", "--all", "--", remote)
     if not urls:
         raise InputError("invalid_input", f"there is no remote named {remote}", "name one with --remote")
@@ -140,6 +128,7 @@ def plan_pull_request(
         remote=remote,
         remote_urls=without_credentials(urls).split("\n"),
         snapshot=snapshot,
+        work=work,
         files=files,
         tip=tip,
         merged=bool(merged),
@@ -158,6 +147,7 @@ def _plan_update(
     record: Record,
     pull: PullOrigin,
     snapshot: Snapshot,
+    work: str,
     files: list[FileChange],
     warnings: list[str],
     title: str | None,
@@ -188,6 +178,7 @@ def _plan_update(
         remote=remote,
         remote_urls=without_credentials(urls).split("\n"),
         snapshot=snapshot,
+        work=work,
         files=files,
         tip=tip,
         also_merged=merged_from_target(git, snapshot, tip, found.target.branch),
@@ -197,33 +188,7 @@ def _plan_update(
     )
 
 
-def open_pull_request(repo: Repository, plan: PullRequestPlan) -> PullRequestResult:
-    """Call this only once a human has agreed to the plan. Repeating it finishes what a failure left."""
-    repo.require_human("open a pull request")
-    request, commit = plan.request, plan.tip or ""
-    if plan.pushes:
-        commit = _push(repo, plan)
-    if not request.url:
-        try:
-            request = blocking(pulls.create(request, (repo, plan.session)))
-        except HarnessError as error:
-            error.hints.append(f"{request.branch} is pushed; to finish, repeat the command")
-            raise
-        _remember(repo, plan.session, request)
-    return PullRequestResult(
-        session=plan.session,
-        repository=str(request.repository),
-        number=request.number,
-        url=request.url,
-        branch=request.branch,
-        commit=commit,
-        pushed=plan.pushes,
-        created=not plan.request.url,
-        merged=plan.merged,
-    )
-
-
-def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
+def _work(repo: Repository, record: Record) -> tuple[Snapshot, str, list[str]]:
     captured = capture(repo, record)
     require_resolved(repo, record, captured)
     snapshot, warnings = captured.whole(record.id), [*record.leaks, *captured.warnings]
@@ -234,7 +199,7 @@ def _work(repo: Repository, record: Record) -> tuple[Snapshot, list[str]]:
     if edits_beneath(repo.git, record, snapshot.fork):
         warnings.append("the work began on uncommitted edits of yours, which are no part of it")
     warnings += rewritten_warning(repo.git, record, snapshot.fork)
-    return on_committed_base(repo, record, snapshot), warnings
+    return on_committed_base(repo, record, snapshot), snapshot.tree, warnings
 
 
 def _request_as_typed(
@@ -269,32 +234,3 @@ def _warnings(asked: PullRequest, found: LookupResult, remote: str, *, named: bo
         if found.parent and not named:
             warnings.append(f"{request.repository} is a fork; to propose upstream, add --repo {found.parent}")
     return warnings
-
-
-def _remember(repo: Repository, session: str, request: PullRequest) -> None:
-    with editing(repo, session) as record:
-        numbers = record.pull_requests.setdefault(request.branch, [])
-        if request.number and request.number not in numbers:
-            numbers.append(request.number)
-
-
-def _push(repo: Repository, plan: PullRequestPlan) -> str:
-    git, request, fork = git_for_remote(repo), plan.request, plan.snapshot.fork
-    parents = [plan.tip] if plan.tip else []
-    if not plan.tip or not is_ancestor(git, fork, plan.tip):
-        parents.append(fork)
-    commit = user_commit(git, plan.snapshot.tree, [*parents, *plan.also_merged], f"{request.title}\n")
-    set_refs(git, {ref_name(plan.session, "pushed"): commit})  # first, so that a crash leaves us knowing it
-    _remember(repo, plan.session, request)
-    with editing(repo, plan.session) as record:
-        if record.pull:
-            record.pull.pushed_from = fork
-    journal = request.journal("push", (repo, plan.session), commit=commit, remote=plan.remote)
-    journal.record("sending")
-    try:
-        push_commit(git, plan.remote, commit, request.branch)
-    except HarnessError as error:
-        journal.record("failed", error={"kind": error.kind, "message": error.message})
-        raise
-    journal.record("sent")
-    return commit

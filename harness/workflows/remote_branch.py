@@ -8,6 +8,7 @@ from harness.github.tokens import WRITE_TOKEN
 from harness.project.repository import Repository
 from harness.sessions.paths import ref_name
 from harness.sessions.schema import Snapshot
+from harness.worktrees.lfs import has_lfs_objects, return_lfs_objects
 
 
 def git_for_remote(repo: Repository) -> Git:
@@ -43,6 +44,13 @@ def unpublished_commits(git: Git, commit: str, remote: str, heads: dict[str, str
     options = ("--ignore-missing", "--stdin", "--no-commit-header", "--format=%h %s")
     listed = git.text("rev-list", *options, commit, "--not", f"--remotes={remote}", stdin=published)
     return listed.split("\n") if listed else []
+
+
+def push_lfs_objects(repo: Repository, session: str, remote: str, commit: str) -> None:
+    """Git LFS does this in a pre-push hook, and we run no hook."""
+    if has_lfs_objects(repo, commit, "--not", f"--remotes={remote}"):
+        return_lfs_objects(repo, session)
+        _over_network(git_for_remote(repo), "lfs", "push", "--", remote, commit)
 
 
 def push_commit(git: Git, remote: str, commit: str, branch: str) -> None:

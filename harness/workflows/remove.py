@@ -193,6 +193,7 @@ def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: 
     session, plan = record.id, plan_removal(repo, record)
     snapshot, tip = plan.removal.snapshot, plan.removal.branch
     unlanded = unlanded_paths(repo, record, snapshot, staged_counts=staged_counts)
+    unlanded = [] if record.was_merged(snapshot.tree) else unlanded
     if not any(is_ancestor(repo.git, tip, commit) for commit in (snapshot.parents[0], snapshot.fork)):
         tree = tree_of(repo.git, tip)  # the agent has left its branch, and may have left work on it
         left = Snapshot(ts=now(), tree=tree, raw=tree, parents=[tip], fork=record.base.commit)

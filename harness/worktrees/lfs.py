@@ -53,6 +53,10 @@ def return_lfs_objects(repo: Repository, session: str) -> None:
                 _link(source, target)
 
 
+def has_lfs_objects(repo: Repository, *revisions: str) -> bool:
+    return _store(repo).parent.is_dir() and bool(_pointers(repo.git, *revisions))
+
+
 def tolerating_missing_objects(git: Git) -> Git:
     """git writes the pointer for an object that cannot be had, and goes on."""
     return git.with_env(GIT_LFS_SKIP_DOWNLOAD_ERRORS="1")

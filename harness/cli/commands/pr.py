@@ -8,11 +8,14 @@ from harness.cli.changes import print_files
 from harness.cli.commands.github import agree
 from harness.cli.common import Json, SessionId, Yes, open_session
 from harness.core import output
-from harness.core.errors import listing
-from harness.core.text import plural
+from harness.core.errors import InputError, listing
+from harness.core.text import one_line, plural
 
 if TYPE_CHECKING:
+    from harness.github.pull_status import PullStatus
     from harness.workflows.pull_request import PullRequestPlan
+
+_MARKS = {"passed": ("✓ ", "green"), "failed": ("✗ ", "red"), "pending": ("● ", "yellow")}
 
 
 def pr(
@@ -35,6 +38,12 @@ def pr(
         ),
     ] = None,
     draft: Annotated[bool, typer.Option("--draft", help="Open it as a draft.")] = False,
+    status: Annotated[
+        bool, typer.Option("--status", help="Send nothing: show its state, checks and comments.")
+    ] = False,
+    limit: Annotated[
+        int, typer.Option(metavar="N", help="With --status, at most N checks and N comments.")
+    ] = 100,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -47,10 +56,20 @@ def pr(
     Examples:
       gz-ia session pr fix-login
       gz-ia session pr fix-login --draft --repo upstream/project
+      gz-ia session pr fix-login --status
     """
-    from harness.workflows.pull_request import open_pull_request, plan_pull_request
+    from harness.workflows.pull_push import open_pull_request
+    from harness.workflows.pull_request import plan_pull_request
 
     repo, session = open_session(session, exact=yes)
+    if status:
+        from harness.workflows.pull_feedback import pull_status
+
+        if title or body or base or branch or repository or draft or remote != "origin":
+            raise InputError("usage", "--status only reads", "leave out the options for sending")
+        found = pull_status(repo, session, limit)
+        output.print_json(found) if as_json else _show_status(session, found)
+        return
     plan = plan_pull_request(
         repo,
         session,
@@ -74,6 +93,31 @@ def pr(
         output.say(f"{opened.url} already has this work.")
     else:
         output.done(f"{'Opened' if opened.created else 'Updated'} {opened.url or 'the pull request'}")
+
+
+def _show_status(session: str, status: "PullStatus") -> None:
+    from harness.github.writes import quoted
+    from harness.workflows.pull_feedback import heading
+
+    output.say((f"#{status.number} {status.state}", "bold"), f"  {status.url}")
+    for check in status.checks:
+        output.say(_MARKS[check.state], check.name)
+        if check.state == "failed":
+            output.say(quoted(f"{check.text}\n{check.url or ''}".strip() or "no details"))
+    for comment in status.comments:
+        output.say("\n", (one_line(heading(comment), 200), "bold"))
+        if comment.text:
+            output.say(quoted(comment.text))
+    if not (status.checks or status.comments):
+        output.say(("It has no checks and no comments.", "dim"))
+    for warning in status.warnings:
+        output.warn(warning)
+    if status.truncated:
+        output.note("there is more on GitHub; these are the failing checks first, and the newest comments")
+    if status.state == "merged":
+        output.hint("remove the session, if it holds nothing newer: gz-ia session prune")
+    elif status.state != "closed" and (status.comments or status.outcome == "failed"):
+        output.hint(f"hand this to its agent: gz-ia session resume {session} --feedback")
 
 
 def _show(plan: "PullRequestPlan") -> None:

@@ -173,6 +173,9 @@ def resume(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Begin a new conversation, which is told the work so far.")
     ] = False,
+    feedback: Annotated[
+        bool, typer.Option("--feedback", help="Hand over its pull request's failing checks and comments.")
+    ] = False,
     yes: TrustPull = False,
     *,
     flags: RunFlags,
@@ -196,6 +199,8 @@ def resume(
     selection = selection_from(group, state, since)
     if jobs and not selection.filters:
         raise InputError("usage", "--jobs is for several sessions", "select them with --group or --state")
+    if feedback and selection.filters:
+        raise InputError("usage", "--feedback is for one session", "name it, and leave out the filters")
     options = run_options(context, replace(flags, detach=flags.detach or selection.filters))
     options = replace(options, fresh=fresh)
     named = len(options.args) == len(flags.args or ())  # if not, the parser took the first of ARGS for the id
@@ -204,6 +209,10 @@ def resume(
         resume_selected(typed, selection, in_background(options, flags), jobs, json=flags.json)
         return
     repo, session = open_session(session if named else None, exact=yes)
+    if feedback:
+        from harness.workflows.pull_feedback import with_feedback
+
+        options = with_feedback(repo, session, options, output.note)
     prepared = prepare_resume(repo, session, options, consent=consent_from(yes), progress=output.tell)
     run_and_report(repo, prepared, json=flags.json)
 

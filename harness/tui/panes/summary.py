@@ -96,6 +96,11 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
         "Review": joined([[("it has changed since", "warn")], key_hint("D", "shows what is new")])
         if row.has_work and s.changed_since_review
         else [],
+        "PR": joined(
+            [[(pull.in_words, "bad" if pull.checks == "failed" else "")], key_hint("P", "asks GitHub")]
+        )
+        if (pull := s.pull_request)
+        else [],
         "Part of": joined(
             [
                 [(f"the group {s.group}", "")] if s.group else [],

@@ -97,6 +97,7 @@ class GitHub(Server):
         self.issues, self.commits, self.pulls = [], [], []
         self.accounts = {WRITE_TOKEN: "maintainer"}
         self.write_script = deque()
+        self.lists = {}  # the items at each further path of this repository
         self.others = {}  # the answer for each path in another repository
 
     @property
@@ -133,6 +134,15 @@ class GitHub(Server):
                 pulls = [p for p in self.pulls if p["head"]["label"] == request.query["head"]]
                 state = request.query.get("state", "open")
                 return self._page(request, [p for p in reversed(pulls) if state in ("all", p["state"])])
+            case "GET", ["repo", "pulls", number] if found := [
+                p for p in self.pulls if p["number"] == int(number)
+            ]:
+                return Answer(200, found[0])
+            case "GET", ["repo", *path] if (key := "/".join(path)) in self.lists:
+                page = self._page(request, self.lists[key])
+                within = {"check-runs": "check_runs", "status": "statuses"}.get(path[-1])
+                page.body = {within: page.body} if within else page.body
+                return page
             case "POST", ["repo", "pulls"]:
                 number, head = 100 + len(self.pulls), request.body["head"]
                 sides = {

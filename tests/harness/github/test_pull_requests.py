@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.project.repository import find_repository
-from harness.workflows.pull_request import open_pull_request, plan_pull_request
+from harness.workflows.pull_push import open_pull_request
+from harness.workflows.pull_request import plan_pull_request
 from tests.harness.github.standins import WRITE_TOKEN, Answer, issue
 
 PR = ("session", "pr", "work", "--yes")
