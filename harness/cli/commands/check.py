@@ -20,12 +20,15 @@ def check(
       gz-ia session check api docs
     """
     from harness.review.check import check_sessions
+    from harness.review.hints import workable_hints
 
-    result = check_sessions(*open_sessions(sessions), again=again, progress=output.tell)
-    if not result.ok:
-        raise result.error(
-            f'ask the agent: gz-ia session resume {result.sessions[0]} -p "Make the check pass"'
-        )
+    repo, sessions = open_sessions(sessions)
+    with workable_hints(repo):
+        result = check_sessions(repo, sessions, again=again, progress=output.tell)
+        if not result.ok:
+            raise result.error(
+                f'ask the agent: gz-ia session resume {result.sessions[0]} -p "Make the check pass"'
+            )
     if json:
         output.print_json(result)
     else:

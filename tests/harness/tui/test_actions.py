@@ -27,7 +27,7 @@ async def test_a_conflict_is_explained_and_can_be_handed_to_the_session(sessions
         sessions.checkout.commit("Meanwhile", {"app.txt": "human\n"})
         await user.press("g")
         await user.answer("conflicts with main", "b")
-        await user.asked("left conflicts in the worktree", "hint: ask the agent")
+        await user.asked("left conflicts in the worktree", "B have its agent resolve it")
     assert "<<<<<<<" in worktree.read("app.txt") and sessions.checkout.read("app.txt") == "human\n"
 
 
