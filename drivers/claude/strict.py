@@ -50,6 +50,7 @@ def needs(intent: Intent) -> Needs:
             "ANTHROPIC_BASE_URL": through_gateway(upstream),
             variable: PLACEHOLDER,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         },
         variables=("ANTHROPIC_*MODEL", "CLAUDE_CODE_MAX_*", "MAX_THINKING_TOKENS", "DISABLE_*", "BASH_*_MS"),
         settings=files,

@@ -93,7 +93,9 @@ class Launcher:
         argv[0] = program
         if isinstance(self._wrap, StrictCommands):
             self._wrap.variables, self._wrap.readable = list(entry.env), [entry.toolkit.folder]
-        if self._wrap:
+            self._wrap.cwd = cwd
+            argv = self._wrap(argv)
+        elif self._wrap:
             argv = self._wrap(argv if cwd == self.worktree else [*_CHANGE_FOLDER, str(cwd), *argv])
         return running(argv, env, cwd)
 

@@ -68,6 +68,8 @@ def summarise_event(event: Event) -> str:
             words = [data.get("tool"), data.get("decision"), data.get("reason")]
         case "note" | "leak":
             words = [data.get("message")]
+        case "network.refused":
+            words = [f"{data.get('host')}:{data.get('port')}", f"({data.get('reason')})"]
         case "checkpoint":
             words = [data.get("n"), data.get("reason")]
         case "check":

@@ -1,4 +1,4 @@
-"""The second page of the run form: rounds, budgets, the queue, stacks, races and batches."""
+"""The second page of the run form: rounds, budgets, the queue, stacks, races, batches and the sandbox."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,8 +11,8 @@ from harness.runs.spec import RunOptions
 from harness.tui.dialogs.fields import Choice, Field
 from harness.workflows.starting_point import NewOptions
 
-RESUME_ROWS = ("Until", "Rounds Time", "Cost Tokens")
-NEW_ROWS = ("Until Queue", *RESUME_ROWS[1:], "From After", "Race Count", "Batch Jobs", "Group")
+RESUME_ROWS = ("Until", "Rounds Time", "Cost Tokens", "Sandbox")
+NEW_ROWS = ("Until Queue", *RESUME_ROWS[1:-1], "From After", "Race Count", "Batch Jobs", "Group", "Sandbox")
 _PLACEHOLDERS = {
     "Rounds": "at most; 5",
     "Time": "a budget, such as 30m",
@@ -45,13 +45,16 @@ class UnattendedFields:
     def __init__(self, typed: Mapping[str, str], *, resuming: bool) -> None:
         self._resuming = resuming
         self.inputs = {label: Field(typed.get(label, ""), hint) for label, hint in _PLACEHOLDERS.items()}
-        self.until, self.queue = Choice(), Choice()
+        self.until, self.queue, self.sandbox = Choice(), Choice(), Choice()
+        self.sandbox.value = typed.get("Sandbox", "as set")
         self.until.value = typed.get("Until", "as before" if resuming else "done")
         self.queue.value = typed.get("Queue", "no")
         self.widgets: dict[str, Widget] = {"Until": self.until, "Queue": self.queue, **self.inputs}
+        self.widgets["Sandbox"] = self.sandbox
 
     def offer(self) -> None:
         self.until.offer(list(_UNTIL)[0 if self._resuming else 1 :], self.until.value)
+        self.sandbox.offer(("as set", "strict"), self.sandbox.value)
         if not self._resuming:
             self.queue.offer(("no", "yes"), self.queue.value)
 
@@ -61,6 +64,8 @@ class UnattendedFields:
         texts = {label: text for label, field in self.inputs.items() if (text := field.value.strip())}
         if self.until.value != ("as before" if self._resuming else "done"):
             texts["Until"] = self.until.value
+        if self.sandbox.value == "strict":
+            texts["Sandbox"] = "strict"
         return texts | ({"Queue": "yes"} if self.queue.value == "yes" else {})
 
     def added_to(self, options: RunOptions, new: NewOptions) -> tuple[RunOptions, NewOptions, Submission]:
@@ -70,6 +75,7 @@ class UnattendedFields:
         options = replace(
             options,
             driver=typed.get("Race", options.driver),
+            sandbox="strict" if "Sandbox" in typed else options.sandbox,
             until_check=_UNTIL[typed.get("Until", "as before")],
             max_rounds=_number(typed, "Rounds"),
             max_time=parse_budget("time", typed.get("Time")),

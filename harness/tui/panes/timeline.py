@@ -24,6 +24,7 @@ _KINDS: dict[str, Span] = {
     "approval.requested": ("◆ asks", "warn"),
     "turn.finished": ("turn ends", "dim"),
     "leak": ("▲ leak", "bad bold"),
+    "network.refused": ("▲ refused", "warn"),
     "get": ("get", "good"),
 }
 
