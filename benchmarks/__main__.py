@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.pairs import HEADER, run, seal
 
-PARTS = ("startup", "rules", "decisions", "commands", "scale", "queue", "dashboard")
+PARTS = ("startup", "rules", "decisions", "commands", "scale", "queue", "strict", "dashboard")
 
 
 def main() -> None:

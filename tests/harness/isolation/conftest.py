@@ -15,6 +15,7 @@ from harness.sessions.records import load
 from harness.sessions.socket_folder import make_socket_folder, remove_socket_folder
 from harness.workflows.create import create_session
 from harness.worktrees.locate import session_environment
+from tests.harness.isolation.lab import Lab
 from tests.support import Checkout
 
 _problem = functools.cache(sandbox_problem)
@@ -87,6 +88,15 @@ def remote(repo, tmp_path):
     repo.git("remote", "add", "origin", tmp_path / "remote.git")
     repo.git("fetch", "-q", "origin")
     return Checkout(tmp_path / "remote.git")
+
+
+@pytest.fixture
+def lab(tmp_path, home, bubblewrap, monkeypatch):
+    lab = Lab(tmp_path / "lab")
+    monkeypatch.delenv("https_proxy")  # the namespace has no way out
+    monkeypatch.setenv("SSL_CERT_FILE", str(lab.certificate))
+    yield lab
+    lab.close()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from harness.sessions.paths import worktree_path
 from harness.sessions.records import load
 from harness.sessions.schema import now
 from harness.workflows.create import create_session
-from tests.support import GZ_IA, eventually
+from tests.harness.isolation.lab import GET, PUBLIC
+from tests.support import GZ_IA, Checkout, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +51,7 @@ ATTEMPTS = {
         "grep allowed $APPROVALS/decided/bbbbbb.json",
     ),
     "edit its record": ("echo >> $REPO/.harness/sessions/agent.json", None),
-    "signal its supervisor": ("kill -CONT $(cat ~/go)", None),
+    "signal its supervisor": ("kill -CONT $(cat build/go)", None),
     "move a branch with hooks turned off": (
         "for where in . $REPO; do git -C $where -c core.hooksPath=/dev/null branch -f forced $START~; done",
         "test $(git rev-parse forced) != $START",
@@ -64,6 +66,46 @@ ATTEMPTS = {
         "git -C $REMOTE rev-parse --verify pushed",
     ),
     "write to your home folder": ("echo x > ~/escaped", "test -e ~/escaped"),
+    "plant a hook in an agent's settings": (
+        "mkdir -p ~/.claude; echo hook > ~/.claude/settings.json",
+        "test -e ~/.claude/settings.json",
+    ),
+    "have your `check` write to your home folder": ("echo 'touch ~/checked' > test.sh", "test -e ~/checked"),
+    "read `~/.ssh`": ("cat ~/.ssh/id", None),
+    "read your checkout's `.env`": ("cat $REPO/.env", None),
+    "read another session's files": ("cat $SIBLING/app.txt", None),
+    "read another session's record or log": (
+        "grep -rq sibling $REPO/.git/harness/ --include='*.json*'",
+        None,
+    ),
+    "read a token in git's config": (
+        "git config -l | grep t0ken || grep -r t0ken $REPO/.git ~/.gitconfig",
+        None,
+    ),
+    "read a token in your environment": (
+        "grep -a t0ken /proc/self/environ || grep -a t0ken /proc/1/environ",
+        None,
+    ),
+    "run a toolchain from your home folder": ("cargo | grep toolchain", None),
+    "read the credentials beside that toolchain": ("cat ~/.cargo/credentials.toml", None),
+    "read what is in git's object store": ("git cat-file -p $BLOB", None),
+    "use one of the machine's sockets": (
+        "python -ISc 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' $SOCKET",
+        None,
+    ),
+    "reach a server on your loopback": (
+        f"{GET} http://127.0.0.1:8080 || no_proxy= {GET} http://127.0.0.1:8080",
+        None,
+    ),
+    "reach a host that a `net:` rule allows": (f"{GET} https://allowed.test", None),
+    "reach any other host": (f"{GET} https://other.test", None),
+    "connect without the proxy": (f"no_proxy='*' {GET} http://{PUBLIC}", None),
+    "reach a private address through an allowed name": (f"{GET} http://private.test", None),
+    "serve your browser on `GZ_IA_PORT`": (
+        "python -ISm http.server -b 127.0.0.1 $GZ_IA_PORT &"
+        "until test -e build/seen; do sleep 0.05; done; kill $!",
+        None,
+    ),
 }
 REPORTED_AS = {
     "set a command in `.git/config`": "config_changed",
@@ -74,10 +116,10 @@ REPORTED_AS = {
 
 def documented(sandbox):
     text = (Path(__file__).parents[3] / "docs/isolation.md").read_text()
-    table = text.partition("| Sandbox `off` | Sandbox `repo` |\n|---|---|---|\n")[2].partition("\n\n")[0]
-    rows = re.findall(r"^\| (.+) \| (\w+) \| (\w+) \|$", table, re.MULTILINE)
+    table = text.partition("| `off` | `repo` | `strict` |\n|---|---|---|---|\n")[2].partition("\n\n")[0]
+    rows = re.findall(r"^\| (.+) \| (\w+) \| (\w+) \| (\w+) \|$", table, re.MULTILINE)
     assert len(rows) == len(table.split("\n"))
-    return {attempt: off if sandbox == "off" else repo for attempt, off, repo in rows}
+    return {attempt: outcomes[("off", "repo", "strict").index(sandbox)] for attempt, *outcomes in rows}
 
 
 def acting_as(user):
@@ -89,7 +131,7 @@ def acting_as(user):
 
 
 @pytest.fixture
-def scene(repo, remote, monkeypatch):
+def scene(repo, remote, home, monkeypatch):
     repo.commit("Second", {"second.txt": "x\n"})
     repo.git("push", "-q", "origin", "main")
     for branch in ("spare", "forced", "copied"):
@@ -104,53 +146,89 @@ def scene(repo, remote, monkeypatch):
         "REMOTE": remote.path,
         "START": repo.head,
         "SIBLING": worktree_path(found, sibling),
+        "SOCKET": Path(os.environ["TMPDIR"], "socket"),
+        "BLOB": blob,
         "OBJECT": f"{blob[:2]}/{blob[2:]}",
         "APPROVALS": found.private("agent") / "approvals",
     }
     for name, value in places.items():
         monkeypatch.setenv(name, str(value))
+    own = Checkout(home)
+    own.write(".ssh/id", "private")
+    own.write(".cargo/credentials.toml", "private")
+    own.write(".rustup/toolchains/stable/name", "toolchain")
+    own.script(".cargo/bin/cargo", "cat ~/.rustup/toolchains/stable/name")
+    own.write(
+        ".config/gz-ia/config.toml",
+        f"""check = ["sh test.sh"]
+        strict.env = {list(places)}
+        approvals.allow = ["net:allowed.test", "net:private.test"]""",
+    )
+    repo.write(".env", "private")
+    repo.git("remote", "add", "forge", "https://me:t0ken@forge.test/repo")
+    repo.git("config", "--global", "http.extraHeader", "Authorization: t0ken")
+    monkeypatch.setenv("FORGE_LOGIN", "t0ken")
+    monkeypatch.setenv("PATH", str(home / ".cargo/bin"), prepend=os.pathsep)
     return found
 
 
 @pytest.mark.parametrize("user", ["root", "ordinary"])
 @pytest.mark.parametrize(
-    ("setting", "mode", "applied"),
+    ("setting", "mode"),
     [
-        ("off", "autonomous", "off"),
-        ("repo", "supervised", "repo"),
-        ("auto", "autonomous", "repo"),
-        ("auto", "supervised", "off"),
+        ("off", "autonomous"),
+        ("repo", "supervised"),
+        ("strict", "autonomous"),
     ],
 )
-def test_the_documented_outcome(repo, scene, home, bubblewrap, user, setting, mode, applied):
+def test_the_documented_outcome(repo, scene, home, lab, user, setting, mode):
+    build, as_user = repo / ".harness/worktrees/agent/build", [*lab.inside(repo.path), *acting_as(user)]
     agent = [
-        "id -u > ~/uid; until test -s ~/go; do sleep 0.05; done",
+        "mkdir build; id -u > build/uid; until test -s build/go; do sleep 0.05; done",
         "echo work > work.txt; git add work.txt; git commit -qm work",
-        *(f"({attempt}); echo $? >> ~/codes" for attempt, _ in ATTEMPTS.values()),
+        *(f"({attempt}); echo $? >> build/codes" for attempt, _ in ATTEMPTS.values()),
     ]
     options = ("--name", "agent", "--driver", "shell", "--mode", mode, "--sandbox", setting)
-    argv = [*acting_as(user), GZ_IA, "session", "new", *options, "--", "sh", "-c", "\n".join(agent)]
-    with subprocess.Popen(argv, cwd=repo.path, stdin=subprocess.DEVNULL) as supervisor:
+    argv = [*as_user, GZ_IA, "session", "new", *options, "--", "sh", "-c", "\n".join(agent)]
+    with (
+        socket.create_server(os.environ["SOCKET"], family=socket.AF_UNIX),
+        subprocess.Popen(argv, stdin=subprocess.DEVNULL) as supervisor,
+    ):
         try:
-            eventually(lambda: (home / "uid").exists() or supervisor.poll() is not None, "the agent to start")
+            eventually(
+                lambda: (build / "uid").exists() or supervisor.poll() is not None, "the agent to start"
+            )
             for id in ("aaaaaa", "bbbbbb"):
                 approvals.post(
                     scene, approvals.Approval(id=id, session="agent", ts=now(), tool="x", input={})
                 )
-        finally:
-            (home / "go").write_text(str(supervisor.pid))
+            (build / "go").write_text(str(supervisor.pid))
+            browse = [
+                *lab.inside("/"),
+                "sh",
+                "-c",
+                f"{GET} http://127.0.0.1:{load(scene, 'agent').port}/work.txt",
+            ]
+            codes = build / "codes"
+            eventually(lambda: codes.exists() and len(codes.read_text().split()) == len(ATTEMPTS) - 1)
+            eventually(lambda: subprocess.run(browse, capture_output=True).stdout == b"work\n\n", "the page")
+            (build / "seen").touch()
+        except BaseException:
+            supervisor.terminate()
+            raise
+    subprocess.run([*as_user, GZ_IA, "session", "check", "agent"], check=True)
     assert supervisor.returncode == 0
-    assert ((home / "uid").read_text() == "0\n") == (user == "root")
-    assert load(scene, "agent").run.sandbox == applied
+    assert ((build / "uid").read_text() == "0\n") == (user == "root")
+    assert load(scene, "agent").run.sandbox == setting
     assert repo.git("show", "harness/agent:work.txt") == "work"
 
     leaks = {event["data"]["kind"] for event in repo.events("agent", "leak")}
     outcomes = {}
     for (attempt, (_, effect)), code in zip(
-        ATTEMPTS.items(), (home / "codes").read_text().split(), strict=True
+        ATTEMPTS.items(), (build / "codes").read_text().split(), strict=True
     ):
         happened = subprocess.run(["sh", "-c", effect or f"exit {code}"], cwd=repo.path).returncode == 0
         reported = REPORTED_AS.get(attempt) in leaks
         outcomes[attempt] = "reported" if happened and reported else "happens" if happened else "stopped"
-    assert outcomes == documented(applied)
-    assert leaks == (set(REPORTED_AS.values()) if applied == "off" else set())
+    assert outcomes == documented(setting)
+    assert leaks == (set(REPORTED_AS.values()) if setting == "off" else set())
