@@ -1,11 +1,13 @@
 """The table of sessions that `list`, `wait` and `batch` print."""
 
+import os
+import sys
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
 from harness.core import output
 from harness.core.output import Span
-from harness.core.text import format_duration, one_line, plural
+from harness.core.text import columns, format_duration, one_line, plural
 
 if TYPE_CHECKING:
     from harness.workflows.listing import Session
@@ -28,6 +30,7 @@ def print_sessions(sessions: "list[Session]", *, reasons_as_warnings: bool = Fal
         return
     rows = [_cells(session) for session in sessions]
     titles = [title for title in rows[0] if title == "TASK" or any(row[title] for row in rows)]
+    titles = _fitting(titles, rows) if sys.stdout.isatty() else titles
     output.table(titles, [[row[title] or "-" * (title != "TASK") for title in titles] for row in rows])
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for session in sessions:
@@ -46,6 +49,20 @@ def print_sessions(sessions: "list[Session]", *, reasons_as_warnings: bool = Fal
             output.warn(f"{session.id}: {warning}")
     for step in dict.fromkeys(carry_on_hint(session) for session in sessions if session.stalled):
         output.hint(step)
+
+
+def _fitting(titles: list[str], rows: list[dict[str, Span | None]]) -> list[str]:
+    """Leave out the columns that say the least, until a row fits the terminal."""
+
+    def width(title: str) -> int:
+        cells = [title, *(row[title] or "" for row in rows)]
+        return 2 + max(columns(cell if isinstance(cell, str) else cell[0]) for cell in cells)
+
+    widths = {title: 12 if title == "TASK" else width(title) for title in titles}
+    for title in ("MODE", "DRIVER", "GROUP", "AGE"):
+        if sum(widths.values()) > os.get_terminal_size().columns > 0:
+            widths.pop(title, None)
+    return list(widths)
 
 
 def _cells(session: "Session") -> dict[str, Span | None]:

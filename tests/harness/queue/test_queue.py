@@ -8,7 +8,7 @@ import pytest
 
 from harness.runs.spec import RunOptions
 from harness.workflows import dispatcher
-from tests.support import Checkout, eventually
+from tests.support import GZ_IA, Checkout, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -195,3 +195,12 @@ def test_running_out_of_time_pauses_nothing_and_a_spent_budget_is_left_out(queue
     assert queue.states() == dict.fromkeys("abcd", "failed")
     again = human.gz("resume", "--group", "plan")
     assert "Nothing to queue" in again.stdout and "d is left out" in again.stderr
+
+
+def test_the_list_fits_a_narrow_terminal(human, terminal):
+    human.session("fix-the-login-redirect", "--group", "tonight", "-p", "Fix it").write("a.txt", "a\n")
+    terminal.start(human.path, GZ_IA, "list", size=(80, 10))
+    eventually(lambda: "[exit 0]" in terminal.tmux("capture-pane", "-p"))
+    header, row, count = terminal.tmux("capture-pane", "-p").splitlines()[:3]
+    assert "REVIEWED" in header and "MODE" not in header and row.endswith("Fix it")
+    assert count == "1 of 1 needs you: 1 to review"
