@@ -80,7 +80,7 @@ def checked(model: type[F], entry: Any, toolkit: Toolkit, file: str, name: str) 
         return model.model_validate(entry)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = [str(part) for part in problem["loc"][:1]]
+        key = [part for part in problem["loc"][:2] if isinstance(part, str)]
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         raise toolkit.error(file, [name, *key], ": ".join(filter(None, [name, *key, reason]))) from error
 

@@ -66,8 +66,9 @@ class Toolkit:
         def each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             found: dict[str, Any] = {}
             for key, value in pairs:
-                if found.setdefault(key, value) != value and not key.startswith(("//", "_comment")):
+                if key in found and found[key] != value and not key.startswith(("//", "_comment")):
                     raise self.error(name, [key, key], f"{key} is there twice", "remove or rename one")
+                found[key] = value
             return found
 
         try:

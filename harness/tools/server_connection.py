@@ -28,6 +28,8 @@ from orchy.tools import text_of
 
 _COOL_DOWN = 30
 _CLOSING_SECONDS = 5
+# What the SDK makes of an HTTP error, such as the 404 of a server that has forgotten us.
+_HTTP_FAILURES = (types.CONNECTION_CLOSED, types.INVALID_REQUEST, types.INTERNAL_ERROR)
 _NEEDS_LOGIN = (
     "it refused with HTTP {}: check its secret. gz-ia cannot log in by OAuth, so keep a server "
     "that needs that in your agent's own settings"
@@ -83,7 +85,8 @@ class ServerConnection:
             self.note(message)
             raise ToolError("timeout", message, "the next call starts it again", fault=True) from None
         except Exception as error:
-            if isinstance(error, MCPError) and error.code not in (types.CONNECTION_CLOSED, *self._lost_codes):
+            lost = _HTTP_FAILURES if link.problem else (types.CONNECTION_CLOSED,)
+            if isinstance(error, MCPError) and error.code not in lost:  # the server is well, and says no
                 return Result(error=ToolError("failed", self._launcher.masked(error.message)))
             await self._close(link)
             message = f"{self.title} failed: {link.problem or _reason(error)}"
@@ -97,11 +100,6 @@ class ServerConnection:
     async def stop(self) -> None:
         if self._link:
             await self._close(self._link)
-
-    @property
-    def _lost_codes(self) -> tuple[int, ...]:
-        """What the SDK makes of an HTTP error, such as the 404 of a server that has forgotten us."""
-        return (types.INVALID_REQUEST, types.INTERNAL_ERROR) if self._link and self._link.problem else ()
 
     async def _connect(self, deadline: float) -> _Link:
         async with self._connecting:
@@ -117,7 +115,7 @@ class ServerConnection:
                 except TimeoutError:
                     await self._close(link)
                     link.problem = f"it did not answer within {self.server.start_timeout:g} s"
-                    link.problem += " (to allow more, set startup_timeout_sec)"
+                    link.problem += f" (to allow more, set startup_timeout_sec){_last_words(link.program)}"
                     link.hopeless = True
                 if link.client:
                     return link
@@ -158,9 +156,7 @@ class ServerConnection:
             link.closing.set()
             link.settled.set()
         if ended_by_itself and link.program:
-            code, errors = link.program.ended.result()
-            said = cut_start(" ".join(mask(errors).split()), 600)
-            link.problem = f"it exited with {code}{said and ': '}{said}"
+            link.problem = f"it exited with {link.program.ended.result()[0]}{_last_words(link.program)}"
         if ended_by_itself and link.client:
             self.note(f"{self.title} has stopped, and starts again at its next call: {link.problem}")
 
@@ -232,6 +228,12 @@ async def _stdio(program: Program) -> AsyncIterator[Any]:
             tasks.start_soon(write)
             yield received, sent
             tasks.cancel_scope.cancel()
+
+
+def _last_words(program: Program | None) -> str:
+    errors = program.ended.result()[1] if program and program.ended.done() else ""
+    said = cut_start(" ".join(mask(errors).split()), 600)
+    return said and f": {said}"
 
 
 def _reason(error: BaseException) -> str:

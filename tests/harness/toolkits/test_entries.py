@@ -103,6 +103,7 @@ def test_the_commands_of_the_go_layout(kit):
         (".mcp.json", {"a": {"command": "a", "args": "-y"}}, "line 4: a: args: it should be a valid list"),
         (".mcp.json", {"servers": {"a": {"comand": "a"}}}, "line 3: a: it should have either a command or"),
         (".mcp.json", '{"a": {"url": ""},\n"a": {"command": "a"}}', "line 2: a is there twice"),
+        (".mcp.json", {"a": {"command": "a", "env": {"N": None}}}, "line 5: a: env: N: it should be"),
         (".mcp.json", [1], "line 1: it should be an object"),
         ("toolkit.json", {"env": ["A"]}, "line 2: env: it should be a valid dictionary"),
         ("tools.json", [{"name": "a", "command": "a"}, {"name": "b"}], "line 7: b: it should have a name"),
