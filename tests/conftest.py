@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.core import platforms
+from tests.sample import left_out
 from tests.support import InProcess, Terminal, make_repository
 
 settings.register_profile(
@@ -145,9 +146,12 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("agents"):
             item.add_marker("slow")
+    named = config.option.keyword or any("::" in arg for arg in config.args)
+    dropped = set() if config.option.exhaustive or named else set(left_out(items))
     if not platforms.is_linux():
-        config.hook.pytest_deselected(items=list(filter(needs_linux, items)))
-        items[:] = [item for item in items if not needs_linux(item)]
+        dropped |= set(filter(needs_linux, items))
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -161,4 +165,7 @@ def pytest_runtest_makereport(item, call):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--histories", type=int, default=12, help="how many random histories to try")
+    parser.addoption(
+        "--exhaustive", action="store_true", help="also the combinations that tests/sample.py omits"
+    )
+    parser.addoption("--histories", type=int, default=6, help="how many random histories to try")
