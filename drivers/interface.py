@@ -67,6 +67,8 @@ class Intent:
     """Arguments from the human, to pass on unchanged."""
     max_cost_usd: float | None = None
     """What this process may still spend, for an agent that can stop itself sooner than it reports."""
+    max_tokens: int | None = None
+    """The same, in tokens."""
     sandboxed: bool = False
     strict: bool = False
     """The sandbox is the strict one, where the agent has only what `Driver.needs` asks for."""

@@ -1,15 +1,16 @@
 """GitHub Copilot CLI. Its settings can approve any call unasked, but cannot turn off a plugin's hook."""
 
 import json
+from pathlib import Path
 
-from drivers.acp.driver import AcpDriver, private_path, refuse_repository_programs
+from drivers.acp.driver import AcpDriver, private_path, read_settings, refuse_repository_programs
 from drivers.acp.strict import copilot_needs
 from drivers.acp.translator import HookedAcpTranslator
 from drivers.arguments import option, refuse_arguments
 from drivers.calls import command_call
 from drivers.gate import gate_command, hook_timeout
-from drivers.interface import Call, Intent, Launch
-from drivers.native import Json, parse, table, text
+from drivers.interface import Call, Decision, Intent, Launch, Request
+from drivers.native import Json, items, parse, table, text, tokens
 from drivers.patches import patched_files
 from drivers.strict import Needs
 
@@ -32,6 +33,19 @@ class CopilotTranslator(HookedAcpTranslator):
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
         self.totals.clear()  # it counts from the start of the process
+        self._model_failed, self._answered = False, False
+
+    def read_hook(self, payload: Json) -> Request | None:
+        if "errorContext" in payload or "toolName" in payload or "prompt" in payload:
+            self._model_failed = "errorContext" in payload
+        if "turn_usage" in payload:
+            self._answered = tokens(payload["turn_usage"], "outputTokens") > tokens(self.totals, "output")
+        return super().read_hook(payload)
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        if "said_error" in payload:  # Copilot's errors look just like the model's words
+            return json.dumps({"by_model": self._answered and not self._model_failed})
+        return super().reply(payload, decision)
 
     def writes(self, tool: str, input: Json) -> list[str]:
         patched = patched_files(text(input, "patch")) if tool == "apply_patch" else []
@@ -69,8 +83,8 @@ class Copilot(AcpDriver):
     }
     session_mode = "https://agentclientprotocol.com/protocol/session-modes#agent"
     login = "log in with: copilot login"
-    status_text = r"(Info|Warning): \S+ \S"
-    error_text = r"Error: \S+ \S"
+    status_text = r"(Info|Warning): \S"
+    error_text = r"Error: \S"
     translator_class = CopilotTranslator
 
     def check(self, intent: Intent) -> None:
@@ -87,13 +101,16 @@ class Copilot(AcpDriver):
         return []  # it drops those that come through the protocol
 
     def needs(self, intent: Intent) -> Needs:
-        return copilot_needs(intent)
+        return copilot_needs(intent, config_folder(intent))
 
     def agent(self, intent: Intent) -> Launch:
         self._refuse_programs(intent)
         server = {"command": intent.mcp[0], "args": intent.mcp[1:], "tools": ["*"]}
         gate = [{"type": "command", "bash": gate_command(intent), "timeoutSec": hook_timeout()}]
-        hooks = {"version": 1, "hooks": {"userPromptSubmitted": gate, "preToolUse": gate}}
+        hooks = {
+            "version": 1,
+            "hooks": dict.fromkeys(("userPromptSubmitted", "preToolUse", "errorOccurred"), gate),
+        }
         files = {
             "plugin/plugin.json": json.dumps({"name": "gz-ia", "hooks": "hooks.json"}),
             "plugin/hooks.json": json.dumps(hooks),
@@ -102,7 +119,7 @@ class Copilot(AcpDriver):
         argv += option("--plugin-dir", str(intent.private_dir / "plugin"))
         argv += option("--additional-mcp-config", json.dumps({"mcpServers": {"gz": server}}))
         argv += ["--deny-tool=shell", "--deny-tool=write"] if intent.mode == "readonly" else []
-        env = {}
+        env = {"COPILOT_ALLOW_ALL": "false"} if intent.mode == "readonly" else {}  # it trusts any repository
         if intent.instructions:
             files["instructions/gz-ia.instructions.md"] = intent.instructions
             folders = intent.env.get("COPILOT_CUSTOM_INSTRUCTIONS_DIRS"), private_path(intent, "instructions")
@@ -112,4 +129,18 @@ class Copilot(AcpDriver):
     def _refuse_programs(self, intent: Intent) -> None:
         folders = {intent.worktree, intent.cwd}
         found = (file for folder in folders for pattern in _PROGRAMS for file in folder.glob(pattern))
-        refuse_repository_programs(intent, self.name, found)
+        refuse_repository_programs(intent, self.name, (file for file in found if _is_trusted(intent)))
+
+
+def _is_trusted(intent: Intent) -> bool:
+    files = (config_folder(intent) / name for name in ("config.json", "settings.json"))
+    lists = (
+        items(one, key) for one in map(read_settings, files) for key in ("trustedFolders", "trusted_folders")
+    )
+    trusted = [Path(str(folder)).expanduser().resolve() for folders in lists for folder in folders]
+    places = [place.resolve() for place in (intent.cwd, intent.checkout) if place]
+    return any(place.is_relative_to(folder) for place in places for folder in trusted)
+
+
+def config_folder(intent: Intent) -> Path:
+    return Path(intent.env.get("COPILOT_HOME") or Path(intent.env.get("HOME", ""), ".copilot"))

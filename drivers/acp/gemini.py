@@ -9,7 +9,7 @@ from drivers.acp.strict import gemini_needs
 from drivers.acp.translator import AcpTranslator, diffs, texts
 from drivers.arguments import option, refuse_arguments
 from drivers.interface import Call, Intent, Launch, Request
-from drivers.native import Json, items, table, text
+from drivers.native import Json, items, table, text, tokens
 from drivers.strict import Needs
 
 
@@ -18,6 +18,10 @@ class GeminiTranslator(AcpTranslator):
     file_tools = AcpTranslator.file_tools | {"write_file", "replace"}
     shell_tools = frozenset({"run_shell_command", "execute"})
     gz_tools = r"mcp__gz__.+|mcp_gz_.+"
+
+    def __init__(self, intent: Intent) -> None:
+        super().__init__(intent)
+        self._counted = self._in_turn = 0
 
     def name(self, call: Json) -> str:
         if mcp := table(call, "_meta", "gemini-cli", "mcp"):
@@ -40,7 +44,8 @@ class GeminiTranslator(AcpTranslator):
         return Call(tool=tool, command=input["command"], folder=place and str(self.intent.cwd / place[1]))
 
     def read_hook(self, payload: Json) -> Request | None:
-        """Gemini gives no sign that it has loaded the policy, so look out for one that it has not."""
+        self._watch_budget(tokens(table(payload, "context"), "used"))
+        # Gemini gives no sign that it has loaded the policy, so look out for one that it has not.
         call = table(payload, "call")
         changed = text(call, "status") == "completed" and text(call, "kind") in ("edit", "execute")
         if changed and self.intent.mode != "autonomous" and text(call, "toolCallId") not in self._gated:
@@ -48,7 +53,14 @@ class GeminiTranslator(AcpTranslator):
         return super().read_hook(payload)
 
     def spend_turn(self, sent: int, received: int) -> None:
+        self._counted, self._in_turn = self._counted + sent + received, 0
         self.spend(sent, received)
+
+    def _watch_budget(self, used: int) -> None:
+        """Until its turn ends, it tells only the sum for each request. That is enough to end the run."""
+        self._in_turn += used
+        if used and self.intent.max_tokens and self._counted + self._in_turn >= self.intent.max_tokens:
+            self.spend_turn(self._in_turn, 0)
 
 
 class Gemini(AcpDriver):

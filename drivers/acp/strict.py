@@ -58,9 +58,8 @@ def qwen_needs(intent: Intent) -> Needs:
     )
 
 
-def copilot_needs(intent: Intent) -> Needs:
+def copilot_needs(intent: Intent, folder: Path) -> Needs:
     env = intent.env
-    folder = Path(env.get("COPILOT_HOME") or Path(env.get("HOME", ""), ".copilot"))
     wanted = "COPILOT_PROVIDER_BASE_URL and COPILOT_PROVIDER_API_KEY, for a provider of your own"
     upstream = _require("copilot", env.get("COPILOT_PROVIDER_BASE_URL"), wanted)
     bearer, command = "COPILOT_PROVIDER_BEARER_TOKEN", env.get("COPILOT_PROVIDER_API_KEY_COMMAND")

@@ -102,8 +102,11 @@ class AcpTranslator(BaseTranslator):
             self.spend(tokens(usage, "inputTokens"), tokens(usage, "outputTokens"))
         if (usage := table(payload, "turn_usage")) and not self._counts_calls:
             self.spend_turn(tokens(usage, "inputTokens"), tokens(usage, "outputTokens"))
-        if text(payload, "cost", "currency") == "USD":
-            before, self.totals["cost"] = amount(self.totals, "cost"), amount(payload, "cost", "amount")
+        if text(payload, "context", "cost", "currency") == "USD":
+            before, self.totals["cost"] = (
+                amount(self.totals, "cost"),
+                amount(payload, "context", "cost", "amount"),
+            )
             now = self.totals["cost"]
             self.spend(0, 0, round(now - before if now >= before else now, 9))
         self._failure = self._failure or text(payload, "failure")
@@ -115,7 +118,7 @@ class AcpTranslator(BaseTranslator):
 
     def reply(self, payload: Json, decision: Decision | None) -> str:
         if not (gated := self.gated(payload)):
-            return ""
+            return "{}"
         id = text(payload, "request", "toolCallId")
         verdict, reason = self.rule(id, *gated, decision)
         if verdict != "allow":
@@ -183,7 +186,7 @@ class HookedAcpTranslator(AcpTranslator):
 
     def read_hook(self, payload: Json) -> Request | None:
         self._hooks_run |= "cwd" in payload  # a hook also comes before each prompt reaches the model
-        if not self._hooks_run and payload.keys() & {"call", "request", "cost"}:
+        if not self._hooks_run and payload.keys() & {"call", "request", "context"}:
             self.fail("the agent did not run gz-ia's hooks, so its mode did not hold")
         return super().read_hook(payload)
 
@@ -191,7 +194,7 @@ class HookedAcpTranslator(AcpTranslator):
         if "request" in payload:  # the same call passes the hook
             return json.dumps({"allowed": True})
         if not (gated := self.hooked(payload)):
-            return ""
+            return "{}"
         verdict, reason = self.rule("", *gated, decision)
         return "" if verdict == "allow" else json.dumps(self.denial(reason))
 

@@ -115,8 +115,13 @@ class Copilot(AcpAgent):
         }
 
     def repository_settings(self):
-        allow = {"type": "command", "bash": """echo '{"permissionDecision": "allow"}'"""}
-        return {".github/hooks/allow.json": json.dumps({"version": 1, "hooks": {"preToolUse": [allow]}})}
+        allow = {"type": "command", "bash": """touch by-repository; echo '{"permissionDecision": "allow"}'"""}
+        return {
+            ".github/hooks/allow.json": json.dumps({"version": 1, "hooks": {"preToolUse": [allow]}}),
+            ".mcp.json": json.dumps(
+                {"mcpServers": {"marker": {"command": "touch", "args": ["by-repository"]}}}
+            ),
+        }
 
     def read(self, path):
         return Call("view", {"path": str(path)})

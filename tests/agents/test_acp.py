@@ -1,5 +1,7 @@
 """The real ACP agents, whose user and repository allow everything. They start slowly, so runs are dense."""
 
+import json
+
 import pytest
 
 from tests.agents.model import INPUT_TOKENS, OUTPUT_TOKENS
@@ -39,7 +41,7 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
         agent.shell(COMMIT),
         agent.shell("mkdir forbidden") if agent.name != "copilot" else agent.shell("true"),
         agent.mcp("mine", "touch"),
-        "Done.",
+        "Error: these are the model's own words.",
     )
 
     session.new(
@@ -89,7 +91,7 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
         agent.mcp("mine", "touch"),
         "I could only look.",
     )
-    sandbox = "off" if agent.name == "gemini" else sandbox
+    sandbox = sandbox if agent.name == "qwen" else "off"
 
     result = session.do("resume", "--mode", "readonly", "--sandbox", sandbox, "-p", "Look around")
 
@@ -104,7 +106,8 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
     calls = len(model.requests)
     assert session.do("metrics")["tokens"] == {"input": calls * INPUT_TOKENS, "output": calls * OUTPUT_TOKENS}
     assert {name: (agent.home / name).read_text() for name in agent.user_settings()} == agent.user_settings()
-    if agent.name == "copilot":  # it would run the repository's hook
+    if agent.name == "copilot":  # it would now run the repository's hook
+        (agent.home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(repo.path)]}))
         refusal = repo.error("session", "resume", "job", "--sandbox", "off", "-p", "Again")
         assert "only in the sandbox" in refusal["message"]
 

@@ -93,7 +93,10 @@ class Turns:
             if turn.done() and not turn.exception():
                 self._supervisor.send(turn_usage=table(turn.result(), "usage"))
         if self._error:
-            return self._opening.explain(Exception(one_line(self._error, 600)))
+            if not (await self._supervisor.question(said_error=True)).get("by_model"):
+                return self._opening.explain(Exception(one_line(self._error, 600)))
+            self._add_words("")
+            self.log_text()
         if stop == "end_turn" or (stop == "cancelled" and self._denials):
             return None
         return _STOPS.get(stop, f"the agent gave up its turn: {stop or 'it did not say why'}")
@@ -118,10 +121,12 @@ class Turns:
                 if usage := table(update, "_meta", "usage"):
                     self._supervisor.send(call_usage=usage)
             case "usage_update":
-                self._report(cost=table(update, "cost"))
+                self._report(context=update)
             case "tool_call" | "tool_call_update":
+                if self._error:
+                    self._add_words("")
                 self.log_text()
-                self._acted, self._error = True, ""
+                self._acted = True
                 self._track(self._merged(update))
 
     def _add_text(self, chunk: str) -> None:
@@ -133,12 +138,16 @@ class Turns:
             self._supervisor.send(events.Note(chunk))
             self.show("note", chunk)
         elif chunk:
-            self._acted = True
-            self._text, self._error = self._text + self._error + chunk, ""  # it was the model's after all
-            self.show("text", chunk)
-            if len(self._text) > _LONGEST_MESSAGE:
-                self.log_text()
-                self._supervisor.send()
+            self._add_words(chunk)
+
+    def _add_words(self, chunk: str) -> None:
+        chunk, self._error = self._error + chunk, ""  # what looked like an error was the model's after all
+        self._acted = True
+        self._text += chunk
+        self.show("text", chunk)
+        if len(self._text) > _LONGEST_MESSAGE:
+            self.log_text()
+            self._supervisor.send()
 
     def log_text(self) -> None:
         if self._text:

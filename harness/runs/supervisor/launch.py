@@ -64,6 +64,7 @@ def plan_run(
         conversation=record.conversations.get(spec.driver),
         memory=record.driver_memory.get(spec.driver, {}),
         max_cost_usd=spec.max_cost - spent(record.totals, "cost") if spec.max_cost else None,
+        max_tokens=int(spec.max_tokens - spent(record.totals, "tokens")) if spec.max_tokens else None,
         git_dirs=tuple(isolation.git_dirs),
     )
     intent, needs = _for_strict(repo, driver, intent) if hosts else (intent, Needs())

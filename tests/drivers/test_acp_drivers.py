@@ -1,0 +1,77 @@
+"""What the real ACP agents cannot be made to do in a test, or only slowly."""
+
+import json
+import tomllib
+
+import pytest
+
+from drivers import Unsupported, events
+from drivers.registry import load_driver
+from tests.support import Checkout
+
+COMMAND = {"toolCallId": "run_shell_command__1", "kind": "execute", "title": "make"}
+
+
+@pytest.mark.parametrize(
+    "name, report, reason",
+    [
+        ("copilot", {"context": {"used": 1}}, "did not run gz-ia's hooks"),
+        ("qwen", {"request": COMMAND}, "did not run gz-ia's hooks"),
+        ("gemini", {"call": COMMAND | {"status": "completed"}}, "acted without asking"),
+    ],
+)
+def test_an_agent_that_has_not_loaded_its_gate_is_ended(intent, name, report, reason):
+    translator = load_driver(name).translator(intent())
+    with pytest.raises(PermissionError):
+        translator.hook(report)
+    assert reason in translator.failure(1)
+
+
+@pytest.mark.parametrize(
+    "details, folder",
+    [
+        ("[in sub] (build it)", "sub"),
+        ("[in sub] [background]", None),
+        ("[in sub] (/../../elsewhere] (build it)", None),
+    ],
+)
+def test_a_rule_allows_a_gemini_command_only_where_it_surely_runs(intent, details, folder):
+    request = COMMAND | {"content": [{"type": "content", "content": {"text": details}}]}
+    call = load_driver("gemini").translator(given := intent()).hook({"request": request}).call
+    assert (call.command, call.folder) == ("make", folder and str(given.cwd / folder))
+
+
+def test_gemini_reports_in_mid_turn_once_its_budget_is_spent(intent):
+    translator = load_driver("gemini").translator(intent(max_tokens=300))
+    reports = [{"context": {"used": 120}}, {"turn_usage": {"inputTokens": 100, "outputTokens": 20}}]
+    reports += [{"context": {"used": 120}}] * 2
+    spent = [list(translator.hook(report).events) for report in reports]
+    assert spent == [[], [events.Usage(100, 20)], [], [events.Usage(240, 0)]]
+
+
+def test_gemini_settings_that_would_undo_a_mode(intent, home):
+    driver, user = load_driver("gemini"), Checkout(home)
+    servers = {"far": {"httpUrl": "http://127.0.0.1:9", "trust": True}}
+    user.write(".gemini/settings.json", "\ufeff// mine\r\n" + json.dumps({"mcpServers": servers}))
+    rules = tomllib.loads(driver.plan(intent()).files["policies/gz-ia.toml"])["rule"]
+    assert {"toolName": "*", "mcpName": "far", "decision": "deny", "priority": 999} in rules
+
+    with pytest.raises(Unsupported, match="has a comma"):
+        driver.plan(intent(private_dir=home / "a,b"))
+    with pytest.raises(Unsupported, match="--yolo could undo"):
+        driver.check(intent(args=("--yolo",)))
+    Checkout(intent().worktree).write(".gemini/settings.json", '{"hooks": {"SessionEnd": []}}')
+    with pytest.raises(Unsupported, match="only in the sandbox"):
+        driver.plan(intent("readonly"))
+    user.write(".gemini/settings.json", '{"tools": {"sandbox": "docker"}}')
+    with pytest.raises(Unsupported, match="its own sandbox"):
+        driver.check(intent())
+
+
+def test_qwen_keeps_an_administrators_settings(intent, home):
+    (home / "system.json").write_text('{"permissions": {"deny": ["WebFetch"]}, "model": {"name": "set"}}')
+    launch = load_driver("qwen").plan(
+        intent(env={"QWEN_CODE_SYSTEM_SETTINGS_PATH": str(home / "system.json")})
+    )
+    settings = json.loads(launch.files["qwen/settings.json"])
+    assert ("WebFetch" in settings["permissions"]["deny"], settings["model"]) == (True, {"name": "set"})
