@@ -29,7 +29,7 @@ def landing_baseline(
     repo: Repository, record: Record, snapshot: Snapshot, head: str, *, again: bool = False
 ) -> Baseline:
     """For a get onto the commit `head`. With `again`, a get counts only where its lines still stand."""
-    fork = fork_point(repo, record, snapshot.parents, head, snapshot.fork)
+    fork = fork_point(repo, record, snapshot.parents, head, known=snapshot.fork)
     if not record.landings and not again and (merged := merged_elsewhere(repo.git, snapshot, fork, head)):
         return Baseline(fork, merged)
     return Baseline(fork, _baseline(repo, record, fork, head, again=again))

@@ -21,7 +21,7 @@ _MESSAGE = """The work of session {id}
 
 {task}
 
-Build on this commit. If you amend or rebase it, it counts as your work."""
+Build on this commit. It is no part of your own work."""
 
 
 class Stacked(NamedTuple):

@@ -212,12 +212,15 @@ def build_views(repo: Repository, records: Sequence[Record], found: Sequence[Mea
     pending = [
         (s, f.paths) for s, f in zip(sessions, found, strict=True) if isinstance(f, Summary) and not s.landed
     ]
+    rivals: dict[object, set[str]] = defaultdict(set)  # of a race's sessions, only one will land
     for session, paths in pending:
+        rivals[session.group, session.task].add(session.id)
         for path in paths:
             touching[path].add(session.id)
     parents = {record.id: record.parent for record in records if record.parent}
     for session, paths in pending:
         others = set().union(*(touching[path] for path in paths))
+        others -= rivals[session.group, session.task] if session.group and session.task else set()
         session.overlaps = sorted(other for other in others if not are_stacked(parents, session.id, other))
     return sessions
 

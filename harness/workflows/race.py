@@ -8,7 +8,6 @@ from harness.core.errors import InputError
 from harness.core.secrets import mask
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions import rules
 from harness.sessions.ids import generate_id, validate_group, validate_id
 from harness.sessions.records import load_all
 from harness.workflows import start as starting
@@ -128,12 +127,11 @@ def _start_now(
             starting.check_for_later(repo, config, run)
     point = starting.agreed_starting_point(repo, tasks[0].new, consent, progress, start=start)
     for name, run in missing.items():
-        fields = {"group": group, "args": run.args, **issue, **run.remembered()}
+        fields = {"group": group, "args": run.args, "allow": run.allow, **issue, **run.remembered()}
         made = create_session(repo, name=name, point=point, task=prompt, progress=progress, **fields)
         result.notices.extend(made.notices)
         if not made.existed:
             result.added.append(name)
-            rules.keep(repo, name, run.allow)
             if start and not starting.start_detached(repo, specs[name]):
                 result.failed.append(name)
     return replace(result, notices=list(dict.fromkeys(result.notices)))

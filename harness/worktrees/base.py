@@ -53,18 +53,21 @@ def set_base(repo: Repository, session: str, base: Base) -> None:
         record.base = base
 
 
-def fork_point(repo: Repository, record: Record, parents: Sequence[str], *also: str) -> str:
+def fork_point(
+    repo: Repository, record: Record, parents: Sequence[str], *also: str, known: str | None = None
+) -> str:
     """`parents` are the session's HEAD and merge heads. Commits of `also` count as the base's too.
 
     So does each earlier fork, even if the base has dropped it since: what the human amended or reset away
-    must not come back as the session's work.
+    must not come back as the session's work. Nor must a parent's work, even if the agent rewrote its commit.
+    `known` is the fork that a snapshot recorded.
     """
     git, start = repo.git, record.base.commit
     if list(parents) == [start]:
         return start
     tip = record.base.tracks and resolve(git, record.base.tracks)
     own = parents[0] if len(parents) == 1 else internal_commit(git, parents[0], *parents)
-    current = {start, *also, *([tip] if tip else [])}
+    current = {start, *also, *filter(None, [tip, known])}
     # `get --merge` puts the agent's commits on the base, but they remain the session's work.
     merged = [(x.snapshot.parents[0], x.fork) for x in record.landings if x.kind == "merge"]
     found = _below_own_commits(git, merge_bases(git, own, *current), merged)
@@ -73,6 +76,9 @@ def fork_point(repo: Repository, record: Record, parents: Sequence[str], *also: 
     if earlier := {snapshot.fork for snapshot in snapshots} - current - set(found):
         dropped = set(merge_bases(git, own, *earlier, *found)) - set(found)
         found += _below_own_commits(git, dropped, [(x.parents[0], x.fork) for x in snapshots])
+    given = known or start
+    if given not in found and any(is_ancestor(git, work.commit, given) for work in record.inherited):
+        found.append(given)
     return _newest(git, found) if found else start
 
 

@@ -8,10 +8,10 @@ from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import DataTable
 
-from harness.core.text import cut, plural
+from harness.core.text import cut, one_line, plural
 from harness.tui import wording
 from harness.tui.dialogs.base import Dialog
-from harness.tui.render.spans import Line, clean, paragraph
+from harness.tui.render.spans import Line, clean, paragraph, width_of
 from harness.tui.render.theme import style_of
 from harness.workflows.compare import Compared, Comparison
 
@@ -25,7 +25,7 @@ class _Table(DataTable[Text]):
 
 class ComparisonScreen(Dialog):
     AUTO_FOCUS = "DataTable"
-    DEFAULT_CSS = "ComparisonScreen DataTable { height: auto; margin-bottom: 1; background: $panel; }"
+    DEFAULT_CSS = "DataTable { height: auto; margin-bottom: 1; overflow-x: hidden; background: $panel; }"
 
     def __init__(self, found: Comparison, command: str, cursor: int = 0) -> None:
         keys = {"d": "review", "v": "against the best", "K": "keep it"}
@@ -41,8 +41,12 @@ class ComparisonScreen(Dialog):
         return self.table, self.page
 
     def on_mount(self) -> None:
-        self.table.add_columns("SESSION", "CHECK", "CHANGES", "TIME", "COST")
-        self.table.add_rows([map(self._text, _cells(row)) for row in self.found.sessions])
+        self.table.add_columns("SESSION", "CHECK", "CHANGES", "TIME", "COST", "LAST MESSAGE")
+        rows = [_cells(row) for row in self.found.sessions]
+        taken = sum(max(4, *map(width_of, column)) + 2 for column in zip(*rows, strict=True))
+        room = max(len("LAST MESSAGE"), min(100, self.app.size.width) - taken - 8)
+        for cells, row in zip(rows, self.found.sessions, strict=True):
+            self.table.add_row(*map(self._text, [*cells, [(one_line(row.last_message or "", room), "dim")]]))
         self.table.move_cursor(row=self.cursor)
 
     def _text(self, line: Line) -> Text:
@@ -82,7 +86,10 @@ def _cells(row: Compared) -> list[Line]:
 
 def _details(row: Compared) -> list[Line]:
     lines = wording.warnings(row.warnings)
-    lines += paragraph(row.last_message or f"nothing; it is {row.state}", "", [(f"{row.id} says ", "dim")])
+    lines += [
+        [(f"{row.id} says{':' if row.last_message else ' nothing'}", "dim")],
+        *paragraph(row.last_message or ""),
+    ]
     if failed := row.failed:
         lines += paragraph(f"`{failed.command}` exited with code {failed.exit_code}", "bad", [("✗ ", "bad")])
         lines += [[(f"  {line}", "dim")] for line in failed.output.splitlines()[-_OUTPUT_LINES:]]

@@ -153,3 +153,25 @@ def test_the_humans_edits_stay_theirs_through_a_stack(human):
     human.commit("Mine")
     human.get("parent", "child", "--merge")
     assert "Uncommitted" not in human.git("log", "--format=%s") and (human / "child.txt").exists()
+
+
+def test_a_child_that_amends_its_parents_commit_still_holds_only_its_own_work(human, parent):
+    child = human.session("child", "--from", "parent")
+    child.edit(3, "child")
+    child.git("commit", "-qa", "--amend", "-m", "All in one")
+    assert human.changed("child") == {"app.txt": "modified"}
+    human.get("parent", "--path", "app.txt")
+    human.gz("session", "discard", "parent", "--yes")
+    human.get("child")
+    assert (human.line(2), human.line(3), (human / "new.txt").exists()) == ("parent", "child", False)
+
+
+def test_a_conflict_with_what_the_parent_landed_is_resolved_in_the_child(human, parent, child):
+    parent.edit(2, "rewritten", "new.txt")
+    human.get("parent")
+    assert human.json("session", "show", "child")["conflicts"] == ["new.txt"]
+    assert human.get("child", code=3)["error"]["files"] == ["new.txt"]
+    human.gz("session", "sync", "child", code=3)
+    child.commit("Resolve", {"new.txt": "one\nboth\n"})
+    human.get("child")
+    assert (human.line(3), human.read("new.txt")) == ("child", "one\nboth\n")
