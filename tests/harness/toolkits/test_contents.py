@@ -35,7 +35,7 @@ def test_a_toolkit_of_the_go_layout_is_read_as_people_save_it(human, encoding):
         "rules/python.md": "--- \ntrigger: glob\nglobs: *.py\n---\nUse ruff.",
         "rules/plain.md": "---\nA line.\n---\nNo front matter.",
         "skills/colon/SKILL.md": skill("Use when: tying knots"),
-        "skills/folded/SKILL.MD": skill(">\n  Two\n  lines\nallowed-tools: [Read]"),
+        "skills/folded/SKILL.MD": skill(">\n\xa0\xa0Two\n  lines\nallowed-tools: [Read]"),
         "skills/by-name/SKILL.md": skill("Hidden\ndisable-model-invocation: true"),
         "skills/bare/SKILL.md": "No description",
         "skills/torn/SKILL.md": skill('"open\nversion: 1'),
