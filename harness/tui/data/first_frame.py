@@ -29,9 +29,8 @@ class _PartialSession:
     task: str
     group: str
 
-    run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = pull_request = (
-        None
-    )
+    run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
+    pr = pull_request = None
     landed, warnings, overlaps, conflicts = False, (), (), ()
     changes = SimpleNamespace(files=0, added=0, deleted=0)
     queued_messages, parent, reason, stalled, reviewed = (), None, None, False, False
