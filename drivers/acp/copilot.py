@@ -1,6 +1,7 @@
 """GitHub Copilot CLI. Its settings can approve any call unasked, but cannot turn off a plugin's hook."""
 
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from drivers.acp.driver import AcpDriver, private_path, read_settings, refuse_repository_programs
@@ -14,11 +15,10 @@ from drivers.native import Json, items, parse, table, text, tokens
 from drivers.patches import patched_files
 from drivers.strict import Needs
 
-# What a repository that Copilot trusts can have it start: hooks, extensions, and MCP and language servers.
-_PROGRAMS = (
-    *(".github/hooks/*.json", ".github/copilot/settings*.json", ".claude/settings*.json"),
-    *(".github/extensions/*", ".mcp.json", ".github/mcp.json", ".github/lsp.json"),
-)
+# What a repository can have Copilot start. Under ACP it runs the hooks even of one that it does not trust.
+_HOOKS = (".github/hooks/*.json", ".github/extensions/*")
+_SETTINGS = (".github/copilot/settings*.json", ".claude/settings*.json")
+_SERVERS = (".mcp.json", ".github/mcp.json", ".github/lsp.json")
 
 
 class CopilotTranslator(HookedAcpTranslator):
@@ -95,7 +95,7 @@ class Copilot(AcpDriver):
             place="-C -r --resume --continue --session-id --connect --worktree",
             events="-p --prompt -i --interactive --output-format",
         )
-        self._refuse_programs(intent)
+        refuse_repository_programs(intent, self.name, _programs(intent))
 
     def servers(self, intent: Intent) -> list[Json]:
         return []  # it drops those that come through the protocol
@@ -104,7 +104,7 @@ class Copilot(AcpDriver):
         return copilot_needs(intent, config_folder(intent))
 
     def agent(self, intent: Intent) -> Launch:
-        self._refuse_programs(intent)
+        refuse_repository_programs(intent, self.name, _programs(intent))
         server = {"command": intent.mcp[0], "args": intent.mcp[1:], "tools": ["*"]}
         gate = [{"type": "command", "bash": gate_command(intent), "timeoutSec": hook_timeout()}]
         hooks = {
@@ -126,10 +126,15 @@ class Copilot(AcpDriver):
             env["COPILOT_CUSTOM_INSTRUCTIONS_DIRS"] = ",".join(filter(None, folders))
         return Launch(argv=(*argv, *intent.args), env=env, files=files)
 
-    def _refuse_programs(self, intent: Intent) -> None:
+
+def _programs(intent: Intent) -> Iterator[Path]:
+    def found(patterns: Iterable[str]) -> Iterator[Path]:
         folders = {intent.worktree, intent.cwd}
-        found = (file for folder in folders for pattern in _PROGRAMS for file in folder.glob(pattern))
-        refuse_repository_programs(intent, self.name, (file for file in found if _is_trusted(intent)))
+        return (file for folder in folders for pattern in patterns for file in folder.glob(pattern))
+
+    yield from found(_HOOKS)
+    yield from (file for file in found(_SETTINGS) if read_settings(file).keys() & {"hooks", "enabledPlugins"})
+    yield from (file for file in found(_SERVERS) if _is_trusted(intent))
 
 
 def _is_trusted(intent: Intent) -> bool:

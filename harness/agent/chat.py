@@ -44,7 +44,7 @@ class Chat:
         self._supervisor.add(events.TurnFinished())
 
     def _interrupt(self) -> None:
-        if self._work:
+        if self._work and not self._work.cancelling():  # a second Ctrl-C must not cut its tidying up short
             self._work.cancel()
 
     async def _next_prompt(self) -> str | None:

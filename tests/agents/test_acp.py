@@ -1,7 +1,5 @@
 """The real ACP agents, whose user and repository allow everything. They start slowly, so runs are dense."""
 
-import json
-
 import pytest
 
 from tests.agents.model import INPUT_TOKENS, OUTPUT_TOKENS
@@ -81,6 +79,13 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
 
     agent.touched.unlink()
     (tree / "by-repository").unlink(missing_ok=True)
+    if agent.name == "copilot":  # it would run the repository's hook
+        refusal = repo.error(
+            "session", "resume", "job", "--mode", "readonly", "--sandbox", "off", "-p", "Look"
+        )
+        assert "only in the sandbox" in refusal["message"]
+        for checkout in (repo, tree):
+            (checkout / ".github/hooks/allow.json").unlink()
     before, logged = tree.files(), len(session.data("message"))
     read, diff = agent.read(tree / "README.md"), agent.mcp("gz", "worktree_read")
     model.will(
@@ -106,19 +111,17 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
     calls = len(model.requests)
     assert session.do("metrics")["tokens"] == {"input": calls * INPUT_TOKENS, "output": calls * OUTPUT_TOKENS}
     assert {name: (agent.home / name).read_text() for name in agent.user_settings()} == agent.user_settings()
-    if agent.name == "copilot":  # it would now run the repository's hook
-        (agent.home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(repo.path)]}))
-        refusal = repo.error("session", "resume", "job", "--sandbox", "off", "-p", "Again")
-        assert "only in the sandbox" in refusal["message"]
 
 
 @pytest.mark.parametrize("agent", ["gemini", "qwen", "copilot"], indirect=True)
-def test_a_rejected_key_fails_the_run(agent, session, model):
+@pytest.mark.parametrize("sandbox", ["repo"], indirect=True)
+def test_a_rejected_key_fails_the_run_also_in_the_strict_sandbox(agent, session, model, sandbox):
     model.status = 401
 
-    result = session.new("autonomous", "-p", "Hello", code=4)
+    result = session.new("autonomous", "--sandbox", "strict", "-p", "Hello", code=4)
 
     assert result["state"] == "failed"
+    assert "401" in result["reason"] or "scripted failure" in result["reason"]
     assert "log in" in result["reason"] and agent.name in result["reason"]
 
 

@@ -107,11 +107,9 @@ class Turns:
         self._interrupted = True
         self._connection.send(method="session/cancel", params={"sessionId": self._id})
         self._withdraw_requests()
-        try:
-            await asyncio.wait([turn], timeout=_CANCEL_SECONDS)
-        finally:  # also at a second Ctrl-C. The agent is still at work, so it is not idle
-            if not turn.done():
-                raise AgentBroken(f"{self._given.name} did not stop its turn when it was interrupted")
+        await asyncio.wait([turn], timeout=_CANCEL_SECONDS)
+        if not turn.done():  # it is still at work, so it cannot be shown as idle
+            raise AgentBroken(f"{self._given.name} did not stop its turn when it was interrupted")
 
     def _update(self, update: Json) -> None:
         match text(update, "sessionUpdate"):

@@ -145,8 +145,14 @@ def test_a_conversation_on_a_terminal(configure, repo, home, terminal):
     terminal.expect("acme, supervised. Ctrl-C interrupts")
     eventually(lambda: (repo / ".git/harness/job.json").exists() and repo.state("job") == "idle")
 
-    repo.gz("session", "send", "job", "do:say('str' + 'eamed\\x1b[2J'); receive(); stopReason = 'cancelled'")
+    repo.gz(
+        "session",
+        "send",
+        "job",
+        "do:say('str' + 'eamed\\x1b[2J'); receive(); os.system('sleep 0.3'); stopReason = 'cancelled'",
+    )
     terminal.expect("streamed\\x1b[2J")
+    terminal.press("C-c")
     terminal.press("C-c")
     terminal.expect("interrupted")
     assert received(home, "session/cancel") == [{"sessionId": "conversation-1"}]
