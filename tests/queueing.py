@@ -4,10 +4,10 @@ import os
 import sys
 import traceback
 from contextlib import suppress
+from importlib import import_module
 
 import psutil
 
-import harness.cli.start_queued  # noqa: F401 - the forks run it
 from harness.workflows import dispatcher
 from tests.support import eventually
 
@@ -68,6 +68,9 @@ class Queue:
 
 def fork_instead_of_spawning(monkeypatch):
     """The queue's processes run the same code in a fork of this one, which spares each Python's start."""
+
+    for module in ("cli.start_queued", "workflows.prompts", "tools.github", "tools.session"):
+        import_module(f"harness.{module}")
 
     class Forked:
         def __init__(self, argv, *, env, pass_fds, **_):

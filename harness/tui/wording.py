@@ -31,8 +31,8 @@ def activity(row: Row) -> Span | None:
         request = row.requests[0]
         asked = {"type": "approval.requested", "data": {"tool": request.tool, "input": request.input}}
         return relative_paths(row, summarise_event(asked)), "warn"
-    if session.state in ("failed", "lost") and session.run and session.run.reason:
-        return one_line(session.run.reason, 200), "bad"
+    if session.reason and (session.state in ("failed", "lost", "queued") or not session.run):
+        return one_line(session.reason, 200), "bad"
     return (
         (relative_paths(row, one_line(session.activity, 200)), "accent")
         if row.live and session.activity

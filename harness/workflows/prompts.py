@@ -7,10 +7,8 @@ from drivers import Driver
 from harness.core.errors import InputError
 from harness.core.secrets import mask
 from harness.core.text import printable
-from harness.github.client import blocking
 from harness.github.models import Issue, Query, RepositoryName
 from harness.github.names import parse_issue, remote_repository
-from harness.github.reads import find_issue, locate, read_issue
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.diff import DiffFormat, diff_session
@@ -94,6 +92,9 @@ class IssueTask:
 
 
 def issue_task(repo: Repository, typed: str) -> IssueTask:
+    from harness.github.client import blocking
+    from harness.github.reads import find_issue, locate, read_issue
+
     api_url = load_config(None).github.api_url
     name, number = parse_issue(typed, api_url)
     if name:

@@ -36,8 +36,7 @@ def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) 
     lines += [key_hint("I", "dismisses what you have read")] if lines else []
     if doing := wording.activity(row):
         label = "Asks" if row.requests else "Now" if row.live else "Reason"
-        reason = s.run.reason if s.run and not row.live else None
-        lines += paragraph(reason or doing[0], doing[1], _label(label))
+        lines += paragraph(s.reason or doing[0], doing[1], _label(label))
     if row.requests:
         lines.append([*_label(""), *key_hint("a", "shows all of it, to allow or deny")])
     task = (s.task or "").strip().split("\n")
