@@ -42,6 +42,7 @@ def fixed(sessions, monkeypatch):
     Clock.time = datetime(2030, 1, 1, 9, tzinfo=UTC)
     monkeypatch.setattr(schema, "datetime", Clock)
     monkeypatch.setattr(wording, "datetime", Clock)
+    monkeypatch.setattr("harness.tui.status.FADE_AFTER", 3600)
     drivers = run_form.list_drivers
     monkeypatch.setattr(
         run_form,
