@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from harness.isolation.bubblewrap import sandbox_problem
+from tests.harness.formats.test_version_2 import unpack
 from tests.harness.github.standins import HANG, WRITE_TOKEN, GitHub, Model, call, issue, reply
 from tests.harness.runs.driving import alive
 from tests.support import Checkout, eventually
@@ -183,3 +184,17 @@ def test_an_editable_install_with_the_old_entry_points_says_what_to_do(project, 
     assert "pip install -e" in error["hints"][0]
     assert "pip install -e" in project.gz("driver", "list").stdout
     project.gz("session", "new", "--name", "s", "--driver", "shell", "--", "true")
+
+
+def test_the_first_release_leaves_records_of_format_2_alone(first_release, tmp_path):
+    project = unpack(Installed(tmp_path / "repo", tmp_path / "venv"))
+    project.install(first_release)
+    records = [project / f".git/harness/{name}.json" for name in ("child", "looping", "waiting")]
+    before = [record.read_bytes() for record in records]
+
+    listing = project.json("session", "list")
+    project.gz("session", "prune", "--yes")
+
+    assert [session["id"] for session in listing["sessions"]] == ["parent"]
+    assert ["newer gz-ia" in warning for warning in listing["warnings"]] == [True] * 3
+    assert [record.read_bytes() for record in records] == before
