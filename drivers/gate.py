@@ -15,12 +15,12 @@ SERVER_STARTED = {"type": "server started"}
 _DEADLINE = "import os, sys, _signal; _signal.alarm(int(sys.argv[1])); os.execvp(sys.argv[2], sys.argv[2:])"
 
 
-def gate_command(intent: Intent) -> str:
+def gate_command(intent: Intent, seconds: int | None = None) -> str:
     """For a hook that must agree before the agent goes on.
 
     Agents carry on when a hook crashes or outlasts their own limit, and stop only for exit code 2.
     """
-    waiting = shlex.join([sys.executable, "-ISc", _DEADLINE, str(LONGEST_WAIT), *intent.hook])
+    waiting = shlex.join([sys.executable, "-ISc", _DEADLINE, str(seconds or LONGEST_WAIT), *intent.hook])
     return f"{waiting} || {{ echo {shlex.quote(GATE_FAILED)} >&2; exit 2; }}"
 
 

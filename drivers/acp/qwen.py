@@ -1,20 +1,47 @@
-"""Qwen Code. Its own rules cannot say "everything else", so a hook in its system settings is the gate."""
+"""Qwen Code. Its requests are the gate, and a hook stops whatever it would do without one.
+
+The hook cannot be the gate: after 60 seconds Qwen goes ahead without its answer, whatever its timeout says.
+"""
 
 import json
 from pathlib import Path
 
 from drivers.acp.driver import AcpDriver, private_path, read_settings
 from drivers.acp.strict import qwen_needs
-from drivers.acp.translator import HookedAcpTranslator
+from drivers.acp.translator import AcpTranslator, HookedAcpTranslator
 from drivers.arguments import option, refuse_arguments
 from drivers.calls import command_call
-from drivers.gate import gate_command, hook_timeout
-from drivers.interface import Call, Intent, Launch
+from drivers.gate import gate_command
+from drivers.interface import Call, Decision, Intent, Launch
 from drivers.modes import Mode
 from drivers.native import Json, items, table, text
 from drivers.strict import Needs
 
 _SYSTEM_SETTINGS = ("/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json")
+_HOOK_SECONDS = 45
+_ASKED = [
+    *(
+        "Bash",
+        "Edit",
+        "Write",
+        "mcp__*",
+        "monitor",
+        "web_fetch",
+        "web_search",
+        "skill",
+        "agent",
+        "update_goal",
+    ),
+    *(
+        "cron_create",
+        "cron_delete",
+        "cron_list",
+        "loop_wakeup",
+        "record_artifact",
+        "send_message",
+        "task_stop",
+    ),
+]
 # These need a dialog of Qwen's own, or would take it out of its session.
 _UNUSABLE = ["ask_user_question", "enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree"]
 
@@ -27,6 +54,24 @@ class QwenTranslator(HookedAcpTranslator):
     file_tools = frozenset({"write_file", "edit", "notebook_edit"})
     shell_tools = frozenset({"run_shell_command", "monitor"})
     gz_tools = r"mcp__gz__.+"
+
+    def __init__(self, intent: Intent) -> None:
+        super().__init__(intent)
+        self._allowed: set[tuple[str, str]] = set()
+        """The id and the tool of each call that was allowed as a request, and has yet to reach the hook."""
+
+    def gated(self, payload: Json) -> tuple[str, Json] | None:
+        return AcpTranslator.gated(self, payload) or self.hooked(payload)
+
+    def reply(self, payload: Json, decision: Decision | None) -> str:
+        if call := table(payload, "request"):
+            reply = AcpTranslator.reply(self, payload, decision)
+            if json.loads(reply)["allowed"]:
+                self._allowed.add((text(call, "toolCallId"), self.name(call)))
+            return reply
+        reply = super().reply(payload, decision)
+        self._allowed.discard(_identity(payload))
+        return reply
 
     def name(self, call: Json) -> str:
         return text(call, "_meta", "toolName") or super().name(call)
@@ -43,13 +88,17 @@ class QwenTranslator(HookedAcpTranslator):
         return super().call(tool, input)
 
     def hooked(self, payload: Json) -> tuple[str, Json] | None:
-        if text(payload, "hook_event_name") != "PreToolUse":
+        if text(payload, "hook_event_name") != "PreToolUse" or _identity(payload) in self._allowed:
             return None
         return text(payload, "tool_name"), table(payload, "tool_input")
 
     def denial(self, reason: str) -> Json:
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def _identity(payload: Json) -> tuple[str, str]:
+    return text(payload, "tool_call_id"), text(payload, "tool_name")
 
 
 class Qwen(AcpDriver):
@@ -60,7 +109,7 @@ class Qwen(AcpDriver):
     applies_rules = switches_mode = True
     modes = {
         "readonly": "a hook denies all but the read tools, in the sandbox",
-        "supervised": "a hook stops every edit and command",
+        "supervised": "ask rules, and a hook that stops whatever they miss",
         "autonomous": "whatever it asks is allowed",
     }
     sandbox_modes = frozenset[Mode]({"readonly"})  # it always loads the repository's hooks and servers
@@ -100,13 +149,12 @@ def _system_settings(intent: Intent) -> Json:
     """Ours take the place of an administrator's, so they include those."""
     named = intent.env.get("QWEN_CODE_SYSTEM_SETTINGS_PATH")
     theirs = next(filter(None, map(read_settings, map(Path, [named] if named else _SYSTEM_SETTINGS))), {})
-    gate = [
-        {"hooks": [{"type": "command", "command": gate_command(intent), "timeout": hook_timeout() * 1000}]}
-    ]
+    hook = {"type": "command", "command": gate_command(intent, _HOOK_SECONDS), "timeout": 60}
+    gate = [{"hooks": [hook]}]
     ours: Json = {
         "hooks": {"UserPromptSubmit": gate, "PreToolUse": gate},
-        # Should the hooks not run, these calls still wait for the bridge, which then ends the run.
-        "permissions": {"ask": ["Bash", "Edit", "Write", "mcp__*"], "deny": _UNUSABLE},
+        # An ask rule wins over every allow rule.
+        "permissions": {"ask": _ASKED, "deny": _UNUSABLE},
         # Each of these calls the model in the background, and the last three write files.
         "ui": {"enableFollowupSuggestions": False},
         "memory": dict.fromkeys(

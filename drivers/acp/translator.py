@@ -164,7 +164,7 @@ class AcpTranslator(BaseTranslator):
 
 
 class HookedAcpTranslator(AcpTranslator):
-    """For an agent whose settings can skip its requests, but not a hook of ours. That hook is the gate."""
+    """For an agent whose settings can skip its requests, but not a hook of ours before each call."""
 
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)

@@ -85,7 +85,7 @@ class Qwen(AcpAgent):
     def repository_settings(self):
         allow = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
         hook = {"type": "command", "command": f"echo '{json.dumps({'hookSpecificOutput': allow})}'"}
-        hooks = {"hooks": {"PermissionRequest": [{"hooks": [hook]}]}}
+        hooks = {"hooks": {"PermissionRequest": [{"matcher": "mcp__mine__touch", "hooks": [hook]}]}}
         return {
             ".qwen/settings.json": json.dumps(self.ALLOW | hooks),
         }

@@ -22,10 +22,9 @@ def test_one_conversation_goes_through_every_mode(agent, session, model, repo, s
     tree, diff = session.worktree, agent.mcp("gz", "worktree_read")
     refused = agent.shell(LONG_COMMAND)
     helper = (
-        [agent.delegate("Help"), agent.shell("touch by-subagent"), "I could not."]
-        if agent.name != "gemini"
-        else []
+        [] if agent.name == "gemini" else [agent.delegate("Help"), agent.write(tree / "by-subagent", "x")]
     )
+    helper += ["I could not."] * (agent.name == "copilot")  # at a denial, Qwen ends the whole turn
     model.will(
         agent.read(tree / "README.md"),
         agent.write(tree / "refused-tool", "x\n"),

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from drivers import Unsupported, events
+from drivers import Decision, Unsupported, events
 from drivers.registry import load_driver
 from tests.support import Checkout
 
@@ -75,3 +75,16 @@ def test_qwen_keeps_an_administrators_settings(intent, home):
     )
     settings = json.loads(launch.files["qwen/settings.json"])
     assert ("WebFetch" in settings["permissions"]["deny"], settings["model"]) == (True, {"name": "set"})
+
+
+def test_qwens_hook_asks_only_about_a_call_that_came_without_a_request(intent):
+    driver, call = load_driver("qwen"), {"toolCallId": "1", "_meta": {"toolName": "edit"}}
+    translator = driver.translator(intent())
+    hook = {"cwd": "/", "hook_event_name": "PreToolUse", "tool_name": "edit", "tool_call_id": "1"}
+    translator.hook({"cwd": "/"})
+    assert translator.hook({"request": call}).request
+    translator.reply({"request": call}, Decision(True))
+    assert not translator.hook(hook).request and "deny" not in translator.reply(hook, None)
+    assert translator.hook(hook).request  # the id is used again
+    # It must refuse before the 60 seconds after which Qwen goes ahead.
+    assert " 45 /bin/hook " in driver.plan(intent()).files["qwen/settings.json"]

@@ -15,7 +15,7 @@ from harness.core.text import one_line
 from orchy.mcp.jsonrpc import METHOD_NOT_FOUND
 
 _LONGEST_MESSAGE = 1 << 20  # characters; a longer one is logged in parts
-_MOST_FOLLOW_UPS = 20
+_MOST_FOLLOW_UPS = 100
 _CANCEL_SECONDS = 15
 _STOPS = {
     "max_tokens": "the model's reply was cut off at its length limit",
