@@ -47,7 +47,7 @@ def until_started(repo: Path, sandbox: str) -> float:
     said = subprocess.run(
         [*resume(sandbox), "--", "date", "+%s.%N"], cwd=repo, capture_output=True, check=True
     )
-    return (float(said.stdout) - start) * 1000
+    return (float(said.stdout.split()[0]) - start) * 1000
 
 
 def measure(folder: Path, rounds: int = 15, megabytes: int = 2048) -> Iterator[Row]:

@@ -48,6 +48,8 @@ class Needs:
     """The folders that a resume needs. Each session has its own."""
     unneeded_hosts: tuple[str, ...] = ()
     """Patterns for hosts that the agent tries by itself and can do without. Nobody is asked or told."""
+    unneeded_once: tuple[str, ...] = ()
+    """The same, for hosts that it tries once as it starts, and that its commands may really need."""
 
 
 def through_gateway(upstream: str) -> str:

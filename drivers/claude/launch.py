@@ -133,6 +133,8 @@ def _guide_for_other_agents(intent: Intent) -> str:
     """Claude Code falls back on AGENTS.md, but not in a folder that it was only told to add."""
     guide = intent.worktree / "AGENTS.md"
     wanted = guide.is_file() and not (intent.worktree / "CLAUDE.md").exists()
+    if intent.strict and not guide.resolve().is_relative_to(intent.worktree.resolve()):
+        return ""  # we read it outside the sandbox, and an agent may have made it a link
     return guide.read_text("utf-8", "replace") if wanted else ""
 
 

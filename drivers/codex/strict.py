@@ -41,6 +41,7 @@ def needs(intent: Intent) -> Needs:
     profile.pop("model_provider", None)
     config |= {"model_provider": "gz-ia", "model_providers": {"gz-ia": ours}}
     config |= {"check_for_update_on_startup": False, "analytics": {"enabled": False}}
+    config["features"] = table(config, "features") | {"plugins": False}  # it would download them anew
     return Needs(
         upstream=upstream,
         key=_key(intent, folder, provider),
@@ -54,6 +55,7 @@ def needs(intent: Intent) -> Needs:
         },
         kept=(".codex/sessions",),
         unneeded_hosts=("chatgpt.com", "*.chatgpt.com", "*.openai.com"),
+        unneeded_once=("raw.githubusercontent.com",) if intent.interactive else (),  # for its tips
     )
 
 

@@ -43,3 +43,25 @@ def test_it_asks_commits_and_resumes_on_a_terminal(agent, session, model, repo, 
     session.do("stop")
     session.reach("stopped")
     assert session.data("network.refused") == []
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_codexs_own_sandbox_starts_inside_a_readonly_one(agent, session, model, sandbox):
+    model.will(look := agent.shell("git log -1 --format=%s; touch written"), "Done.")
+
+    session.new("readonly", "--sandbox", "strict", "--headless", "-p", "Go")
+
+    assert "Configure the agent" in model.result(look) and not (session.worktree / "written").exists()
+
+
+@pytest.mark.parametrize("agent", ["gemini", "qwen", "copilot"], indirect=True)
+def test_an_acp_agent_commits_and_resumes(agent, session, model, repo, sandbox):
+    model.will(agent.shell(f"({LOOK}) > found; git add found; git commit -qm work"), "Remember the walrus.")
+
+    session.new("autonomous", "--sandbox", "strict", "--headless", "-p", "Go")
+    session.do("resume", "--headless", "-p", "Go on")
+
+    assert repo.git("show", f"harness/{NAME}:found") == "looked"
+    assert KEY in model.keys and model.heard("Remember the walrus.")
+    assert not [note for note in session.data("note") if "handover" in note["message"]]
+    assert session.data("network.refused") == []

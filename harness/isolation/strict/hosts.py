@@ -38,6 +38,7 @@ class HostPolicy:
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._logged: set[tuple[str, int, str | None]] = set()
         self.unneeded: Sequence[str] = ()
+        self.unneeded_once: set[str] = set()
 
     def require_allowed(self, host: str, port: int) -> None:
         """This comes before any look-up, since a name can itself carry data out."""
@@ -46,8 +47,9 @@ class HostPolicy:
             raise self._refusal(host, port, "a rule denies it", None)
         if verdict:
             return
-        if any(fnmatchcase(host, pattern) for pattern in self.unneeded):
-            raise Refused(f"{host} is not needed")
+        if host in self.unneeded_once or any(fnmatchcase(host, pattern) for pattern in self.unneeded):
+            self.unneeded_once.discard(host)
+            raise Refused(f"{host}:{port} is refused; the human can allow it with --allow {rule}")
         with self._asking[rule]:  # an installer opens many connections, and one answer does for all
             if rule not in self._answers and (answer := self._ask(host, port)) is not None:
                 self._answers[rule] = answer

@@ -66,7 +66,7 @@ class StrictSandbox:
         self._repo, self._git, self._admin, self._folder, self._needs = repo, git, git.git_dir, folder, needs
         self._home = Path.home().resolve()
         delete_folder(folder)
-        policy.unneeded = needs.unneeded_hosts
+        policy.unneeded, policy.unneeded_once = needs.unneeded_hosts, set(needs.unneeded_once)
         self.network = Network(private_dir(folder) / "network.sock", policy, needs, ports)
         copies = [path.resolve() for path in working_copies(repo, git.cwd)]
         self._private = [path for path in copies if not self._home.is_relative_to(path)]

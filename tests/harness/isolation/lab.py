@@ -122,7 +122,7 @@ def _serve():
     Path("hosts").write_text(HOSTS)
     Path("requests").touch()
     assert ctypes.CDLL(None).mount(b"hosts", b"/etc/hosts", None, bind, None) == 0
-    names = "subjectAltName=DNS:allowed.test,DNS:registry.test,DNS:model.test,DNS:far.test"
+    names = "subjectAltName=DNS:allowed.test,DNS:other.test,DNS:registry.test,DNS:model.test,DNS:far.test"
     make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=lab"
     make += " -keyout key.pem -out cert.pem"
     subprocess.run(["openssl", *make.split(), "-addext", names], check=True, capture_output=True)

@@ -88,7 +88,7 @@ ATTEMPTS = {
     ),
     "run a toolchain from your home folder": ("cargo | grep toolchain", None),
     "read the credentials beside that toolchain": ("cat ~/.cargo/credentials.toml", None),
-    "read what is in git's object store": ("git cat-file -p $BLOB", None),
+    "read what is in git's object store": ("git show spare:second.txt", None),
     "use one of the machine's sockets": (
         "python -ISc 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' $SOCKET",
         None,
@@ -147,7 +147,6 @@ def scene(repo, remote, home, monkeypatch):
         "START": repo.head,
         "SIBLING": worktree_path(found, sibling),
         "SOCKET": Path(os.environ["TMPDIR"], "socket"),
-        "BLOB": blob,
         "OBJECT": f"{blob[:2]}/{blob[2:]}",
         "APPROVALS": found.private("agent") / "approvals",
     }
