@@ -35,6 +35,7 @@ SAMPLE = {
 
 
 def left_out(items):
+    items = [item for item in items if item.get_closest_marker("agents")]
     for name, ids in SAMPLE.items():
         found = {item.callspec.id: item for item in items if item.originalname == name}
         if found and (unknown := set(ids.split()) - found.keys()):
