@@ -57,21 +57,32 @@ class QwenTranslator(HookedAcpTranslator):
 
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
-        self._allowed: set[tuple[str, str]] = set()
-        """The id and the tool of each call that was allowed as a request, and has yet to reach the hook."""
+        self._allowed: dict[str, str] = {}
+        """By id, the tool of each open call that was allowed as a request. The hook lets those pass."""
 
     def gated(self, payload: Json) -> tuple[str, Json] | None:
+        if self._hands_back(payload):
+            return None
         return AcpTranslator.gated(self, payload) or self.hooked(payload)
 
     def reply(self, payload: Json, decision: Decision | None) -> str:
-        if call := table(payload, "request"):
-            reply = AcpTranslator.reply(self, payload, decision)
-            if json.loads(reply)["allowed"]:
-                self._allowed.add((text(call, "toolCallId"), self.name(call)))
-            return reply
-        reply = super().reply(payload, decision)
-        self._allowed.discard(_identity(payload))
+        if self._hands_back(payload):
+            return json.dumps(_hook_output("ask", "gz-ia asks about this."))
+        if not (call := table(payload, "request")):
+            return super().reply(payload, decision)
+        reply = AcpTranslator.reply(self, payload, decision)
+        if json.loads(reply)["allowed"]:
+            self._allowed[text(call, "toolCallId")] = self.name(call)
         return reply
+
+    def finish_call(self, id: str, *, ok: bool, output: str = "") -> None:
+        self._allowed.pop(id, None)
+        super().finish_call(id, ok=ok, output=output)
+
+    def _hands_back(self, payload: Json) -> bool:
+        """A subagent edits unasked, but only there can the hook have Qwen make a request after all."""
+        hooked = self.hooked(payload)
+        return bool(hooked and "agent_id" in payload and self.verdict(*hooked) == "ask")
 
     def name(self, call: Json) -> str:
         return text(call, "_meta", "toolName") or super().name(call)
@@ -88,17 +99,17 @@ class QwenTranslator(HookedAcpTranslator):
         return super().call(tool, input)
 
     def hooked(self, payload: Json) -> tuple[str, Json] | None:
-        if text(payload, "hook_event_name") != "PreToolUse" or _identity(payload) in self._allowed:
-            return None
-        return text(payload, "tool_name"), table(payload, "tool_input")
+        tool, allowed = text(payload, "tool_name"), self._allowed.get(text(payload, "tool_call_id"))
+        waits = text(payload, "hook_event_name") == "PreToolUse" and tool != allowed
+        return (tool, table(payload, "tool_input")) if waits else None
 
     def denial(self, reason: str) -> Json:
-        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+        return _hook_output("deny", reason)
 
 
-def _identity(payload: Json) -> tuple[str, str]:
-    return text(payload, "tool_call_id"), text(payload, "tool_name")
+def _hook_output(decision: str, reason: str) -> Json:
+    fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
 
 
 class Qwen(AcpDriver):

@@ -85,6 +85,8 @@ def test_qwens_hook_asks_only_about_a_call_that_came_without_a_request(intent):
     assert translator.hook({"request": call}).request
     translator.reply({"request": call}, Decision(True))
     assert not translator.hook(hook).request and "deny" not in translator.reply(hook, None)
+    translator.hook({"call": call | {"status": "completed"}})
     assert translator.hook(hook).request  # the id is used again
+    assert '"ask"' in translator.reply(hook | {"agent_id": "helper"}, None)
     # It must refuse before the 60 seconds after which Qwen goes ahead.
     assert " 45 /bin/hook " in driver.plan(intent()).files["qwen/settings.json"]

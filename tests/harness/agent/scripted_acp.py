@@ -57,6 +57,7 @@ def answer(method, params):
         if os.environ.get("ACP_FORGETS"):
             raise LookupError(-32002, "Resource missing")
         say("replayed")
+        return {"configOptions": [MODELS]}
     if method == "session/prompt":
         result["stopReason"], prompt = "end_turn", params["prompt"][-1]["text"]
         exec(prompt.partition("do:")[2] if prompt.startswith("do:") else "say('Noted.')", globals(), result)
