@@ -149,7 +149,7 @@ def test_completion_offers_commands_and_session_ids(repo):
         }
         return repo.gz(env=words).stdout.split()
 
-    assert complete("gz-ia session re") == ["resume", "read", "rewind", "restore"]
+    assert complete("gz-ia session re") == ["resume", "read", "resolve", "rewind", "restore"]
     assert complete("gz-ia session diff fi") == ["fix-login"]
 
 

@@ -32,6 +32,7 @@ def test_help_lists_every_command_and_cuts_no_line_off(tmp_path, group):
     names = {*COMMANDS[group or "session"].commands, *(() if group else COMMANDS)} - {"session"}
     assert names <= set(re.findall(r"(?m)^  (\w+)", text)) and not re.search(r"\w\.\.\.", text)
     assert bool(re.search(r"Land:\n  get ", text)) == (group in ("", "session"))
+    assert "Other:" not in text  # each command has its place in cli/groups.py
 
 
 @pytest.mark.parametrize(
