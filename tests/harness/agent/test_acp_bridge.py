@@ -54,7 +54,7 @@ def test_a_run_is_logged_measured_resumed_and_handed_over(configure, repo, home)
     assert "rules apply only to what the acme driver asks about" in result.stderr
     assert repo.changed("job") == {"made": "added"}
     assert [event["data"]["ok"] for event in repo.events("job", "tool.finished")] == [True, False]
-    assert "the rule `touch denied` denies it" in received(home, "session/prompt")[1]["prompt"][0]["text"]
+    assert "the rule `touch denied` denies it" in received(home, "session/prompt")[1]["prompt"][-1]["text"]
     assert received(home, "session/set_config_option")[0]["value"] == "large"
 
     script = (
@@ -71,7 +71,7 @@ def test_a_run_is_logged_measured_resumed_and_handed_over(configure, repo, home)
 
     repo.gz("session", "resume", "job", "-p", "Carry on", env={"ACP_FORGETS": "1"})
 
-    handover = received(home, "session/prompt")[-1]["prompt"][0]["text"]
+    handover = received(home, "session/prompt")[-1]["prompt"][-1]["text"]
     assert "Again." in handover and "Carry on" in handover
 
 
@@ -96,7 +96,7 @@ def test_a_request_that_is_only_an_id_shows_the_whole_call(configure, repo, home
 
     assert repo.gz("session", "wait", "job") and repo.state("job") == "finished"
     assert [event["data"]["ok"] for event in repo.events("job", "tool.finished")] == [True, True, False, True]
-    assert "not today" in received(home, "session/prompt")[1]["prompt"][0]["text"]
+    assert "not today" in received(home, "session/prompt")[1]["prompt"][-1]["text"]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_a_conversation_on_a_terminal(configure, repo, home, terminal):
     eventually(lambda: repo.state("job") == "idle")
     terminal.press("/yolo", "Enter")
     terminal.expect("Noted.")
-    assert received(home, "session/prompt")[-1]["prompt"][0]["text"] == "Request: /yolo"
+    assert received(home, "session/prompt")[-1]["prompt"][-1]["text"] == "Request: /yolo"
     eventually(lambda: repo.state("job") == "idle")
     terminal.press("C-d")
 
