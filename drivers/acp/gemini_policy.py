@@ -34,7 +34,10 @@ def _settings(intent: Intent, *, users: bool = True) -> list[Json]:
         *(f / "settings.json" for f in _SYSTEM_FOLDERS),
     ]
     own = config_folder(intent) / "settings.json" if users else None
-    paths = [*defaults, own, intent.cwd / ".gemini/settings.json", *system]
+    projects = intent.cwd / ".gemini/settings.json"
+    # We read it outside the sandbox, and a strict agent may have made it a link to the user's own.
+    leads_out = intent.strict and not projects.resolve().is_relative_to(intent.worktree.resolve())
+    paths = [*defaults, own, None if leads_out else projects, *system]
     return [read_settings(Path(path)) for path in paths if path]
 
 

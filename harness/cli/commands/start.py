@@ -219,7 +219,8 @@ def resume(
 
 def run_and_report(repo: Repository, prepared: "Prepared", *, json: bool, must_resolve: bool = False) -> None:
     for notice in prepared.notices:
-        output.note(notice)
+        warning = notice.removeprefix("warning: ")
+        output.note(notice) if warning == notice else output.warn(warning)
     code = 0
     if prepared.spec and prepared.spec.detach:
         from harness.workflows.start import start_detached

@@ -24,11 +24,12 @@ _WINDOWS_DRIVE = re.compile(r"/mnt/[a-z]/")
 def show_programs(view: View, private: Sequence[Path], folders: Sequence[str], program: str | None) -> None:
     """No link in a `private` folder is followed: an agent may have made it. `folders` are those of PATH."""
     home, seen = Path.home().resolve(), set[Path]()
+    starts = tuple(f"{folder}/" for folder in private)
 
     def is_usable(path: Path) -> bool:
-        steps = (*links_to(path), Path(os.path.realpath(path)))
-        inside = any(step.is_relative_to(folder) for step in steps for folder in private)
-        return not (inside or home.is_relative_to(steps[-1]))
+        real = os.path.realpath(path)
+        inside = any(f"{step}/".startswith(starts) for step in (*links_to(path), real))
+        return not (inside or home.is_relative_to(real))
 
     def add_program(path: Path) -> None:
         if is_usable(path) and os.path.isfile(path) and os.access(path, os.X_OK):

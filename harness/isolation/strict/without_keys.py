@@ -94,4 +94,5 @@ def _text(text: str) -> str:
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    # Compiling every pattern would delay each start.
+    return any(name.startswith(each.partition("*")[0]) and fnmatchcase(name, each) for each in patterns)
