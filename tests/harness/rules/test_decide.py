@@ -248,6 +248,9 @@ def test_a_malformed_rule_is_explained():
         "ls\n": "line break",
         "Bash(npm test:*)": "no such kind",
         "mcp__a__b": "tool:a__b",
+        "net:*.example.com": "one host",
+        "net:https://example.com/": "no scheme",
+        "net:example.com:99999": "net:packages.example.com",
         "tool:": "tool:tracker__get_*",
         "@check": "can only allow",
     }.items():

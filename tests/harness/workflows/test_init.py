@@ -156,7 +156,7 @@ def test_on_a_terminal_it_asks_about_each(jest, terminal, home):
     theirs = {"allow": ["Bash(npm run lint:*)", "Bash(node:*)"], "deny": ["Bash(git push:*)"]}
     (home / ".claude/settings.json").write_text(json.dumps({"permissions": theirs}))
     jest.commit("Allow more", {".claude/settings.local.json": '{"permissions": {"allow": ["Bash(./x)"]}}'})
-    terminal.start(jest.path, GZ_IA, "init")
+    terminal.start(jest.path, "env", "GZ_IA_SANDBOX=off", GZ_IA, "init")  # or it would offer a sandbox
     for question, key in (("Copy these", "Enter"), ("Run this", "n"), ("Must this", "y"), ("Keep work", "n")):
         terminal.expect(question)
         assert not (jest / ".worktreeinclude").exists()
