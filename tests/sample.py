@@ -31,6 +31,9 @@ SAMPLE = {
     "test_it_starts_there_reads_its_guide_and_can_work_above_it": "claude codex",
     "test_a_supervised_run_is_loosened": "claude-terminal pi-headless codex-interactive",
     "test_an_autonomous_run_is_tightened_and_loosened_again": "claude-headless pi-terminal codex-terminal",
+    "test_they_arrive_whole_and_are_renewed_for_a_resume_and_its_subagents": "claude pi codex",
+    "test_it_asks_commits_and_resumes_on_a_terminal": "claude-repo pi-repo codex-repo",
+    "test_an_acp_agent_commits_and_resumes": "gemini-repo",
 }
 
 
