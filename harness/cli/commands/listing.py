@@ -94,6 +94,7 @@ def print_session(session: "Session") -> None:
         "conflicts": (", ".join(session.conflicts), "red") if session.conflicts else None,
         "unresolved": (", ".join(session.unresolved), "red") if session.unresolved else None,
         "check": session.check,
+        "rounds": str(session.rounds or ""),
         "pull request": f"{pull.in_words}: {pull.url}" if (pull := session.pull_request) else None,
     }
     output.table((), [((label, "dim"), value) for label, value in rows.items() if value])

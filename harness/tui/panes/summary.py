@@ -86,6 +86,7 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
                 [(f"{s.ahead} ahead", "")] if s.ahead else [],
                 [(f"{s.behind} behind {s.base.ref or 'its base'}", "")] if s.behind else [],
                 [(f"check {s.check}", "good" if s.check == "passed" else "bad")] if s.check else [],
+                [(f"after {plural(s.rounds, 'round')}", "")] if s.rounds else [],
                 [(f"overlaps {', '.join(s.overlaps)}", "warn")] if s.overlaps else [],
             ]
         ),
