@@ -6,7 +6,6 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.log import read_from
 from harness.sessions.paths import log_path
-from harness.sessions.rules import in_force
 from harness.sessions.schema import Record
 
 _MOST = 10
@@ -16,6 +15,8 @@ def refused_host_warnings(repo: Repository, record: Record) -> list[str]:
     """Without those that have been allowed since."""
     if not record.is_strict:
         return []
+    from harness.sessions.rules import in_force
+
     kept = {entry.rule for entry in in_force(repo, load_config(repo), record.id) if entry.effect == "allow"}
     warnings = {}
     for event, _ in read_from(log_path(repo, record.id)):

@@ -28,6 +28,8 @@ State = Literal[
 Stage = Literal["READ", "PENDING", "FINISH"]
 PullState = Literal["open", "draft", "merged", "closed"]
 LIVE_STATES = ("running", "checking", "needs_approval", "idle")
+NO_TOOLKITS = "none"
+"""As a name after `-T`, it leaves out the configured ones."""
 
 
 def now() -> str:

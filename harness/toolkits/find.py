@@ -9,11 +9,9 @@ from harness.core.files import user_config_dir
 from harness.core.model import Model
 from harness.project.repository import Repository
 from harness.project.trust import TEAM_TOOLKITS
+from harness.sessions.schema import NO_TOOLKITS as NO_TOOLKITS
 from harness.sessions.schema import Record
 from harness.toolkits.folder import MANIFEST, Owner, Toolkit, open_toolkit
-
-NO_TOOLKITS = "none"
-"""As a name after `-T`, it leaves out the configured ones."""
 
 _PARTS = (MANIFEST, "AGENTS.md", "rules", "skills", ".mcp.json", "tools.json", "tools")
 

@@ -17,8 +17,7 @@ from harness.review.pending import is_landed, remembered_pending
 from harness.sessions.paths import worktree_path
 from harness.sessions.queue import is_stalled
 from harness.sessions.records import load
-from harness.sessions.schema import PullState, Record, Stage, State
-from harness.toolkits.find import NO_TOOLKITS
+from harness.sessions.schema import NO_TOOLKITS, PullState, Record, Stage, State
 from harness.workflows.selection import Selection, select
 from harness.worktrees.counts import Summary, summarise
 from harness.worktrees.inherited import are_stacked

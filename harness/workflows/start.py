@@ -29,9 +29,6 @@ from harness.sessions.ids import validate_group, validate_id
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
 from harness.sessions.schema import Totals
-from harness.toolkits.commands import read_commands
-from harness.toolkits.secrets import fetch_secrets
-from harness.toolkits.servers import read_servers
 from harness.workflows.consent import Consent, cannot_ask, describe_stakes, refusal, trust_session
 from harness.workflows.create import create_queued, create_session, finish_setup
 from harness.workflows.lookup import find_session
@@ -326,6 +323,10 @@ def _checked_spec(
         driver.check(intent := spec.intent(worktree=repo.checkout, private_dir=Path(os.devnull), env=env))
     notices += filter(None, [notice, *check_strict(repo, driver, spec, intent)])
     if toolkits:  # last, since a store may prompt
+        from harness.toolkits.commands import read_commands
+        from harness.toolkits.secrets import fetch_secrets
+        from harness.toolkits.servers import read_servers
+
         notices += fetch_secrets(config.secrets, [*read_servers(toolkits), *read_commands(toolkits)])
     if not driver.applies_rules and effects:
         gap = (
