@@ -7,7 +7,6 @@ from pydantic import Field
 from harness.core.model import Model
 from harness.core.text import plural
 from harness.project.repository import Repository, find_repository
-from harness.sessions.records import load
 from harness.tools.pages import Offset, TextPage, as_text, page
 from harness.tools.scope import Arguments, Scope, scope_of, tool_errors
 from harness.tools.toolkit import toolkit_tools
@@ -66,6 +65,8 @@ class Sessions(Plugin):
 
 
 def _session(scope: Scope, typed: str | None) -> tuple[Repository, str]:
+    from harness.sessions.records import load
+
     repo = scope.repo or find_repository(scope.directory)
     if not (session := typed or scope.session):
         raise ToolError("no_session", "name a session in session_id", "see them all: gz-ia session list")
