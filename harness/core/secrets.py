@@ -114,7 +114,10 @@ def _spellings(name: str, secret: str) -> dict[str, str]:
         starts = (f"{name}={mark}" for mark in ("", '"', "'"))
         return {start + secret: start + label for start in starts}
     lines = [line.strip() for line in secret.split("\n")]  # output is often masked line by line
-    texts = [secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="surrogateescape")]
+    in_json = json.dumps(secret, ensure_ascii=False)[1:-1]
+    as_go_writes = re.sub("[&<>]", lambda mark: f"\\u{ord(mark[0]):04x}", in_json)
+    texts = [secret, json.dumps(secret)[1:-1], in_json, as_go_writes, in_json.replace("/", "\\/")]
+    texts += [quote(secret, safe, errors="surrogateescape") for safe in ("", "/")]
     texts += [line for line in lines if _is_distinctive(line) and not line.startswith("-----")]
     return dict.fromkeys(texts, label)
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from harness.core import secrets
-from harness.core.secrets import mask
+from harness.core.secrets import mask, mask_only
 from harness.sessions.env_files import register_env_files
 
 pytestmark = pytest.mark.slow
@@ -188,3 +188,8 @@ def test_secrets_are_masked_at_any_depth(monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", "abcd-1234-secret")
     monkeypatch.setenv("MAX_TOKENS", "100")
     assert mask({"a": ["x abcd-1234-secret 100"]}) == {"a": ["x [masked SERVICE_TOKEN] 100"]}
+
+
+def test_a_secret_is_masked_however_json_or_a_url_escapes_it():
+    printed = [r"clé\"/a&b-123", r"clé\"/a\u0026b-123", r"clé\"\/a&b-123", "cl%C3%A9%22/a%26b-123"]
+    assert mask_only(printed, {"KEY": 'clé"/a&b-123'}) == ["[masked KEY]"] * 4
