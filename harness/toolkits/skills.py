@@ -1,6 +1,7 @@
 """Skills: folders with a `SKILL.md`, which an agent reads when its task calls for one."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,8 @@ from harness.toolkits.folder import Toolkit
 from harness.toolkits.front_matter import split_front_matter
 
 _LONGEST_DESCRIPTION = 1024
-_PRIVATE = (".git", ".env", ".mcp.json")  # each may hold a password
+# Each of these may hold a password.
+_PRIVATE = re.compile(r"\.git|\.mcp\.json|\.env(rc|\.(?!example|sample|template).*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def read_skill_file(skill: Skill, name: str | None) -> str:
     # The human's own toolkit may link to a skill that is kept elsewhere.
     roots = [skill.toolkit.folder, *([folder, skill.file] if skill.toolkit.owner == "user" else [])]
     inside = [path.relative_to(root) for root in map(Path.resolve, roots) if path.is_relative_to(root)]
-    if not inside or any(part.lower() in _PRIVATE for part in inside[0].parts):
+    if not inside or any(map(_PRIVATE.fullmatch, inside[0].parts)):
         where = "private" if inside else "outside the skill's toolkit"
         raise InputError("forbidden", f"{name} is {where}", "give a path from the skill's folder")
     if os.path.isdir(path):
