@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -87,7 +88,8 @@ def _commands(toolkit: Toolkit) -> Iterator[Command]:
     for path in sorted(toolkit.folder.glob("tools/[!._]*")):
         name = tool_name(path.stem)[:LONGEST_NAME]
         runs = path.is_file() and (_interpreter(path) or os.access(path, os.X_OK))
-        if runs and name not in names and str(path) not in used and not path.name.endswith("~"):
+        is_used = re.search(rf"/tools/{re.escape(path.name)}(?![\w.-])", used)
+        if runs and name not in names and not is_used and not path.name.endswith("~"):
             yield _command(toolkit, _CommandFields(name=name, script_path=str(path)))
 
 

@@ -74,6 +74,7 @@ def _check_references(entry: Entry, sources: Mapping[str, SecretSource]) -> None
                 "toolkit",
                 f"{_user(entry)} has the secret {name} on its command line, where any user could read it",
                 f'give it in the entry\'s env: "env": {{"{name}": "${{{name}}}"}}',
+                "if the program expands ${…} itself, give that variable another name than the secret's",
                 "if it is no secret, write its value there, or in the env of toolkit.json",
             )
     for name, required in entry.secrets.items():

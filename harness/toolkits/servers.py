@@ -95,7 +95,13 @@ class Server(Entry):
 
     @property
     def secrets(self) -> dict[str, bool]:
-        return secrets_in([*self.argv, self.cwd or "", *self.env.values(), self.url, *self.headers.values()])
+        # In an argument, one of its own variables is for the program to expand, as mcp-remote does.
+        in_arguments = {
+            name: needed for name, needed in secrets_in(self.argv).items() if name not in self.env
+        }
+        return in_arguments | secrets_in(
+            [self.cwd or "", *self.env.values(), self.url, *self.headers.values()]
+        )
 
     @property
     def target(self) -> str:

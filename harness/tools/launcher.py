@@ -30,6 +30,7 @@ _BASIC = re.compile(
     r"|NPM_CONFIG_REGISTRY|(PIP|UV)_(DEFAULT_)?INDEX(_URL)?|DOCKER_(HOST|CONTEXT)|JAVA_HOME",
     re.IGNORECASE,
 )
+_SCRIPT = re.compile(r"/.*\.([cm]?[jt]s|py|rb|php|jar|(ba)?sh)")
 _CHANGE_FOLDER = ("/bin/sh", "-c", 'cd "$0" && exec "$@"')
 
 
@@ -86,9 +87,10 @@ class Launcher:
             raise CannotStart(f"its program {argv[0]} {problem}")
         if not cwd.is_dir():
             raise CannotStart(f"its folder {cwd} does not exist")
+        code = (program, str(cwd), *filter(_SCRIPT.fullmatch, argv))
         if not has_secret:
             env = guarded_environment(self._repo, self._record.id, env)
-        elif any(Path(path).resolve().is_relative_to(self.worktree.resolve()) for path in (program, cwd)):
+        elif any(Path(path).resolve().is_relative_to(self.worktree.resolve()) for path in code):
             raise CannotStart("it gets a secret, so it may not run in or from the worktree")
         argv[0] = program
         if isinstance(self._wrap, StrictCommands):

@@ -68,7 +68,7 @@ def _lost_paths(repo: Repository, draft: Toolkit) -> list[str]:
     """A server's relative paths meant the repository, and will mean the toolkit."""
     return [
         f"the server {server.name} names {path}, which is now looked for in the toolkit: "
-        f"copy it there, or write ${{GZ_IA_WORKTREE}}/{path}"
+        f"copy it there{'' if server.secrets else f', or write ${{GZ_IA_WORKTREE}}/{path}'}"
         for server in read_servers([draft])
         for path in (word.replace(str(draft.folder), ".").replace("./", "", 1) for word in server.argv)
         if ("/" in path or "." in path) and not path.startswith("/") and os.path.exists(repo.checkout / path)

@@ -53,6 +53,7 @@ def test_paths_resolve_in_the_toolkit_and_names_are_secrets(kit):
         "web": {"url": "${API}/${input:web-key}", "bearer_token_env_var": "WEB", "read_only": ["get_*"]},
         "npm": {"command": "npx", "args": ["own"]},
         "installed": {"command": "own"},
+        "remote": {"command": "mcp-remote", "args": ["Key:${KEY}"], "env": {"KEY": "Bearer ${TOKEN}"}},
         "blank": {"type": "http", "url": "", "headers": {"X": "${UNUSED}"}},
     }
     manifest = {"env": {"API": "https://api.test", "OWN": ""}}
@@ -64,7 +65,7 @@ def test_paths_resolve_in_the_toolkit_and_names_are_secrets(kit):
             **dict.fromkeys(("own/main.py", "node_modules/.bin/own"), ""),
         }
     )
-    files, module, web, npm, installed, blank = read_servers([toolkit])
+    files, module, web, npm, installed, remote, blank = read_servers([toolkit])
 
     expected = "KIT/bin/serve KIT/main.js --db=KIT/new.db KIT/x ${workspaceFolder} skills a/b"
     assert (files.name, " ".join(files.argv)) == ("My_Files", expected.replace("KIT", str(toolkit.folder)))
@@ -73,6 +74,7 @@ def test_paths_resolve_in_the_toolkit_and_names_are_secrets(kit):
     assert installed.argv == (f"{toolkit.folder}/node_modules/.bin/own",)
     assert (web.url, web.secrets) == ("https://api.test/${input:web-key}", {"web-key": True, "WEB": True})
     assert web.only_reads("get_page", marked=False) and not web.only_reads("search", marked=True)
+    assert (remote.argv[1], remote.secrets) == ("Key:${KEY}", {"TOKEN": True, "OWN": False})
     assert (blank.target, blank.secrets) == ("", {})
 
 
@@ -82,6 +84,7 @@ def test_the_commands_of_the_go_layout(kit):
         {"name": "count", "script_path": ".gz-ia/toolkits/kit/bin/n.sh", "schema": {"kind": "object"}},
     ]
     scripts = {"tools/check.py": "", "tools/hello.py": "\ufeff#!/usr/bin/env python3\r\n", "bin/n.sh": ""}
+    scripts["tools/check"] = "#!/bin/sh"  # its path is the start of one that an entry uses
     toolkit = kit({"tools.json": declared, **scripts, "tools/README.md": "", "README.md": ""})
 
     found = {
@@ -91,6 +94,7 @@ def test_the_commands_of_the_go_layout(kit):
     assert found == {
         "lint": ("python3 KIT/tools/check.py README.md | tee out", {}),
         "count": ("sh KIT/bin/n.sh", {}),
+        "check": ("/bin/sh KIT/tools/check", {}),
         "hello": ("/usr/bin/env python3 KIT/tools/hello.py", {}),
     }
 

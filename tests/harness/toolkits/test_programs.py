@@ -93,6 +93,7 @@ def test_what_fails_is_named_and_stops_nothing_else(human, home, model):  # noqa
             "login": {"url": f"{web.url}/mcp", "headers": {"Authorization": "Bearer ${TOKEN}"}},
             "down": {"url": "http://127.0.0.1:9/${TOKEN}"},
             "blank": {"url": ""},
+            "theirs": {"command": "sh", "args": ["${workspaceFolder}/serve.sh"], "env": {"T": "${TOKEN}"}},
         }
         commands = [
             {"name": "fails", "command": "echo out; echo $T >&2; exit 2", "env": {"T": "${TOKEN}"}},
@@ -125,6 +126,7 @@ def test_what_fails_is_named_and_stops_nothing_else(human, home, model):  # noqa
         "login": "it refused with HTTP 401",
         "down": "All connection attempts failed",
         "blank": "its url is empty",
+        "theirs": "it gets a secret, so it may not run in or from the worktree",
     }.items():
         assert f"the server {name} of the toolkit kit did not start: {why}" in notes(human)
     assert "already a tool named session_log" in notes(human) and "no-such-program" in printed.stderr
