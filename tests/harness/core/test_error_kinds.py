@@ -43,7 +43,7 @@ def kinds_in_use():
                 fields = {
                     key.value: value
                     for key, value in zip(node.keys, node.values, strict=True)
-                    if literals(key)
+                    if isinstance(key, ast.Constant)
                 }
                 if fields.keys() == {"kind", "message"}:
                     yield from literals(fields["kind"])
