@@ -25,6 +25,7 @@ MOST_TASKS = 1000
 _MARKER = re.compile(r"(?:[-*+•–]|\(?\d{1,9}[.)])(?:\s+|$)|(?=\[[ xX]?](?:\s|$))")
 _CHECKBOX = re.compile(r"\[([ xX]?)](?:\s+|$)")
 _HEADING = re.compile(r"#{1,6}(\s.*)?")
+_INTRODUCTION = re.compile(r".*:|(\*\*|__)[^*_]+\1", re.DOTALL)  # of a list: "Later:", or all in bold
 _RULER = re.compile(r"([-*_=])(\s*\1){2,}")
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 # Front matter, and comments that begin a line. One inside a task is part of it.
@@ -106,7 +107,7 @@ def _from_list(text: str, path: str) -> list[tuple[str, _Written]]:
     introductions = {
         item.line
         for item, following in pairwise(items)
-        if following.listed and not item.listed and item.text.endswith(":")
+        if following.listed and not item.listed and _INTRODUCTION.fullmatch(item.text)
     }
     return [
         (f"{path}, line {item.line}", _Written.model_construct(prompt=item.text))

@@ -29,6 +29,7 @@ Later
 # not a heading
 - nor a task
 ```
+**Old versions**
 2) Drop Python 3.8
 \tand 3.9
 ***
