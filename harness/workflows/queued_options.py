@@ -15,6 +15,8 @@ def options_for(record: Record, given: RunOptions) -> RunOptions:
     stored = {name: value for name, value in entry.options.items() if name not in ("interactive", "detach")}
     if record.runs > entry.runs:  # it has begun, so its agent has the prompt and its record the rest
         stored = {k: value for k, value in stored.items() if k not in (*REMEMBERED, "prompt", "fresh")}
+        if record.driver == "shell" and given.driver in (None, "shell"):  # a command needs its input again
+            stored["prompt"] = entry.options.get("prompt")
     if given.driver not in (None, record.driver):
         stored |= {"model": None, "args": []}
     elif entry.secret_args and not given.args:

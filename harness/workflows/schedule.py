@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
+from harness.runs.budget import used_up
+from harness.runs.spec import RunOptions
 from harness.sessions.schema import QueueEntry, Record, State, seconds_since
 
 _FAILURES = 3
@@ -52,6 +54,8 @@ def _achieved_nothing(record: Record, entry: QueueEntry) -> bool:
         return True
     if (record.checked and record.checked.ts >= run.started) or (run.n == 1 and record.totals.output_tokens):
         return False  # the agent got to work, so the failure is this task's own
+    if used_up(RunOptions(max_cost=record.max_cost, max_tokens=record.max_tokens), record.totals):
+        return False
     # Some agents retry a refused key for minutes. One that reports its calls shows that it made none.
     if record.conversations and not record.totals.tool_calls:
         return True

@@ -7,7 +7,9 @@ from dataclasses import asdict
 import pytest
 
 from harness.runs.spec import RunOptions
+from harness.sessions.schema import Record
 from harness.workflows import dispatcher
+from harness.workflows.schedule import standing_of
 from tests.support import GZ_IA, Checkout, eventually
 
 pytestmark = pytest.mark.slow
@@ -161,6 +163,24 @@ def test_a_reboot_loses_nothing_and_no_secret_is_stored(real_queue, human):
         options = record(human, name)["queue"]["options"]
         assert options.keys() == asdict(RunOptions()).keys()
         assert (options["timeout"], options["allow"]) == (3600, ["make *"])
+
+
+def test_a_resumed_command_gets_its_input_again(queue, human):
+    tasks = human.write("../tasks.txt", queue.task("a", 'test "$MY_KEY" = good'))
+    human.gz("batch", tasks, "--driver", "shell", "--", "sh")
+    human.gz("wait", "--group", "tasks", code=4)
+    human.gz("resume", "--group", "tasks", env={"MY_KEY": "good"})
+    human.gz("wait", "--group", "tasks")
+    assert queue.began == ["a", "a"]
+
+
+def test_a_resumed_run_that_spends_its_budget_at_once_is_no_reason_to_pause(queue, human):
+    human.gz("new", "--queue", "--name", "a", "-p", "false")
+    human.gz("wait", "a", code=4)
+    failed = Record.model_validate(record(human, "a"))
+    assert standing_of(failed).failed_at_once
+    failed.max_tokens, failed.totals.input_tokens = 10, 11
+    assert not standing_of(failed).failed_at_once
 
 
 def test_arguments_with_a_secret_must_be_given_again(queue, human):
