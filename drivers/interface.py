@@ -54,7 +54,9 @@ class Intent:
     acp_bridge: tuple[str, ...] = ()
     """Internal: the command through which our own drivers speak ACP."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """The environment that the agent will get, before `Launch.env`."""
+    """The environment that the agent will get, before `Launch.env`. It may lead into the worktree."""
+    outside_paths: Mapping[str, str] = field(default_factory=dict)
+    """Internal: PATH and its like for `outside_env`."""
     prompt: str | None = None
     instructions: str = ""
     """Text to add beside the user's and the repository's instructions. See `Driver.takes_instructions`."""
@@ -80,6 +82,29 @@ class Intent:
     @property
     def cwd(self) -> Path:
         return self.folder or self.worktree
+
+    @property
+    def outside_env(self) -> dict[str, str]:
+        """For a program that the driver itself starts, outside the sandbox. It finds nothing of an agent's."""
+        return {**self.env, **self.outside_paths}
+
+    def leads_out(self, path: Path) -> bool:
+        """Whether a driver must not read this worktree file: a sandboxed agent may have made it a link.
+
+        Only the strict sandbox hides the checkout, to which `setup` often links.
+        """
+        real = Path(os.path.realpath(path))
+        readable = filter(None, (self.worktree, None if self.strict else self.checkout))
+        return self.sandboxed and not any(real.is_relative_to(os.path.realpath(top)) for top in readable)
+
+    def refuse_links_out(self, *paths: Path) -> None:
+        """For settings on which a mode rests, and which the agent would obey even if we skipped them."""
+        for path in paths:
+            if self.leads_out(path):
+                raise Unsupported(
+                    f"{path} leads out of the worktree by a link, which an agent may have made",
+                    "remove the link, or put a copy in its place",
+                )
 
     def host_path(self, path: str) -> str:
         """Where to read a file that the agent names. Empty if it is not a strict agent's own."""

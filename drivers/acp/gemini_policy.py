@@ -15,6 +15,7 @@ READ_TOOLS = (
 )
 # Leaving plan mode switches to one that approves edits, and a subagent has no way to ask under ACP.
 _UNUSABLE = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
+_PROJECT_SETTINGS = ".gemini/settings.json"
 _PLAIN_SERVER = {"command", "args", "env", "trust", "description", "timeout", "type"}
 _PROGRAMS = (("hooks",), ("tools", "discoveryCommand"), ("mcp", "serverCommand"), ("telemetry", "outfile"))
 
@@ -34,10 +35,8 @@ def _settings(intent: Intent, *, users: bool = True) -> list[Json]:
         *(f / "settings.json" for f in _SYSTEM_FOLDERS),
     ]
     own = config_folder(intent) / "settings.json" if users else None
-    projects = intent.cwd / ".gemini/settings.json"
-    # We read it outside the sandbox, and a strict agent may have made it a link to the user's own.
-    leads_out = intent.strict and not projects.resolve().is_relative_to(intent.worktree.resolve())
-    paths = [*defaults, own, None if leads_out else projects, *system]
+    projects = intent.cwd / _PROJECT_SETTINGS
+    paths = [*defaults, own, None if intent.leads_out(projects) else projects, *system]
     return [read_settings(Path(path)) for path in paths if path]
 
 
@@ -57,8 +56,8 @@ def refuse_settings(intent: Intent) -> None:
             "gemini is set to use its own sandbox, from which it could reach neither its policy nor gz-ia",
             "use gz-ia's in its place: repeat the command with --sandbox repo",
         )
-    file = intent.cwd / ".gemini/settings.json"
-    if any(at(read_settings(file), *keys) for keys in _PROGRAMS):
+    file = intent.cwd / _PROJECT_SETTINGS
+    if not intent.sandboxed and any(at(read_settings(file), *keys) for keys in _PROGRAMS):
         refuse_repository_programs(intent, "gemini", [file])
 
 
@@ -82,6 +81,7 @@ def policies(intent: Intent) -> dict[str, str]:
     """Ours outrank every rule of the user's, so theirs are repeated. One bad rule voids its whole file."""
     import tomlkit
 
+    intent.refuse_links_out(intent.cwd / _PROJECT_SETTINGS)
     files = {"policies/gz-ia.toml": list(_policy(intent))}
     for file in config_folder(intent).glob("policies/*.toml"):
         files[f"policies/users-{file.name}"] = list(_users_rules(intent, file))

@@ -12,11 +12,16 @@ def user_settings(intent: Intent) -> Json:
     return parse_file(config_folder(intent) / "settings.json")
 
 
-def project_settings(intent: Intent) -> list[Json]:
+def worktree_settings_files(intent: Intent) -> list[Path]:
     own = dict.fromkeys((intent.worktree, intent.cwd))
-    shared = [folder / ".claude/settings.json" for folder in own]
-    local = [folder / ".claude/settings.local.json" for folder in (*own, intent.checkout) if folder]
-    return [parse_file(path) for path in (*shared, *local)]
+    return [folder / ".claude" / name for name in ("settings.json", "settings.local.json") for folder in own]
+
+
+def project_settings(intent: Intent) -> list[Json]:
+    files = worktree_settings_files(intent)
+    intent.refuse_links_out(*files)
+    local = [intent.checkout / ".claude/settings.local.json"] if intent.checkout else []
+    return [parse_file(path) for path in (*files, *local)]
 
 
 def status_folders(intent: Intent) -> dict[str, Path]:

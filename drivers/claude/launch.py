@@ -5,7 +5,7 @@ import re
 
 from drivers.arguments import option, refuse_arguments, refuse_variables
 from drivers.claude import strict
-from drivers.claude.home import project_settings, status_folders, user_settings
+from drivers.claude.home import project_settings, status_folders, user_settings, worktree_settings_files
 from drivers.claude.translator import ClaudeTranslator
 from drivers.hooks import hook_settings
 from drivers.interface import Driver, Intent, Launch, Translator
@@ -133,12 +133,12 @@ def _guide_for_other_agents(intent: Intent) -> str:
     """Claude Code falls back on AGENTS.md, but not in a folder that it was only told to add."""
     guide = intent.worktree / "AGENTS.md"
     wanted = guide.is_file() and not (intent.worktree / "CLAUDE.md").exists()
-    if intent.strict and not guide.resolve().is_relative_to(intent.worktree.resolve()):
-        return ""  # we read it outside the sandbox, and an agent may have made it a link
-    return guide.read_text("utf-8", "replace") if wanted else ""
+    return guide.read_text("utf-8", "replace") if wanted and not intent.leads_out(guide) else ""
 
 
 def _has_own_permission_hook(intent: Intent) -> bool:
-    """Such a hook can answer Claude Code's dialog in the human's place."""
+    """Such a hook can answer Claude Code's dialog in the human's place. An unread file may hold one."""
+    if any(map(intent.leads_out, worktree_settings_files(intent))):
+        return True
     found = [user_settings(intent), *project_settings(intent)]
     return any(items(settings, "hooks", "PermissionRequest") for settings in found)

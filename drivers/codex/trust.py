@@ -39,7 +39,7 @@ def _list_hooks(intent: Intent, options: Sequence[str]) -> object:
         server = subprocess.Popen(
             ["codex", "app-server", *options],
             cwd="/",  # this is outside the sandbox, so it must load nothing that an agent wrote
-            env=intent.env,
+            env=intent.outside_env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

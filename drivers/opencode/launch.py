@@ -140,7 +140,7 @@ def _inherited_config(intent: Intent) -> Json:
 def _insertions(intent: Intent) -> tuple[Insertion, ...]:
     worktree, start = intent.worktree, intent.cwd.relative_to(intent.worktree)
     names = (str(folder / name) for folder in (start, *start.parents) for name in _CONFIG_FILES)
-    found = [name for name in names if (worktree / name).is_file()]
+    found = [name for name in names if (worktree / name).is_file() and not intent.leads_out(worktree / name)]
     return tuple(
         Insertion(name, _SCHEMA) for name in found if b'"$schema"' not in (worktree / name).read_bytes()
     )

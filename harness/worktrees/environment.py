@@ -39,6 +39,20 @@ def command_environment(repo: Repository, worktree: Path, port: int) -> dict[str
     return without_secrets(env)  # they run the agent's code
 
 
+def outside_paths(worktree: Path) -> dict[str, str]:
+    """The user's own search paths, less what could find a program that the worktree's agent wrote."""
+    top = Path(os.path.realpath(worktree))
+
+    def is_outside(entry: str) -> bool:
+        steps = (Path(os.path.realpath(step)) for step in (Path(entry), *Path(entry).parents))
+        return os.path.isabs(entry) and not any(step.is_relative_to(top) for step in steps)
+
+    return {
+        name: os.pathsep.join(filter(is_outside, os.environ[name].split(os.pathsep)))
+        for name in os.environ.keys() & {*_FOLDERS, *_SEARCH_PATHS}
+    }
+
+
 def _in_worktree(repo: Repository, worktree: Path, entry: str) -> str:
     """The worktree's version of a folder in the checkout, or in another worktree beside this one."""
     if not os.path.isabs(entry):

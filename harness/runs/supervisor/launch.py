@@ -1,6 +1,5 @@
 """From a run's options to a command: ask the driver for its plan, write its files, and isolate it."""
 
-import os
 import shutil
 import sys
 from dataclasses import dataclass, replace
@@ -25,6 +24,7 @@ from harness.sessions.socket_folder import AGENT_SOCKET
 from harness.toolkits.find import run_toolkits
 from harness.toolkits.instructions import run_instructions
 from harness.toolkits.skills import find_skills
+from harness.worktrees.environment import outside_paths
 from harness.worktrees.locate import session_environment
 
 
@@ -57,6 +57,7 @@ def plan_run(
         checkout=repo.checkout,
         private_dir=private_dir(files),
         env=without_secrets(env),
+        outside_paths=outside_paths(worktree),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
         acp_bridge=(sys.executable, "-P", "-m", "harness.agent.acp.main"),
@@ -95,9 +96,7 @@ def plan_run(
 
 
 def _for_strict(repo: Repository, driver: Driver, intent: Intent) -> tuple[Intent, Needs]:
-    # A driver may start its agent out here, so no search path may lead into the worktree.
-    searched = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "NODE_PATH") if name in os.environ}
-    intent = replace(intent, env={**intent.env, **searched})
+    intent = replace(intent, env=intent.outside_env)  # even a driver that knows no better is safe here
     needs = needs_of(driver, intent) or Needs()
     kept = {Path.home() / name: kept_home_folder(repo, intent.session, name) for name in needs.kept}
     return replace(intent, env={**intent.env, **needs.env}, kept=kept), needs
