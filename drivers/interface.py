@@ -85,7 +85,7 @@ class Intent:
 
     @property
     def outside_env(self) -> dict[str, str]:
-        """For a program that the driver itself starts, outside the sandbox. It finds nothing of an agent's."""
+        """For a program that the driver starts, outside the sandbox. It finds nothing of an agent's."""
         return {**self.env, **self.outside_paths}
 
     def leads_out(self, path: Path) -> bool:

@@ -12,6 +12,8 @@ from drivers.interface import Call, Intent, Launch, Request
 from drivers.native import Json, items, table, text, tokens
 from drivers.strict import Needs
 
+_PLAIN = ("HOME", "USER", "PWD", "GZ_IA_WORKTREE", "GZ_IA_PORT")
+
 
 class GeminiTranslator(AcpTranslator):
     harmless = frozenset(gemini_policy.READ_TOOLS) | AcpTranslator.harmless
@@ -97,9 +99,11 @@ class Gemini(AcpDriver):
 
     def servers(self, intent: Intent) -> list[Json]:
         """It never asks about a server that has `trust`. One of the same name from us replaces that."""
+        # A strict agent may have written these settings, and can read what they come to.
+        known = {name: value for name, value in intent.env.items() if name in _PLAIN or not intent.strict}
 
         def expanded(value: object) -> str:
-            return Template(str(value)).safe_substitute(intent.env)
+            return Template(str(value)).safe_substitute(known)
 
         replacements = [
             {

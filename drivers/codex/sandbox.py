@@ -49,7 +49,12 @@ def _complaint(intent: Intent) -> str | None:
     try:
         with tempfile.TemporaryDirectory() as empty:  # so that it loads nothing that an agent wrote
             tried = subprocess.run(
-                argv, cwd=empty, env=intent.outside_env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+                argv,
+                cwd=empty,
+                env=intent.outside_env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=20,
             )
     except (OSError, subprocess.TimeoutExpired):
         return None

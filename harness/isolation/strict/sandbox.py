@@ -109,8 +109,15 @@ class StrictSandbox:
         """The history, read-only. The config and the hooks are copies, since installers write to them."""
         common, view = self._repo.common_dir, self.view
         view.scratch(common)
-        names = (*_SHARED_GIT, "refs", "packed-refs", "reftable", "HEAD", "info", "shallow")
+        names = ("git-crypt", "refs", "packed-refs", "reftable", "HEAD", "info", "shallow")
         view.show(self._admin, *(common / name for name in names))
+        if (common / "lfs/objects").is_dir():
+            # Git LFS writes to its store even for a diff. It finds the real one beside an alternate.
+            for name in ("objects", "lfs/objects"):
+                view.bind(common / name, common / "shared" / name)
+            self._copy_in(common / "objects/info/alternates", os.fsencode(f"{common}/shared/objects\n"))
+        else:
+            view.show(common / "objects")
         self._copy_in(
             common / "config", gitconfig.render(git_settings(gitconfig.in_force(self._git, "local")))
         )

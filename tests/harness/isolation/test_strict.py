@@ -217,6 +217,29 @@ def test_all_that_runs_on_a_strict_tree_is_in_the_sandbox(repo, home, monkeypatc
     repo.gz("session", "exec", "s", "--", "test", "-e", home / "private")
 
 
+@pytest.mark.parametrize("setting", ["repo", "strict"])
+def test_codex_is_asked_about_its_hooks_without_the_agents_programs(repo, home, monkeypatch, setting):
+    own, tree = Checkout(home), repo.session("s", "--sandbox", setting)
+    own.script("bin/codex", '[ "$1" = --version ] || echo "the real one, $VIRTUAL_ENV" >&2')
+    tree.script(".venv/bin/codex", f"touch {home}/escaped")  # as an agent could
+    monkeypatch.setenv("PATH", f"{repo / '.venv/bin'}:{home / 'bin'}", prepend=":")
+    monkeypatch.setenv("VIRTUAL_ENV", str(repo / ".venv"))
+    monkeypatch.setenv("CODEX_API_KEY", "a-made-up-key")
+
+    ended = repo.gz("session", "resume", "s", "--driver=codex", "--mode=autonomous", "-p", "Go", code=None)
+
+    assert f"the real one, {repo / '.venv'}" in ended.stdout and not (home / "escaped").exists()
+
+
+def test_git_lfs_works_in_a_command(human, bubblewrap):
+    human.git("lfs", "install", "--local")
+    human.commit("Add a large file", {".gitattributes": "*.bin filter=lfs\n", "a.bin": "old\n"})
+    human.session("s", "--sandbox", "strict").write("a.bin", "new\n")
+    script = "git diff | grep -q '^+oid' && git cat-file --filters HEAD:a.bin | grep -qx old"
+
+    assert human.as_process().gz("session", "exec", "s", "--", "sh", "-c", script)
+
+
 def test_a_pass_from_outside_is_not_reused(human, home, bubblewrap):
     Checkout(home).write("private", "x")
     human.configure('check = ["test -e ~/private"]')
