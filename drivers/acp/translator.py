@@ -24,7 +24,7 @@ class AcpTranslator(BaseTranslator):
     harmless = frozenset({"read", "search", "think"})
     file_tools = frozenset({"edit", "delete", "move"})
     shell_tools = frozenset({"execute"})
-    gz_tools = r"(mcp_+)?gz[_-][\w-]+"
+    gz_tools = r"(mcp__gz__|(mcp_)?gz[_-])[\w-]+"
 
     def __init__(self, intent: Intent) -> None:
         super().__init__(intent)
