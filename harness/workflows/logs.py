@@ -96,7 +96,7 @@ def summarise_event(event: Event) -> str:
 def gist(arguments: Any) -> Any:
     if not isinstance(arguments, dict):
         return arguments
-    keys = ("command", "file_path", "filePath", "path", "pattern")
+    keys = ("command", "file_path", "filePath", "path", "pattern", "title")
     return next((arguments[key] for key in keys if arguments.get(key)), arguments)
 
 

@@ -1,6 +1,7 @@
 """An ACP agent's process, and JSON-RPC over its standard streams."""
 
 import asyncio
+import json
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +9,7 @@ from itertools import count
 from subprocess import PIPE, Popen, TimeoutExpired
 from typing import IO, Any
 
-from drivers.native import Json, table, text
+from drivers.native import Json, at, table, text
 from harness.core.text import one_line
 from orchy.mcp import jsonrpc
 
@@ -23,17 +24,19 @@ class AgentBroken(Exception):
 class AgentRefused(Exception):
     """The agent answered a request with an error."""
 
-    def __init__(self, error: Json) -> None:
+    def __init__(self, error: Any) -> None:
         detail = text(error, "data") or text(error, "data", "details") or text(error, "data", "message")
-        super().__init__(one_line(": ".join(filter(None, (text(error, "message"), detail))), 600))
-        self.code = error.get("code")
+        said = one_line(": ".join(filter(None, (text(error, "message"), detail))), 600)
+        super().__init__(said or one_line(f"the agent reported an error: {json.dumps(error)}", 600))
+        self.code = at(error, "code")
 
 
 class Connection:
     def __init__(self, name: str) -> None:
         self._name = name
         self._ids = count(1)
-        self._waiting: dict[int, asyncio.Future[Json]] = {}
+        self._waiting: dict[str, asyncio.Future[Json]] = {}
+        """By id as text, which is how some agents give a number back."""
         self._stderr = b""
         self.closed = False
 
@@ -66,9 +69,9 @@ class Connection:
 
     def request(self, method: str, **params: Any) -> "asyncio.Future[Json]":
         id = next(self._ids)
-        self._waiting[id] = asyncio.get_running_loop().create_future()
+        answer = self._waiting[str(id)] = asyncio.get_running_loop().create_future()
         self.send(id=id, method=method, params=params)
-        return self._waiting[id]
+        return answer
 
     def broken(self, what: str) -> AgentBroken:
         said = " ".join(self._stderr.decode(errors="replace").split())[-600:]
@@ -91,15 +94,14 @@ class Connection:
             message = self._decode(line)
             if "method" in message:
                 receive(message)
-            elif (answer := self._answered(message.get("id"))) and not answer.done():
+            elif message.get("id") is None and message.get("error"):  # no answer will follow
+                raise self.broken(f"could not read what it was sent: {AgentRefused(message['error'])}")
+            elif (answer := self._waiting.pop(str(message.get("id")), None)) and not answer.done():
                 if message.get("error") is None:
                     answer.set_result(table(message, "result"))
                 else:
-                    answer.set_exception(AgentRefused(table(message, "error")))
+                    answer.set_exception(AgentRefused(message["error"]))
             await asyncio.sleep(0)  # what was read takes effect before what follows it
-
-    def _answered(self, id: Any) -> "asyncio.Future[Json] | None":
-        return self._waiting.pop(id, None) if type(id) is int else None
 
     async def _line(self, output: asyncio.StreamReader) -> bytes:
         try:

@@ -17,6 +17,7 @@ _PROTOCOL = 1
 _PATIENCE_VARIABLE, _PATIENCE = "GZ_IA_ACP_START_SECONDS", 45.0
 _AUTH_REQUIRED = -32000
 _ABOUT_LOGIN = re.compile(r"(?i)\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|not (logged|signed) in")
+_ABOUT_UNKNOWN_ID = re.compile(r"(?i)not found|not exist|no such|(unknown|invalid|no) (session|conversation)")
 
 
 class Opening:
@@ -72,8 +73,9 @@ class Opening:
         try:
             if self.resumes:
                 return await self._ask(self.resumes, sessionId=self._given.conversation, **place)
-        except AgentRefused as error:  # agents share no code for an id that they do not know
-            if _needs_login(error):
+        except AgentRefused as error:  # agents share no code for an unknown id, and some use that for a login
+            unknown = _ABOUT_UNKNOWN_ID.search(str(error)) and not _ABOUT_LOGIN.search(str(error))
+            if _needs_login(error) and not unknown:
                 raise
             cause = str(error)
         raise AgentBroken(f"conversation not found: {cause}")  # these words start a handover

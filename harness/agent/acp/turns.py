@@ -132,11 +132,14 @@ class Turns:
         if given.error_text and re.match(given.error_text, chunk):
             self._error = chunk
         elif given.status_text and re.match(given.status_text, chunk):
-            self.log_text()
-            self._supervisor.send(events.Note(chunk))
-            self.show("note", chunk)
+            self._note(chunk)
         elif chunk:
             self._add_words(chunk)
+
+    def _note(self, note: str) -> None:
+        self.log_text()
+        self._supervisor.send(events.Note(note))
+        self.show("note", note)
 
     def _add_words(self, chunk: str) -> None:
         chunk, self._error = self._error + chunk, ""  # what looked like an error was the model's after all
@@ -181,20 +184,21 @@ class Turns:
             raise AgentBroken(f"gz-ia did not take the report of what {self._given.name} did")
 
     async def _permit(self, id: object, call: Json, options: list[object]) -> None:
-        """Never "always": an agent may save that for good."""
-        by_kind = {text(option, "kind"): at(option, "optionId") for option in options}
+        """The first option of its kind, and never "always": an agent may save that for good."""
+        by_kind = {text(option, "kind"): at(option, "optionId") for option in reversed(options)}
         chosen, self._acted = None, True
         try:
             if self._interrupted:
                 return
-            reply = {"reason": "The agent offered no way to allow this only once."}
             if "allow_once" in by_kind:
-                reply = await self._supervisor.question(request=call) or {
-                    "reason": "gz-ia could not check it."
-                }
+                reply = await self._supervisor.question(request=call)
+            else:
+                reply = {"reason": "The agent offered no way to allow this only once."}
+                self._note(f"`{_subject(call)}` was denied. {reply['reason']}")
             chosen = by_kind.get("allow_once" if reply.get("allowed") else "reject_once")
             if not reply.get("allowed"):
-                self._denials.append(f"Your call `{_subject(call)}` did not run. {reply['reason']}")
+                reason = reply.get("reason", "gz-ia could not check it.")
+                self._denials.append(f"Your call `{_subject(call)}` did not run. {reason}")
         finally:
             outcome = (
                 {"outcome": "cancelled"} if chosen is None else {"outcome": "selected", "optionId": chosen}
@@ -207,4 +211,5 @@ class Turns:
 
 
 def _subject(call: Json) -> str:
-    return one_line(text(call, "rawInput", "command") or text(call, "title") or text(call, "kind"), 200)
+    names = (text(call, *keys) for keys in (("rawInput", "command"), ("title",), ("kind",), ("toolCallId",)))
+    return one_line(next(filter(None, names), ""), 200)

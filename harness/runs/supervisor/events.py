@@ -18,7 +18,7 @@ from harness.runs.tool_host import Answer
 UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
 _MOST_READ_ERRORS = 3
 _MOST_OPEN_TOOLS = 1000
-_SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query")
+_SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query", "title")
 
 
 class EventHandler:

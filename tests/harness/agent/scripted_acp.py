@@ -8,7 +8,7 @@ SESSION = "conversation-1"
 MODELS = {"id": "model", "category": "model", "options": [{"value": "small"}, {"value": "large"}]}
 OPTIONS = [
     {"optionId": f"the {kind}", "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")
-]
+] + [{"optionId": "a wider one", "kind": "allow_once"}]
 
 
 def send(**message):
@@ -55,7 +55,7 @@ def answer(method, params):
         return {"sessionId": SESSION, "configOptions": [MODELS]}
     if method == "session/load":
         if os.environ.get("ACP_FORGETS"):
-            raise LookupError(-32002, "Resource missing")
+            raise LookupError(-32000, "Unknown session")
         say("replayed")
         return {"configOptions": [MODELS]}
     if method == "session/prompt":

@@ -58,21 +58,22 @@ def test_a_run_is_logged_measured_resumed_and_handed_over(configure, repo, home)
     assert received(home, "session/set_config_option")[0]["value"] == "large"
 
     script = (
-        "do:say('Again.'); update('usage_update', cost={'amount': 0.75, 'currency': 'USD'}); "
+        "do:say('Again.'); del OPTIONS[1:]; run('touch always'); update('usage_update', cost={'amount': 0.75, 'currency': 'USD'}); "
         "usage = {'inputTokens': 250, 'outputTokens': 30}"
     )
     repo.gz("session", "resume", "job", "-p", script)
 
     (load,) = received(home, "session/load")
     assert (load["sessionId"], load["mcpServers"][0]["name"]) == ("conversation-1", "gz")
-    assert said(repo) == ["Let me see.", "Noted.", "Again."]
+    assert said(repo) == ["Let me see.", "Noted.", "Again.", "Noted."]
+    assert "`touch always` was denied" in repo.gz("session", "logs", "job").stdout
     metrics = repo.json("session", "metrics", "job")
     assert (metrics["tokens"], metrics["cost_usd"]) == ({"input": 250, "output": 30}, 0.75)
 
     repo.gz("session", "resume", "job", "-p", "Carry on", env={"ACP_FORGETS": "1"})
 
     handover = received(home, "session/prompt")[-1]["prompt"][-1]["text"]
-    assert "Again." in handover and "Carry on" in handover
+    assert "Noted." in handover and "Carry on" in handover
 
 
 def test_a_request_that_is_only_an_id_shows_the_whole_call(configure, repo, home):
@@ -110,6 +111,8 @@ def test_a_request_that_is_only_an_id_shows_the_whole_call(configure, repo, home
             "say('So'); os.system('sleep 600 &'); sys.exit('out of memory')",
             "code 1 before it answered; its last words: out of memory",
         ),
+        ("", "say('So'); send(id=3, error='boom'); receive()", 'the agent reported an error: "boom"'),
+        ("", "send(id=None, error={'message': 'Parse error'}); receive()", "what it was sent: Parse error"),
         ("", "pass", "without a word or a tool call"),
         ("", "say('So'); stopReason = 'max_tokens'", "cut off"),
         ("", "raise LookupError(-32000, 'Who are you?')", "Who are you?; log in with: acme sign-in"),
