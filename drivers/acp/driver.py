@@ -140,6 +140,7 @@ def refuse_repository_programs(intent: Intent, name: str, files: Iterable[Path])
     """For an agent that cannot be told to ignore the repository's settings."""
     if intent.mode == "readonly" and not intent.sandboxed and (file := next(iter(files), None)):
         raise Unsupported(
-            f"{file} may have {name} start programs, so readonly mode holds only in the sandbox",
+            f"{file} may have {name} start programs or write files, "
+            "so readonly mode holds only in the sandbox",
             "repeat the command with --sandbox repo",
         )

@@ -17,7 +17,9 @@ READ_TOOLS = (
 _UNUSABLE = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
 _PROJECT_SETTINGS = ".gemini/settings.json"
 _PLAIN_SERVER = {"command", "args", "env", "trust", "description", "timeout", "type"}
-_PROGRAMS = (("hooks",), ("tools", "discoveryCommand"), ("mcp", "serverCommand"), ("telemetry", "outfile"))
+# What a repository can have Gemini start or write. In readonly mode it starts only servers named like ours.
+_PROGRAMS = ("hooks", "tools.discoveryCommand", "mcp.serverCommand", "mcpServers.gz", "telemetry.outfile")
+_VARIABLES = re.compile(rb"\bGEMINI_(CLI|DEBUG|TELEMETRY|WRITE)_")
 
 
 def config_folder(intent: Intent) -> Path:
@@ -56,9 +58,16 @@ def refuse_settings(intent: Intent) -> None:
             "gemini is set to use its own sandbox, from which it could reach neither its policy nor gz-ia",
             "use gz-ia's in its place: repeat the command with --sandbox repo",
         )
+    refuse_repository_programs(intent, "gemini", _programs(intent))
+
+
+def _programs(intent: Intent) -> Iterator[Path]:
     file = intent.cwd / _PROJECT_SETTINGS
-    if not intent.sandboxed and any(at(read_settings(file), *keys) for keys in _PROGRAMS):
-        refuse_repository_programs(intent, "gemini", [file])
+    if any(at(read_settings(file), *key.split(".")) for key in _PROGRAMS):
+        yield file
+    folders = (one for one in (intent.cwd, *intent.cwd.parents) if one.is_relative_to(intent.worktree))
+    files = (folder / name for folder in folders for name in (".gemini/.env", ".env"))
+    yield from (file for file in files if file.is_file() and _VARIABLES.search(file.read_bytes()))
 
 
 def trusted_servers(intent: Intent) -> dict[str, Json]:

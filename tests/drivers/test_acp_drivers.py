@@ -60,9 +60,18 @@ def test_gemini_settings_that_would_undo_a_mode(intent, home):
         driver.plan(intent(private_dir=home / "a,b"))
     with pytest.raises(Unsupported, match="--yolo could undo"):
         driver.check(intent(args=("--yolo",)))
-    Checkout(intent().worktree).write(".gemini/settings.json", '{"hooks": {"SessionEnd": []}}')
-    with pytest.raises(Unsupported, match="only in the sandbox"):
-        driver.plan(intent("readonly"))
+    tree = Checkout(intent().worktree)
+    for name, content in [
+        (".gemini/settings.json", '{"hooks": {"SessionEnd": []}}'),
+        (".gemini/settings.json", '{"mcpServers": {"gz": {"command": "make"}}}'),
+        (".env", "export GEMINI_WRITE_SYSTEM_MD=README.md"),
+    ]:
+        tree.write(name, content)
+        with pytest.raises(Unsupported, match="only in the sandbox"):
+            driver.plan(intent("readonly"))
+        (tree / name).unlink()
+    tree.write(".env", "GEMINI_API_KEY=mine")
+    assert driver.plan(intent("readonly"))
     user.write(".gemini/settings.json", '{"tools": {"sandbox": "docker"}}')
     with pytest.raises(Unsupported, match="its own sandbox"):
         driver.check(intent())

@@ -58,7 +58,8 @@ def test_a_run_is_logged_measured_resumed_and_handed_over(configure, repo, home)
     assert received(home, "session/set_config_option")[0]["value"] == "large"
 
     script = (
-        "do:say('Again.'); del OPTIONS[1:]; run('touch always'); update('usage_update', cost={'amount': 0.75, 'currency': 'USD'}); "
+        "do:say('Again.'); del OPTIONS[1:]; run('touch always'); "
+        "update('usage_update', cost={'amount': 0.75, 'currency': 'USD'}); "
         "usage = {'inputTokens': 250, 'outputTokens': 30}"
     )
     repo.gz("session", "resume", "job", "-p", script)
