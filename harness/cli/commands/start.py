@@ -282,7 +282,7 @@ def report_state(session: "Session") -> None:
         hints = [
             *review,
             f"see what happened: gz-ia session logs {id}",
-            f"go on: gz-ia session resume {id}",
+            f"go on: gz-ia session resume {id}{_flag_to_go_on(id)}",
         ]
     else:
         output.done(f"session {id} is running in the background")
@@ -291,6 +291,19 @@ def report_state(session: "Session") -> None:
         output.warn(warning)
     for step in hints:
         output.hint(step)
+
+
+def _flag_to_go_on(session: str) -> str:
+    """A spent budget refuses a plain resume, and rounds that have failed are not repeated by one."""
+    from harness.runs.budget import used_up
+    from harness.runs.spec import RunOptions
+    from harness.sessions.records import load
+
+    record = load(find_repository(), session)
+    if measure := used_up(RunOptions().with_defaults_from(record), record.totals):
+        return f" --max-{measure} MORE"
+    failing = record.totals.rounds and record.checked and not record.checked.ok
+    return " --until-check" if failing else ""
 
 
 def _landing_hints(session: str, review: list[str]) -> list[str]:

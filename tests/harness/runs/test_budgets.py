@@ -45,8 +45,9 @@ def test_a_budget_covers_every_run_and_stops_the_agent_at_its_report(runs):
     record = runs.resume(prompt="more", max_cost=0, args=(SPENDS + "; until('never')",))
     assert record.run.reason == "it reached its token budget of 290 tokens, with 300 tokens spent"
 
-    record = runs.resume(max_tokens=0, max_time=record.totals.duration_s + 0.2, args=("until('never')",))
-    assert "time budget" in record.run.reason
+    flags = ("--max-tokens", "none", "--max-time", f"{record.totals.duration_s + 0.2:.3f}")
+    ended = runs.checkout.gz("resume", "s", *flags, "--", "until('never')", code=4)
+    assert "time budget" in ended.stdout and "resume s --max-time MORE" in ended.stderr
 
 
 @pytest.mark.slow
