@@ -115,9 +115,14 @@ def session_state(human, agent):
 
 @pytest.mark.parametrize(
     ("command", "first", "line", "code"),
-    [("sync s", None, 20, 0), ("sync s", None, 1, 3), ("rewind s 1", "sync s", 1, 0)],
+    [
+        ("sync s", None, 20, 0),
+        ("sync s", None, 1, 3),
+        ("rewind s 1", "sync s", 1, 0),
+        ("discard s --yes", None, 20, 0),
+    ],
 )
-def test_sync_and_rewind(human, agent, busy, tmp_path, command, first, line, code):
+def test_sync_rewind_and_discard(human, agent, busy, tmp_path, command, first, line, code):
     human.edit(line, "human")
     human.commit(files={"app.txt": human.read("app.txt"), "mine/file.txt": "m\n"})
     if first:
