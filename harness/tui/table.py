@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual import events
 
-from harness.core.text import cut, one_line
+from harness.core.text import cut, cut_start, one_line
 from harness.tui import wording
 from harness.tui.data.groups import GroupRow
 from harness.tui.data.rows import MODES, Row
@@ -124,6 +124,15 @@ def _shared(cell: Line, width: int) -> Line:
     return [*fit(cell[:1], min(room, width_of(cell[:1]))), *cell[1:]]
 
 
+def _both_ends(cell: Line, width: int) -> Line:
+    """The names of a batch often differ only at the end, so a long one loses its middle."""
+    *lead, (name, roles) = cell
+    room = width - width_of(lead)
+    if len(name) <= room or name.startswith("…"):
+        return cell
+    return [*lead, (name[: room // 2] + cut_start(name, room - room // 2), roles)]
+
+
 class SessionTable(Lines):
     def __init__(self, heading: Bar) -> None:
         super().__init__(id="sessions")
@@ -171,6 +180,7 @@ class SessionTable(Lines):
         return 2 if self.app.size.width >= 100 else 1
 
     def _columns(self, row: dict[str, Line]) -> list[Span]:
+        row = row | {"SESSION": _both_ends(row["SESSION"], self._widths["SESSION"])}
         fitted = [
             fit(_shared(row[name], width), width, right=name in _TO_THE_RIGHT)
             for name, width in self._widths.items()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _PartialSession:
-    """The fields of a `Session` that a row needs. The others are empty until the first poll."""
+    """Every field of a `Session`, so that a row may read any. Most are empty until the first poll."""
 
     id: str
     state: str
@@ -29,12 +29,14 @@ class _PartialSession:
     task: str
     group: str
 
-    run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = None
-    pr = pull_request = None
-    landed, warnings, overlaps, conflicts = False, (), (), ()
+    run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = left = None
+    model = stage = dir = pr = pull_request = parent = reason = None
+    landed = partly_landed = reviewed = changed_since_review = stalled = with_changes = False
+    warnings = overlaps = conflicts = unresolved = queued_messages = after = toolkits = ()
+    branch = path = ""
+    port = rounds = 0
+    base = SimpleNamespace(ref=None, commit="")
     changes = SimpleNamespace(files=0, added=0, deleted=0)
-    queued_messages, parent, reason, stalled, reviewed = (), None, None, False, False
-    partly_landed, changed_since_review, left, unresolved = False, False, None, ()
 
     @property
     def has_worktree(self) -> bool:

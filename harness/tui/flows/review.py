@@ -65,7 +65,8 @@ async def next_unreviewed(controller: Controller, row: Row) -> None:
         return controller.say(
             "changes are still being counted" if counting else "nothing else waits for review"
         )
-    return await diff(controller, waiting[0], remark=f"; {len(waiting) - 1} more to go")
+    remark = f"; {len(waiting) - 1} more to go" if waiting[1:] else "; it is the last"
+    return await diff(controller, waiting[0], remark=remark)
 
 
 async def toggle_whitespace(controller: Controller, row: Row) -> None:

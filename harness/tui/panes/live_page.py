@@ -101,6 +101,10 @@ class LivePage(Page):
             self.reading = self._wake.is_set()
         # A busy agent changes its row all the time, and that must not keep git running all the time.
         pause_until = monotonic() + min(5, 4 * (monotonic() - began))
-        while row.live and self._subject() == (name, row.id) and monotonic() < pause_until:
+        while self._is_live(name, row.id) and monotonic() < pause_until:
             await asyncio.sleep(_SELECTION_DELAY)
         return pane.every if row.live else None
+
+    def _is_live(self, name: str, session: str) -> bool:
+        """By its latest row, so that the end of a run shows at once."""
+        return bool(self._wanted and self._wanted[1].live and self._subject() == (name, session))

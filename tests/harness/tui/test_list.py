@@ -13,6 +13,7 @@ from harness.tui.data.poller import Poller
 from harness.tui.data.rows import Notifications
 from harness.tui.table import cells
 from harness.workflows import approve
+from harness.workflows.listing import Session
 from harness.workflows.remove import remove_sessions
 
 pytestmark = pytest.mark.slow
@@ -93,8 +94,17 @@ def test_the_first_frame_has_the_same_rows_without_the_models(sessions):
         return [[cells(row, wide=True)[name] for name in names] for row in overview.rows]
 
     assert shown(read_first_frame(sessions.repo)) == shown(poller.overview) and len(poller.overview.rows) == 2
+    partial = read_first_frame(sessions.repo).rows[0].session
+    assert [name for name in Session.model_fields if not hasattr(partial, name)] == []
     imported = "import sys, harness.cli.main, harness.tui.app; print('pydantic' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", imported], text=True) == "False\n"
+
+
+async def test_long_names_that_differ_at_the_end_can_be_told_apart(sessions):
+    for n in (11, 12):
+        sessions.add(f"improve-the-module-{n}")
+    async with sessions.dashboard((80, 24)) as user:
+        assert "improve…ule-11" in user.row("-11") and "improve…ule-12" in user.row("-12")
 
 
 def test_what_was_so_at_the_start_is_no_news(sessions):
