@@ -20,6 +20,7 @@ from harness.toolkits.commands import Command
 from harness.toolkits.entries import WORKTREE_NAMES, Entry, expand
 from harness.toolkits.secrets import held_secrets
 from harness.toolkits.trust import is_as_trusted
+from harness.worktrees.environment import outside_paths
 from harness.worktrees.locate import session_environment
 
 T = TypeVar("T")
@@ -48,11 +49,8 @@ class Launcher:
         )
         self._own = {"GZ_IA_SESSION": record.id, "GZ_IA_PORT": str(record.port)}
         self._own["GZ_IA_WORKTREE"] = str(self.worktree)
-        # A relative folder, or one in a worktree, would find a program that an agent wrote.
-        folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-        path = [folder for folder in folders if not Path(folder).resolve().is_relative_to(self.worktree)]
         self._basic = {n: value for n, value in without_secrets(os.environ).items() if _BASIC.fullmatch(n)}
-        self._basic["PATH"] = os.pathsep.join(path)
+        self._basic["PATH"] = outside_paths(self.worktree).get("PATH", os.defpath)
 
     def masked(self, value: T) -> T:
         """Only secrets. If any `.env` value were masked too, a model would write the mask into files."""
