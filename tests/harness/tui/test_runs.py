@@ -131,7 +131,7 @@ async def test_the_panes_report_a_run(sessions):
         'emit("Usage", input_tokens=1200, output_tokens=34, cost_usd=0.5);'
         'say("All done"); emit("TurnFinished")'
     )
-    async with sessions.dashboard() as user:
+    async with sessions.dashboard((120, 30)) as user:  # wide enough for the command beside the tabs
         await user.sees("All done", "sandbox off", "A a.py")
         await user.press("3")
         await user.sees(
