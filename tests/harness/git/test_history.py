@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ from tests.support import Checkout, make_repository
 
 READ = """
 import os, sys
+from contextlib import suppress
 from pathlib import Path
 before = dict(os.environ)
 from harness.git.history import open_history
@@ -41,7 +43,12 @@ def reading(checkout):
 
 
 def cat_files():
-    return [child for child in psutil.Process().children() if "cat-file" in child.cmdline()]
+    """Earlier tests of this process may have left it children that have ended."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("cat-file" in child.cmdline())
+    return found
 
 
 def stored(checkout):
