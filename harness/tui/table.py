@@ -180,7 +180,8 @@ class SessionTable(Lines):
         return 2 if self.app.size.width >= 100 else 1
 
     def _columns(self, row: dict[str, Line]) -> list[Span]:
-        row = row | {"SESSION": _both_ends(row["SESSION"], self._widths["SESSION"])}
+        if "SESSION" in row:  # an empty list has no columns
+            row = row | {"SESSION": _both_ends(row["SESSION"], self._widths["SESSION"])}
         fitted = [
             fit(_shared(row[name], width), width, right=name in _TO_THE_RIGHT)
             for name, width in self._widths.items()
