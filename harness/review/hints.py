@@ -45,6 +45,8 @@ def workable(repo: Repository, hints: Sequence[str], given: GetOptions | None = 
             options = GetOptions()
             if given and found[2] and (given.is_partial or given.version or given.again):
                 options, hint = given, f"{hint[: found.start()]}repeat the command with{found[2]}"
+            elif given and given.version and not given.is_partial:
+                options, hint = GetOptions(version=given.version), f"{hint} --{given.version}"
             for flag in found[2].split():
                 options = replace(options, **_FLAGS.get(flag, {}))
             if error := get_refusal(repo, found[1].split(), options):

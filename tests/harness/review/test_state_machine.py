@@ -76,6 +76,7 @@ class History:
         human.commit(files=render(self.typed))
         self.commits = [(human.head, dict(self.typed))]  # the branch, oldest first
         self.dropped = []  # branches as they were before a reset
+        self.undid_a_commit = False
         self.sessions = [Session(human, name, self.typed) for name in SESSIONS]
         self.human_stages()
 
@@ -214,8 +215,9 @@ class History:
             assert {
                 "would_overwrite": set(names) & set(self.dirty),
                 "staged_work": self.staged(session.name),
-                "foreign_history": "--merge" in flags and self.dropped,
+                "foreign_history": "--merge" in flags and (self.dropped or self.undid_a_commit),
             }.get(error["kind"]), error
+            assert not any("--since-review" in hint for hint in error["hints"]), error  # it chose a version
             return
         assert result["results"][0]["files"] == names
         if names:
@@ -237,6 +239,7 @@ class History:
             restored = owned(before, session.name, names)
             self.typed |= restored
             if result["method"] == "reset":
+                self.undid_a_commit = True  # a session may have synced with it
                 self.commits.pop()
             elif result["commit"]:
                 self.commits.append((self.human.head, self.committed | restored))
