@@ -11,10 +11,10 @@ import httpx2
 
 from harness import __version__
 from harness.core.errors import InputError
-from harness.core.secrets import mask_only
+from harness.core.secrets import WRITE_TOKEN, mask_only
 from harness.github.errors import GitHubError, Operation
 from harness.github.responses import failure
-from harness.github.tokens import WRITE_TOKEN, Token, read_token, write_token
+from harness.github.tokens import Token, read_token, write_token
 
 UNSURE = "it was sent once and may have arrived: look on GitHub before you repeat it"
 

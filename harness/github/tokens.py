@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from harness.core import secrets
 
-WRITE_TOKEN = secrets.WRITE_TOKEN
 GH_LOGIN = "gh's login"
 _READ_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -22,7 +21,7 @@ class Token:
 
 
 def write_token() -> Token | None:
-    return _first_set(WRITE_TOKEN)
+    return _first_set(secrets.WRITE_TOKEN)
 
 
 def read_token(api_url: str, *, human: bool) -> Token | None:

@@ -7,9 +7,9 @@ from typing import Any
 import httpx2
 
 from harness.core.files import user_state_dir
+from harness.core.secrets import WRITE_TOKEN
 from harness.github.client import UNSURE, GitHubClient
 from harness.github.errors import GitHubError
-from harness.github.tokens import WRITE_TOKEN
 from harness.project.repository import Repository
 from harness.sessions.log import append, log_event, make_event
 

@@ -52,9 +52,9 @@ def _proposed(approval: Approval) -> "Comment":
 
 
 def _as_this_human(proposed: "Comment") -> "Comment":
+    from harness.core.secrets import WRITE_TOKEN
     from harness.github.client import blocking
     from harness.github.comments import with_account
-    from harness.github.tokens import WRITE_TOKEN
 
     if proposed.api_url != (configured := load_config(None).github.api_url):
         raise proposed.operation.error(

@@ -1,10 +1,9 @@
 """Read and push the remote branch of a pull request, with git."""
 
 from harness.core.errors import HarnessError
-from harness.core.secrets import mask, without_credentials
+from harness.core.secrets import WRITE_TOKEN, mask, without_credentials
 from harness.git.refs import is_ancestor, resolve
 from harness.git.runner import Git, GitError
-from harness.github.tokens import WRITE_TOKEN
 from harness.project.repository import Repository
 from harness.sessions.paths import ref_name
 from harness.sessions.schema import Snapshot
