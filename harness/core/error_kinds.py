@@ -71,13 +71,17 @@ ErrorKind = Literal[
     "tmux_missing",  # Detaching an interactive agent needs tmux
     "tmux",  # tmux could not start or attach
     "not_attachable",  # The session has no detached terminal to attach to
-    "unreachable",  # The run's supervisor does not answer
+    "unreachable",  # The run's supervisor, or its host, does not answer
     "needs_approval",  # The message was not sent, because the agent waits for an approval
     "not_sent",  # The dashboard could not start the agent to take your message
     "not_delivered",  # The message did not reach the running agent, or may not have
     "unknown_approval",  # No request has that id
     "already_decided",  # The request already has another answer
     "not_answerable",  # The agent asks in its own terminal, and must be answered there
+    # Hosts
+    "unknown_host",  # No host has that name in your own configuration
+    "host",  # The host could not do what was asked, such as start a container, or its answer makes no sense
+    "host_version",  # The host has no gz-ia, or another version of it
     # Reviewing and landing
     "conflict",  # A merge conflicts, or conflicts are still unresolved
     "unknown_path",  # The path matches nothing in the session or its changes

@@ -18,6 +18,7 @@ from harness.project.settings import (
     AgentSettings,
     DriverSettings,
     GitHubSettings,
+    HostSettings,
     NotifySettings,
     SecretSource,
     Settings,
@@ -156,6 +157,10 @@ class Config:
     @property
     def secrets(self) -> dict[str, SecretSource]:
         return self._settings.secrets
+
+    @property
+    def hosts(self) -> dict[str, HostSettings]:
+        return self._settings.hosts
 
 
 _pinned: ContextVar[Config | None] = ContextVar("config", default=None)

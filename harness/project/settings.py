@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -25,6 +25,18 @@ def _no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("it should hold no NUL character")
     return text
+
+
+def _no_flag(text: str) -> str:
+    if text.startswith("-"):
+        raise ValueError("it should not start with a dash, which would make it a flag")
+    return text
+
+
+def _host_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", name, re.ASCII):
+        raise ValueError("a host's name should be up to 40 letters, digits, dots, dashes and underscores")
+    return name
 
 
 def _variable_name(name: str) -> str:
@@ -58,6 +70,7 @@ def _rule(text: str, effect: str) -> str:
 
 Url = Annotated[str, AfterValidator(_http_url)]
 Text = Annotated[str, Field(min_length=1), AfterValidator(_no_nul)]
+Word = Annotated[Text, AfterValidator(_no_flag)]
 
 
 class Table(Model):
@@ -118,6 +131,34 @@ class SecretSource(Table):
         return source
 
 
+class KubernetesSettings(Table):
+    image: Word
+    context: Word | None = None
+    namespace: Word | None = None
+    cpu: Word = "1"
+    memory: Word = "2Gi"
+    secret: Word | None = None
+
+
+class HostSettings(Table):
+    ssh: Word | None = None
+    image: Word | None = None
+    kubernetes: KubernetesSettings | None = None
+    engine: Literal["podman", "docker"] | None = None
+    args: list[Text] = []
+    program: Word = "gz-ia"
+    env: list[Annotated[str, AfterValidator(_variable_name)]] = []
+    include: list[Text] = []
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "HostSettings":
+        if sum(kind is not None for kind in (self.ssh, self.image, self.kubernetes)) != 1:
+            raise ValueError("it should have exactly one of ssh, image and kubernetes")
+        if not self.image and (self.engine or self.args):
+            raise ValueError("it should have engine and args only beside image")
+        return self
+
+
 class Settings(Table):
     driver: Text | None = None
     mode: Mode = "supervised"
@@ -139,6 +180,7 @@ class Settings(Table):
     github: GitHubSettings = GitHubSettings.model_construct()
     notify: NotifySettings = NotifySettings.model_construct()
     secrets: dict[str, SecretSource] = {}
+    hosts: dict[Annotated[str, AfterValidator(_host_name)], HostSettings] = {}
 
 
 # The tables that only the user's own file may have, and what they say.
@@ -147,6 +189,7 @@ _PERSONAL = {
     "github": "where your keys are sent",
     "notify": "how you are notified",
     "secrets": "where your secrets come from",
+    "hosts": "where your code and keys are sent",
 }
 
 
@@ -202,6 +245,7 @@ def _keys_beside(key: tuple[str, ...]) -> list[str]:
         "strict": StrictSettings,
         "drivers": DriverSettings,
         "secrets": SecretSource,
+        "hosts": KubernetesSettings if key[2:-1] == ("kubernetes",) else HostSettings,
     }
     return list((tables[key[0]] if len(key) > 1 else Settings).model_fields)
 

@@ -1,0 +1,1 @@
+"""How to reach another machine, a container or a pod, and how code and results travel."""
