@@ -1,4 +1,4 @@
-"""Write the reference in docs/commands.md from the commands' own help. A test fails if it is out of date."""
+"""Write docs/reference/commands.md from the commands' own help. A test fails if it is out of date."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from harness.cli.main import build
 
-PAGE = Path(__file__).parents[1] / "docs/commands.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/commands.md"
 MARKER = "<!-- The rest is generated: python scripts/document_commands.py -->\n"
 
 

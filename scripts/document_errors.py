@@ -1,10 +1,10 @@
-"""Write the tables in docs/errors.md from the list of kinds. A test fails if they are out of date."""
+"""Write the tables of docs/reference/errors.md from the list of kinds. A test fails if they are stale."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs/errors.md"
+PAGE = ROOT / "docs/reference/errors.md"
 MARKER = "<!-- The rest is generated: python scripts/document_errors.py -->\n"
 
 

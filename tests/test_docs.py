@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_command_reference_is_up_to_date():
@@ -23,4 +23,4 @@ def test_links_lead_somewhere_and_the_readme_leads_to_the_page(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), (path, anchor)
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()

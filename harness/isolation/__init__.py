@@ -1,4 +1,4 @@
 """Keep an agent's run away from the human's repository: guard rails, a leak report and a sandbox.
 
-docs/isolation.md says what each layer does and does not stop.
+docs/explanation/isolation.md says what each layer does and does not stop.
 """

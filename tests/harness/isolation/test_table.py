@@ -1,4 +1,4 @@
-"""A shell agent tries every row of the table in docs/isolation.md, through the real command."""
+"""A shell agent tries every row of the table in docs/explanation/isolation.md, through the real command."""
 
 import os
 import re
@@ -115,7 +115,7 @@ REPORTED_AS = {
 
 
 def documented(sandbox):
-    text = (Path(__file__).parents[3] / "docs/isolation.md").read_text()
+    text = (Path(__file__).parents[3] / "docs/explanation/isolation.md").read_text()
     table = text.partition("| `off` | `repo` | `strict` |\n|---|---|---|---|\n")[2].partition("\n\n")[0]
     rows = re.findall(r"^\| (.+) \| (\w+) \| (\w+) \| (\w+) \|$", table, re.MULTILINE)
     assert len(rows) == len(table.split("\n"))

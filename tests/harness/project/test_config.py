@@ -104,7 +104,7 @@ def test_init_writes_one_file_once(human):
     assert not human.json("init")["created"] and config_of(human).mode == "readonly"
 
 
-@pytest.mark.parametrize("page", [".harness.example/config.toml", "docs/configuration.md"])
+@pytest.mark.parametrize("page", [".harness.example/config.toml", "docs/reference/configuration.md"])
 def test_every_key_is_documented(page):
     text = (ROOT / page).read_text()
     for table in (Settings, DriverSettings, AgentSettings, GitHubSettings):

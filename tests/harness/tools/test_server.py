@@ -136,7 +136,7 @@ def test_a_callers_mistakes_leave_the_tool_healthy(gz, project):
 
 
 def test_the_plugin_in_the_docs(repo, install):
-    page = (Path(__file__).parents[3] / "docs/orchy.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/orchy.md").read_text()
     source, packaging = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("python", "toml"))
     module, plugin = tomllib.loads(packaging)["project"]["entry-points"]["gz_ia.plugins"]["todos"].split(":")
     install(module, source, plugin)
