@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 IN_CI = bool(os.environ.get("CI"))
 REAL_ENVIRONMENT = dict(os.environ)
 NOWHERE = "http://127.0.0.1:9"
+LINUX_FIXTURES = {"sandbox", "bubblewrap", "network", "box", "jail"}
 GIT_CONFIG = """\
 [user]
 name = Test User
@@ -138,7 +139,7 @@ def needs_linux(item):
     given = getattr(getattr(item, "callspec", None), "params", {})
     fixtures = set(item.fixturenames) - given.keys()
     sandboxed = "repo" in (given.get("sandbox"), given.get("box"))
-    return item.get_closest_marker("linux") or sandboxed or fixtures & {"sandbox", "bubblewrap", "network"}
+    return item.get_closest_marker("linux") or sandboxed or fixtures & LINUX_FIXTURES
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects

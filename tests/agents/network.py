@@ -43,15 +43,15 @@ class Network:
         if not descriptors:
             raise NoNamespace(self._holder.communicate()[1].strip())
         self.listener = socket.socket(fileno=descriptors[0])
-        self._identity = _namespace(self._holder.pid)
-        assert self._identity not in (None, _namespace(os.getpid()))
+        self._identity = namespace_of(self._holder.pid)
+        assert self._identity not in (None, namespace_of(os.getpid()))
         user = [] if root else ["--user", "--preserve-credentials"]
         self.enter = ["nsenter", "--target", str(self._holder.pid), "--net", *user]
         """Put this before a command to run it inside."""
 
     def processes(self):
         """Everything alive inside, all of which this test started."""
-        inside = [pid for pid in psutil.pids() if _namespace(pid) == self._identity]
+        inside = [pid for pid in psutil.pids() if namespace_of(pid) == self._identity]
         found = []
         for pid in inside:
             with contextlib.suppress(psutil.NoSuchProcess):
@@ -67,7 +67,7 @@ class Network:
         self._holder.communicate()
 
 
-def _namespace(pid):
+def namespace_of(pid):
     try:
         return os.readlink(f"/proc/{pid}/ns/net")
     except OSError:  # gone, a zombie, or someone else's

@@ -1,0 +1,47 @@
+"""The hosts that tests run sessions on. Each has a network of its own, which reaches nothing else."""
+
+import os
+import shlex
+import shutil
+
+import pytest
+
+from tests import support
+from tests.agents.model import Model
+from tests.agents.network import NoNamespace
+from tests.hosts.sshd import SSHD, Sshd
+
+
+def start_inside(enter, names, folder, monkeypatch):
+    """From here on, these programs start after that prefix. Once inside, they are the plain ones."""
+    inside = [*enter, "env", f"PATH={os.environ['PATH']}"]
+    for name in names:
+        if program := shutil.which(name):
+            support.Checkout(folder).script(name, f'exec {shlex.join([*inside, program])} "$@"')
+    monkeypatch.setattr(support, "GZ_IA", str(folder / "gz-ia"))
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+
+@pytest.fixture
+def box(request, tmp_path, home, monkeypatch):
+    """The SSH host `box`. From here on `gz-ia`, `ssh` and `tmux` start on the near machine, which reaches it.
+
+    That holds for `repo` and `human` alike. An indirect parameter is the far user's shell.
+    """
+    if not SSHD.exists():
+        pytest.skip("needs sshd: run scripts/install-engines")
+    try:
+        box = Sshd(tmp_path / "box", home, os.environ["PATH"], getattr(request, "param", "/bin/sh"))
+    except NoNamespace as error:
+        pytest.skip(f"needs Linux namespaces: {error}")
+    start_inside(box.near.enter, ["gz-ia", "ssh", "tmux"], tmp_path / "near-bin", monkeypatch)
+    yield box
+    box.close()
+
+
+@pytest.fixture
+def box_model(box):
+    """The stand-in model, on the loopback of `box`."""
+    model = Model(box.listener)
+    yield model
+    model.close()
