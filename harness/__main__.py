@@ -14,6 +14,15 @@ def main() -> None:
     gc.set_threshold(50_000)
     platforms.let_event_loops_read_any_terminal()
     _name_the_terminal()
+    match sys.argv[1:]:
+        case ["host", "idle"]:
+            from harness.hosts.in_pod import idle
+
+            return idle()
+        case ["host", "home", home]:
+            from harness.hosts.in_pod import make_home
+
+            return make_home(home)
     from harness.cli.main import run
 
     code = run(sys.argv[1:])
