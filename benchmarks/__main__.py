@@ -13,7 +13,20 @@ from pathlib import Path
 
 from benchmarks.pairs import HEADER, run, seal
 
-PARTS = ("startup", "rules", "decisions", "commands", "scale", "queue", "strict", "dashboard")
+PARTS = (
+    "startup",
+    "rules",
+    "decisions",
+    "commands",
+    "list",
+    "logs",
+    "overlap",
+    "gets",
+    "scale",
+    "queue",
+    "strict",
+    "dashboard",
+)
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -48,41 +47,6 @@ def measure_new(repo: Path, files: str, target: float, peer_target: float | None
     return compare(f"`session new --no-start`, {files} files", new(repo), baselines, rounds)
 
 
-def measure_list(repo: Path) -> Iterator[Row]:
-    worktrees = [add_session(repo, f"s{number}") for number in range(20)]
-    loop = 'for w in "$@"; do git -C "$w" status --porcelain; git -C "$w" diff --shortstat; done'
-    baselines: list[tuple[str, Trial, float | None]] = [
-        (
-            "`git status` and `git diff --shortstat` in each",
-            lambda: timed(repo, "sh", "-c", loop, "sh", *worktrees),
-            1.0,
-        )
-    ]
-    theirs = []
-    if wt := peer():
-        other = generate(repo.with_name("list-peer"), 5000)
-        for number in range(20):
-            run(other, wt, "new", f"s{number}")
-            theirs.append(worktree_called(other, f"s{number}"))
-        baselines.append((PEER, lambda: timed(other, wt, "ls"), 1.0))
-    for number, worktree in enumerate((*worktrees, *theirs)):
-        edit(worktree, 5, first=number * 5)
-        (worktree / "notes.txt").write_text("untracked\n")
-    settle(*worktrees, *theirs)
-    time.sleep(1)
-
-    def ours() -> float:
-        return timed(repo, GZ_IA, "session", "list")
-
-    def after_edits() -> float:
-        for number, worktree in enumerate(worktrees):
-            edit(worktree, 1, first=number * 5)
-        return ours()
-
-    yield from compare("`session list`, 20 dirty sessions", ours, baselines, 11)
-    yield from compare("The same, all 20 edited since the last list", after_edits, baselines, 11)
-
-
 def reviewing(repo: Path, *command: str) -> Trial:
     name = next(_names)
     worktree = add_session(repo, name)
@@ -104,4 +68,3 @@ def measure(folder: Path) -> Iterator[Row]:
             f"`session {command[0]}`, 50 changed files", reviewing(medium, *command), baseline, 7
         )
     yield from measure_new(generate(folder / "new", 5000), "5,000", 1.6, None, 11)
-    yield from measure_list(generate(folder / "list", 5000))

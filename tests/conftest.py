@@ -106,6 +106,21 @@ def agent(human):
 
 
 @pytest.fixture
+def git_commands(monkeypatch):
+    """The name of each git command that gz-ia runs in this process."""
+    from harness.git.runner import Git
+
+    names, run = [], Git.run
+
+    def noting(git, *args, **options):
+        names.append(next(word for word in args if not word.startswith("-")))
+        return run(git, *args, **options)
+
+    monkeypatch.setattr(Git, "run", noting)
+    return names
+
+
+@pytest.fixture
 def reftable(home, monkeypatch):
     """New repositories keep their refs in a reftable. Ask for this before any fixture that makes one."""
     default = Path(REAL_ENVIRONMENT.get("HOME", "/"), ".cache/gz-ia/git")

@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,17 @@ def merge_trees(git: Git, ancestor: str, ours: str, theirs: str, *, labels: Sequ
         return merge_commits(git, *(label.removeprefix("refs/") for label in labels))
     finally:
         set_refs(git, dict.fromkeys(labels))
+
+
+def merger(git: Git) -> Callable[[str, str, str], Merge]:
+    """`merge_trees` for many merges among few trees. Each side is prepared once, and each merge made once."""
+    commit = cache(partial(internal_commit, git))
+
+    @cache
+    def merge(ancestor: str, ours: str, theirs: str) -> Merge:
+        return merge_commits(git, *(commit(side, commit(ancestor)) for side in (ours, theirs)))
+
+    return merge
 
 
 def merge_keeping_ours(git: Git, ancestor: str, ours: str, theirs: str) -> str:

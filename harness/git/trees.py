@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ _OURS = {
     for part, value in (("NAME", "gz-ia"), ("EMAIL", "gz-ia@localhost"))
 }
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_RAW_DIFF = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none")
 
 
 class Entry(NamedTuple):
@@ -62,7 +63,16 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
     """Every path that differs, with no guessing at renames."""
     if old == new:
         return []
-    fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
+    return _parse_changes(git.fields(*_RAW_DIFF, old, new))
+
+
+def changes_in_turn(git: Git, steps: Iterable[tuple[str, str]]) -> list[Change]:
+    """The `changes` of each (old, new) pair of commit ids, one after the other, from a single git."""
+    lines = "".join(f"{new} {old}\n" for old, new in steps)
+    return _parse_changes(git.fields(*_RAW_DIFF, "--stdin", "--no-commit-id", stdin=lines.encode()))
+
+
+def _parse_changes(fields: Sequence[str]) -> list[Change]:
     found = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")

@@ -1,13 +1,14 @@
 """Find sessions that are changing the same files, before either of them lands."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from harness.core.errors import HarnessError
 from harness.core.model import Model
-from harness.git.merging import merge_trees
+from harness.core.threads import side_by_side
+from harness.git.merging import Merge, merger
 from harness.git.refs import resolve
 from harness.git.trees import changed_paths
 from harness.project.repository import Repository
@@ -53,7 +54,8 @@ def find_overlap(repo: Repository, sessions: Sequence[str]) -> Overlap:
                 problems[record.id] = error
         parents = {record.id: record.parent for record in load_all(repo)[0]}
         apart = [(a, b) for a, b in combinations(works, 2) if not are_stacked(parents, a.session, b.session)]
-        pairs = [pair for a, b in apart if (pair := _compare(repo, a, b))]
+        merge = merger(repo.git)
+        pairs = [pair for pair in side_by_side(lambda two: _compare(merge, *two), apart) if pair]
     return Overlap(pairs=pairs, warnings=[error.message for error in problems.values()])
 
 
@@ -71,14 +73,14 @@ def _pending(repo: Repository, record: Record, head: str) -> _Work:
     )
 
 
-def _compare(repo: Repository, a: _Work, b: _Work) -> Pair | None:
+def _compare(merge: Callable[[str, str, str], Merge], a: _Work, b: _Work) -> Pair | None:
     # The same file, or a file where the other has a folder.
     shared = {path for x, y in ((a, b), (b, a)) for path in x.paths & y.paths_and_folders}
     if not shared:
         return None
     if a.baseline == b.baseline:
-        conflicts = set(merge_trees(repo.git, a.baseline, a.tree, b.tree).conflicts)
+        conflicts = set(merge(a.baseline, a.tree, b.tree).conflicts)
     else:  # they began at different commits, so land one and then the other
-        first = merge_trees(repo.git, a.baseline, a.head, a.tree).tree
-        conflicts = set(merge_trees(repo.git, b.baseline, first, b.tree).conflicts) & shared
+        first = merge(a.baseline, a.head, a.tree).tree
+        conflicts = set(merge(b.baseline, first, b.tree).conflicts) & shared
     return Pair(sessions=[a.session, b.session], files=sorted(shared), conflicts=sorted(conflicts))

@@ -8,7 +8,15 @@ from typing import NamedTuple
 from harness.core.files import write_atomically
 from harness.git.merging import merge_trees
 from harness.git.refs import current_branch, resolve
-from harness.git.trees import changed_paths, changes, edit_tree, internal_commit, only_paths
+from harness.git.trees import (
+    Change,
+    changed_paths,
+    changes,
+    changes_in_turn,
+    edit_tree,
+    internal_commit,
+    only_paths,
+)
 from harness.git.workfiles import working_entries
 from harness.project.repository import Repository
 from harness.review.baseline import landing_baseline
@@ -63,18 +71,29 @@ def with_staged(repo: Repository, records: Sequence[Record], head: str) -> str:
     ]
     if not staged:
         return head
-    brought = {path: new for *_, x in staged for path, _, new in changes(git, x.before, x.commit)}
-    tree = edit_tree(git, head, working_entries(git, brought, store=True))
-    if not (edited := changed_paths(git, head, tree)):
+    brought = changes_in_turn(git, ((x.before, x.commit) for *_, x in staged))
+    tree = edit_tree(git, head, working_entries(git, {path: new for path, _, new in brought}, store=True))
+    if not (uncommitted := changes(git, head, tree)):
         return head
-    # The rest of the edits are the human's own.
-    commit, waiting = internal_commit(git, tree, head), set[str]()
+    commit, edited = internal_commit(git, tree, head), {change.path for change in uncommitted}
+    if (waiting := _exactly_as_brought(uncommitted, brought)) == edited:
+        return commit
+    # The rest of the edits may be the human's own.
     for landings in reversed(staged):
         if not (edited - waiting).isdisjoint(landings[-1].files):
             waiting |= gained_files(git, landings[-1], head, tree)
         if not (edited - waiting).isdisjoint(landings[-1].files):
             waiting |= arrived_files(repo, landings, commit) - arrived_files(repo, landings, head)
     return internal_commit(git, only_paths(git, head, tree, waiting), head) if waiting & edited else head
+
+
+def _exactly_as_brought(uncommitted: Sequence[Change], brought: Sequence[Change]) -> set[str]:
+    """The files that the gets alone took from their committed version to the present one."""
+    reached = {path: old for path, old, _ in uncommitted}
+    for path, old, new in brought:
+        if path in reached and reached[path] == old:
+            reached[path] = new
+    return {path for path, _, new in uncommitted if reached[path] == new}
 
 
 def unlanded_paths(

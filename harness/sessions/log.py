@@ -49,6 +49,11 @@ def log_event(repo: Repository, session: str, type: str, **data: Any) -> None:
 
 def read_from(path: Path, offset: int = 0) -> Iterator[tuple[Event, int]]:
     """Each whole event from `offset` on, with the offset that follows it."""
+    return ((event, end) for event, _, end in read_lines(path, offset))
+
+
+def read_lines(path: Path, offset: int = 0) -> Iterator[tuple[Event, bytes, int]]:
+    """The same, with each event's line as it is stored."""
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -58,7 +63,14 @@ def read_from(path: Path, offset: int = 0) -> Iterator[tuple[Event, int]]:
                 return
             offset += len(line)
             if event := _parse(line):
-                yield event, offset
+                yield event, line, offset
+
+
+def as_json_line(event: Event, stored: bytes) -> bytes:
+    """Encoding takes longer than parsing, so a line that looks as `append` writes it is passed on."""
+    if stored.startswith(b'{"v": ') and stored.endswith(b"}}\n") and stored.isascii():
+        return stored
+    return json.dumps(event).encode() + b"\n"
 
 
 def read_backwards(path: Path) -> Iterator[Event]:

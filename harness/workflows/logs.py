@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.text import one_line
 from harness.project.repository import Repository
-from harness.sessions.log import Event, read_from
+from harness.sessions.log import Event, read_lines
 from harness.sessions.paths import log_path
 from harness.sessions.queue import is_stalled
 from harness.sessions.records import is_live, load
@@ -22,15 +22,19 @@ def stage_in_words(event: Event) -> str:
 
 
 def session_events(repo: Repository, session: str, *, follow: bool = False) -> Iterator[Event]:
-    """With `follow`, goes on until no run is live."""
+    return (event for event, _ in session_lines(repo, session, follow=follow))
+
+
+def session_lines(repo: Repository, session: str, *, follow: bool = False) -> Iterator[tuple[Event, bytes]]:
+    """Each event, and its line in the log. With `follow`, goes on until no run is live."""
     offset = 0
     while True:
         # Asked before reading, so that the last events of a run are not missed.
         more = follow and (is_live(repo, session) or _is_on_its_way(repo, session))
         if follow:
             recover(repo, [session])  # closes the log of a run whose supervisor has died
-        for event, offset in read_from(log_path(repo, session), offset):  # noqa: B007, B020
-            yield event
+        for event, line, offset in read_lines(log_path(repo, session), offset):  # noqa: B007, B020
+            yield event, line
         if not more:
             return
         time.sleep(0.2)

@@ -23,13 +23,13 @@ def logs(
       gz-ia session logs fix-login --json | jq 'select(.type == "tool.started")'
     """
     from datetime import datetime
-    from json import dumps
 
-    from harness.workflows.logs import session_events, stage_in_words, summarise_event
+    from harness.sessions.log import as_json_line
+    from harness.workflows.logs import session_lines, stage_in_words, summarise_event
 
-    for event in session_events(*open_session(session), follow=follow):
+    for event, line in session_lines(*open_session(session), follow=follow):
         if json:
-            print(dumps(event))
+            sys.stdout.buffer.write(as_json_line(event, line))
         else:
             clock = datetime.fromisoformat(event["ts"]).astimezone().time().isoformat("seconds")
             kind = (f"{event['type']:19}", _STYLES.get(event["type"], ""))

@@ -282,3 +282,26 @@ def test_a_dropped_commit_of_one_staged_get_is_not_taken_for_the_next(human, age
     human.gz("session", "rewind", "s", 2)
     human.get("s")
     assert (human.line(1), human.read("new.txt")) == ("first", "n\n")
+
+
+def test_many_staged_gets_start_no_more_git_than_two(human, agent, git_commands):
+    counts = []
+    for number in range(5):
+        agent.edit(1, f"round {number}")
+        agent.write(f"new{number}.txt", f"{number}\n")
+        git_commands.clear()
+        assert human.get("s", "--no-commit")["results"][0]["files"] == ["app.txt", f"new{number}.txt"]
+        assert human.json("session", "show", "s")["landed"]
+        counts.append(len(git_commands))
+    assert counts[4] == counts[2] > 0
+
+
+def test_one_of_several_staged_files_that_the_human_rewrote_is_not_taken_for_got(human, agent):
+    agent.edit(1, "first")
+    human.get("s", "--no-commit")
+    agent.write("new.txt", "n\n")
+    human.get("s", "--no-commit")
+    human.git("checkout", "HEAD", "app.txt")
+    human.edit(10, "mine")
+    assert not human.json("session", "show", "s")["landed"]
+    assert human.error("session", "rm", "s")["files"] == ["app.txt"]

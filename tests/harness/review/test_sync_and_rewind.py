@@ -151,6 +151,16 @@ def test_overlap_includes_uncommitted_work_and_says_what_would_conflict(human):
     assert pairs() == {"ac": clashes}
 
 
+def test_overlap_does_not_prepare_both_sides_for_each_pair(human, git_commands):
+    for name, line in zip("abcde", (1, 1, 1, 10, 10), strict=True):
+        human.session(name).edit(line, "same" if name in "ab" else name)
+    git_commands.clear()
+    pairs = human.json("session", "overlap")["pairs"]
+    assert ["".join(pair["sessions"]) for pair in pairs if pair["conflicts"]] == ["ac", "bc", "de"]
+    assert len(pairs) == 10 >= git_commands.count("merge-tree")
+    assert git_commands.count("commit-tree") < 20
+
+
 def test_overlap_sees_a_file_where_another_has_a_folder(human):
     human.session("a").write("util", "a\n")
     human.session("b").write("util/x", "b\n")
