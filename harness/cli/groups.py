@@ -12,6 +12,7 @@ _SECTIONS = {
         "session new": "Make a worktree, and start an agent in it",
         "session resume": "Start a session's agent, or continue it",
         "session batch": "Queue a session for each task in a file",
+        "session prepare": "Make the spare worktrees now, so that the next new is quick",
         "session trust": "Let the code of a session's pull request run",
     },
     "Watch and steer": {

@@ -25,6 +25,7 @@ COMMANDS: dict[str, str | Group] = {
             "new": "start:new",
             "resume": "start:resume",
             "batch": "batch:batch",
+            "prepare": "prepare:prepare",
             "trust": "trust:trust",
             "list": "listing:list_",
             "show": "listing:show",

@@ -106,6 +106,11 @@ def delete_folder(path: Path) -> None:
         shutil.rmtree(path)
 
 
+def delete_path(path: Path) -> None:
+    """Whatever is there, if anything."""
+    delete_folder(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
 def is_cache(path: Path) -> bool:
     """Whether a tool can build this folder again, as with `node_modules` or a virtual environment."""
     return path.name in _CACHE_NAMES or any(os.path.exists(path / mark) for mark in _CACHE_MARKS)

@@ -23,7 +23,12 @@ def with_trusted_filters(git: Git, checkout: Path, common_dir: Path) -> Git:
 
 def untrusted_git(path: Path) -> Git:
     """For looking into a repository whose configuration an agent controls, such as a submodule."""
-    git = Git(path, path / ".git").with_env(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+    return without_filters(
+        Git(path, path / ".git").with_env(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+    )
+
+
+def without_filters(git: Git) -> Git:
     keys = dict(git.config(f"^{_FILTER}$"))
     required = {f"{key.rpartition('.')[0]}.required": "false" for key in keys}
     return _override(git, dict.fromkeys(keys, "") | required)

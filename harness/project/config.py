@@ -117,6 +117,10 @@ class Config:
         return self._settings.max_running
 
     @property
+    def spare(self) -> int:
+        return self._settings.spare
+
+    @property
     def max_file_bytes(self) -> int:
         return int(self._settings.max_file_mb * 2**20)
 

@@ -170,6 +170,7 @@ class Settings(Table):
     teardown: list[Text] = []
     toolkits: list[Text] = []
     max_running: Annotated[int, Field(ge=1)] = 4
+    spare: Annotated[int, Field(ge=0, le=32)] = 0
     max_file_mb: Annotated[float, Field(gt=0)] = 100
     keep_ignored_mb: Annotated[float, Field(ge=0)] = 25
     keep_removed_days: Annotated[float, Field(ge=0)] = 30

@@ -47,6 +47,7 @@ _HARMLESS: dict[str, _Test] = {
     "driver": _always,
     "branch_prefix": _always,
     "max_running": _always,
+    "spare": _always,
     "max_file_mb": _always,
     "keep_ignored_mb": _always,
     "keep_removed_days": _always,

@@ -60,6 +60,11 @@ def check_results(repo: Repository) -> Path:
     return repo.state / ".checks"
 
 
+def spare_records(repo: Repository) -> Path:
+    """A folder with a record and an index for each spare worktree."""
+    return repo.state / ".spares"
+
+
 def kept_rules(repo: Repository, session: str | None) -> Path:
     """The rules kept for a session, or with None for the whole repository."""
     return repo.private(session) / "rules.json" if session else repo.state / ".rules.json"
@@ -191,6 +196,11 @@ def ref_name(session: str, kind: RefKind, item: str = "") -> str:
 # Locks, in the order in which they are taken: while you hold one, wait only for those below it.
 # Recovery may try any lock without waiting. The last three, and the `flock` on the log file itself,
 # are innermost: take no other while you hold one.
+
+
+def spares_lock(repo: Repository) -> Path:
+    """Held while spare worktrees are made or deleted. One is claimed under `worktrees_lock` alone."""
+    return repo.state / ".spares.lock"
 
 
 def dispatcher_lock(repo: Repository, submission: str) -> Path:

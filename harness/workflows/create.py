@@ -34,11 +34,11 @@ from harness.sessions.paths import (
 from harness.sessions.records import editing, load, save
 from harness.sessions.schema import Provisioned, Record, now
 from harness.workflows.detect import lacking
+from harness.workflows.spares import replace_spares
 from harness.workflows.starting_point import NewOptions, StartingPoint, find_starting_point
 from harness.workflows.strict import lasting_sandbox
 from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import (
-    fill_worktree,
     is_shared,
     prepare_checkout,
     register_worktree,
@@ -52,6 +52,7 @@ from harness.worktrees.provision import make_ready
 from harness.worktrees.provisioned_files import note_provisioned
 from harness.worktrees.setup import run_setup
 from harness.worktrees.shell import Progress, Wrapper, silent
+from harness.worktrees.spares import date_back, fill_from_spare
 
 
 @dataclass(frozen=True)
@@ -306,9 +307,11 @@ def _make_worktree(
         set_refs(repo.git, refs | inherited_refs(record.id, record.inherited))
         path = worktree_path(repo, record)
         git = register_worktree(repo, path, reason, "--no-track", "-b", record.branch, commit, lock=lock)
-        fill_worktree(git, lock=lock)
+        spare = fill_from_spare(repo, git, commit, lock)
         # `setup` runs after this, because a session whose setup fails is kept.
         ready = make_ready(repo, record, git, included, (), progress, _stack_wrapper(repo, record))
+        if spare:
+            date_back(spare, path, ready.copied)
         # A cache can be huge and never blocks a removal, so `new` does not wait to list it.
         small = [entry for entry in ready.copied if not is_cache(path / entry)]
         note_provisioned(repo, record, [*small, *ready.changed])
@@ -320,6 +323,7 @@ def _make_worktree(
     except BaseException:
         roll_back_creation(repo, record)
         raise
+    replace_spares(repo)
     return ready.warnings
 
 

@@ -18,6 +18,7 @@ from harness.runs import notifier
 from harness.sessions.records import load_all
 from harness.sessions.schema import now
 from harness.workflows.agents import list_drivers
+from harness.workflows.spares import describe_spares, ready_spares, size_of
 from harness.worktrees.folders import worktrees_folder
 from harness.worktrees.locate import open_worktree
 
@@ -100,6 +101,19 @@ def _configuration(repo: Repository | None) -> Iterator[Finding]:
             message="inside the checkout, where watchers and test runners such as Jest may see them",
             hints=['if that gets in the way, set: worktrees = "~/worktrees/{repo}"'],
         )
+    yield from _spares(repo, config.spare)
+
+
+def _spares(repo: Repository, wanted: int) -> Iterator[Finding]:
+    ready = ready_spares(repo) if wanted else []
+    message = f"{len(ready)} of {wanted} ready, {size_of(ready)}"
+    if wanted and len(ready) >= wanted:
+        yield Finding(name="spares", status="ok", message=message)
+    elif wanted:
+        yield Finding(name="spares", status="note", message=message, hints=["make them: gz-ia prepare"])
+    elif left := describe_spares(repo):
+        message = f"spare = 0, but there is still: {left}"
+        yield Finding(name="spares", status="note", message=message, hints=["to free the disk: gz-ia prune"])
 
 
 def _agents(repo: Repository | None) -> Iterator[Finding]:

@@ -20,7 +20,10 @@ from harness.worktrees.folders import HOME, prepare_checkout
 from harness.worktrees.includes import INCLUDE_FILE
 
 # All that `--yes` agrees to. A proposal with any other key is only ever asked, on a terminal.
-TAKEN_BY_YES = (INCLUDE_FILE, "setup", "check", "worktrees")
+TAKEN_BY_YES = (INCLUDE_FILE, "setup", "check", "worktrees", "spare")
+
+# From this many tracked files on, a checkout takes longer than all the rest of `new`.
+_LARGE = 5000
 
 _TEMPLATE = """\
 # gz-ia's settings for this repository. Commit this file to share them.
@@ -32,11 +35,13 @@ _TEMPLATE = """\
 # check = ["npm test"]    # must pass before a get
 """
 
+Value = str | int | list[str]
+
 
 class ProposedSetting(Model):
     key: str
     """`.worktreeinclude`, or a key of the team's file, such as `setup` or `table.part`."""
-    value: str | list[str]
+    value: Value
     reason: str
     question: str
     accepted: bool = False
@@ -61,8 +66,8 @@ def init_project(repo: Repository, agrees: Callable[[ProposedSetting], bool]) ->
         proposal.accepted = agrees(proposal)
     values = {proposal.key: proposal.value for proposal in proposals if proposal.accepted}
     path, texts = repo.checkout / TEAM_FILE, {}
-    if patterns := values.pop(INCLUDE_FILE, None):
-        texts[INCLUDE_FILE] = _with_patterns(_read(repo.checkout / INCLUDE_FILE), list(patterns))
+    if isinstance(patterns := values.pop(INCLUDE_FILE, None), list):
+        texts[INCLUDE_FILE] = _with_patterns(_read(repo.checkout / INCLUDE_FILE), patterns)
     if (created := not path.exists()) or values:
         texts[TEAM_FILE] = _with_values(_TEMPLATE if created else _read(path), values)
     for name in texts:
@@ -130,6 +135,13 @@ def _propose(repo: Repository) -> Iterator[ProposedSetting]:
             reason=f"worktrees inside the checkout would confuse {', '.join(walkers)}",
             question="Keep worktrees there, outside the checkout?",
         )
+    if len(tracked) >= _LARGE:
+        yield ProposedSetting(
+            key="spare",
+            value=1,
+            reason=f"each new session would wait for {len(tracked):,} files to be checked out",
+            question="Keep one worktree ready, at the cost of its disk space?",
+        )
 
 
 def _is_set(repo: Repository, key: str) -> bool:
@@ -166,7 +178,7 @@ def _with_patterns(text: str, patterns: list[str]) -> str:
     return "\n".join([text.removesuffix("\n"), *patterns, ""])
 
 
-def _with_values(text: str, values: dict[str, str | list[str]]) -> str:
+def _with_values(text: str, values: dict[str, Value]) -> str:
     import tomlkit
 
     for example in _TEMPLATE.splitlines(keepends=True):  # ours, which the real value makes needless

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.core.errors import HarnessError
-from harness.core.files import delete_folder, locked
+from harness.core.files import delete_path, locked
 from harness.core.model import Model
 from harness.project.config import load_config
 from harness.project.repository import Repository
@@ -20,6 +20,7 @@ from harness.sessions.schema import Record, seconds_since
 from harness.workflows.create import stored_checkout, stored_worktree
 from harness.workflows.lookup import every_session
 from harness.workflows.remove import in_use_error, remove_sessions, require_nothing_to_lose
+from harness.workflows.spares import clear_spares, describe_spares
 from harness.worktrees.folders import HOME, worktrees_folder
 from harness.worktrees.lifecycle import delete_stored_session
 from harness.worktrees.locate import linked_admin_dir
@@ -33,10 +34,13 @@ from harness.worktrees.repair import (
 )
 from harness.worktrees.shell import Progress, silent
 
+Action = Literal["remove", "repair", "expire", "clear"]
+
 
 class PruneAction(Model):
-    action: Literal["remove", "repair", "expire"]
+    action: Action
     session: str
+    """Empty for `clear`, which deletes the spare worktrees."""
     detail: str
 
 
@@ -91,6 +95,8 @@ def plan_prune(
                 teardown_output=teardown_output,
             )
             steps.append(_step("remove", record.id, why, remove))
+    if spares := describe_spares(repo):
+        steps.append(_step("clear", "", spares, partial(clear_spares, repo)))
     return PrunePlan(steps, warnings)
 
 
@@ -109,9 +115,7 @@ def prune(repo: Repository, plan: PrunePlan) -> Pruned:
     return result
 
 
-def _step(
-    action: Literal["remove", "repair", "expire"], session: str, detail: str, do: Callable[[], object]
-) -> PruneStep:
+def _step(action: Action, session: str, detail: str, do: Callable[[], object]) -> PruneStep:
     return PruneStep(PruneAction(action=action, session=session, detail=detail), do)
 
 
@@ -200,4 +204,4 @@ def _delete_leftovers(repo: Repository) -> None:
         lifetime = 86400 if path.suffix == ".tmp" else 30 * 86400
         with suppress(FileNotFoundError):
             if time.time() - path.lstat().st_ctime > lifetime:
-                delete_folder(path) if path.is_dir() else path.unlink()
+                delete_path(path)

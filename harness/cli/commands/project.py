@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
 def init(
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Take those four proposals without asking.")
+        bool, typer.Option("--yes", "-y", help="Take those five proposals without asking.")
     ] = False,
     json: Json = False,
 ) -> None:
     """Look at the project, and propose its set-up.
 
-    It proposes .worktreeinclude, setup, check and where worktrees go, and keeps what the files already say.
+    It proposes .worktreeinclude, setup, check, where worktrees go and, in a large repository, a spare one.
+    It keeps what the files already say.
     On a terminal, and without --yes, it then offers a toolkit made from the repository's .mcp.json and
     skills, and approval rules and the strict sandbox, which stay yours alone.
     Without a terminal or --yes, it only writes a commented .harness/config.toml.
@@ -147,7 +148,7 @@ def _offer_strict(repo: Repository) -> None:
 
 
 def _lines(proposal: "ProposedSetting") -> list[str]:
-    return [proposal.value] if isinstance(proposal.value, str) else proposal.value
+    return proposal.value if isinstance(proposal.value, list) else [str(proposal.value)]
 
 
 def _report(result: "Initialised") -> None:

@@ -95,6 +95,8 @@ def prune(
 ) -> None:
     """Remove sessions that have fully landed, repair orphans, and forget those removed over 30 days ago.
 
+    It also deletes the spare worktrees, which the next `new` or `prepare` makes again.
+
     Examples:
       gz-ia session prune --dry-run
       gz-ia session prune --empty --yes
