@@ -30,6 +30,10 @@ _SYS_ADMIN = 21
 IGNORE_SIGNALS = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TERM; exec "$@"', "sh")
 ENTER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("enter.py")))
 STRICT_NAMESPACES = ("--unshare-net", "--unshare-ipc", "--unshare-uts")
+_USE_A_CONTAINER = (
+    'to use a container instead, put image = "gz-ia" under [hosts.NAME] in your own configuration, '
+    "and start the session with: --host NAME --sandbox auto"
+)
 _INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
 _CONTAINER = (
     "a container must be started with: --security-opt seccomp=unconfined "
@@ -88,7 +92,7 @@ def choose_sandbox(
 
 def require_strict_sandbox(what: str) -> None:
     if problem := sandbox_problem(strict=True):
-        hints = sandbox_remedies(problem) or ["run gz-ia on Linux, as in a virtual machine"]
+        hints = [*sandbox_remedies(problem), _USE_A_CONTAINER]
         raise HarnessError("sandbox_unavailable", f"{what} needs the strict sandbox, but {problem}", *hints)
 
 

@@ -296,7 +296,8 @@ def test_it_is_refused_where_it_cannot_be_had(human, monkeypatch):
 
     error = human.error(*STRICT, "--driver", "shell", "--no-start", env={"GZ_IA_SANDBOX": "strict"})
 
-    assert error["kind"] == "sandbox_unavailable" and "Linux" in error["hints"][0]
+    assert error["kind"] == "sandbox_unavailable" and "Linux" in error["message"]
+    assert "container" in error["hints"][-1] and "--host" in error["hints"][-1]
     assert human.json("session", "list")["sessions"] == []
 
 
