@@ -63,6 +63,7 @@ _REFUSALS = {
 _OUTAGES = {
     "Could not resolve hostname": "check your network, and the host's name in `ssh =` and in ~/.ssh/config",
     "Connection refused": "check that sshd runs there, and its Port in ~/.ssh/config",
+    "Connection closed": "if it is behind a jump host, check that ssh logs in to that one without asking",
 }
 
 

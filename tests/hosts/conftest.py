@@ -9,7 +9,8 @@ import pytest
 from tests import support
 from tests.agents.model import Model
 from tests.agents.network import NoNamespace
-from tests.hosts.sshd import SSHD, Sshd
+from tests.hosts.podman import BUILT, Podman, current_image
+from tests.hosts.sshd import SSHD, Sshd, add_host
 
 
 def start_inside(enter, names, folder, monkeypatch):
@@ -43,5 +44,31 @@ def box(request, tmp_path, home, monkeypatch):
 def box_model(box):
     """The stand-in model, on the loopback of `box`."""
     model = Model(box.listener)
+    yield model
+    model.close()
+
+
+@pytest.fixture
+def jail(tmp_path, home, monkeypatch):
+    """The container host `jail`, as the last table of the user's file. `podman` on the PATH is its engine."""
+    if not BUILT.exists():
+        pytest.skip("needs podman and an image: run scripts/install-engines")
+    try:
+        image = current_image()
+        jail = Podman(tmp_path / "jail")
+    except NoNamespace as error:
+        pytest.skip(f"needs Linux namespaces: {error}")
+    jail.image = image
+    add_host(home, f'[hosts.jail]\nimage = "{image}"\nengine = "podman"\n')
+    support.Checkout(tmp_path).script("jail-bin/podman", f'exec {shlex.join(jail.argv)} "$@"')
+    monkeypatch.setenv("PATH", str(tmp_path / "jail-bin"), prepend=os.pathsep)
+    yield jail
+    jail.close()
+
+
+@pytest.fixture
+def jail_model(jail):
+    """The stand-in model, on the loopback of every container of `jail`."""
+    model = Model(jail.listener)
     yield model
     model.close()

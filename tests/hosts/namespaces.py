@@ -3,9 +3,11 @@
 import contextlib
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -21,10 +23,10 @@ CHECKOUT = Path(__file__).parents[2]
 class Namespaces:
     """`setup` is a script that runs there first. The network has only loopback, and `listener` is on it."""
 
-    def __init__(self, setup, *, inside=None, own_processes=False):
+    def __init__(self, setup, *, inside=None, own_processes=False, many_users=False):
         root = os.geteuid() == 0
         argv = [*(inside.enter if inside else ()), "unshare", "--net", "--mount"]
-        argv += [] if root or inside else ["--map-root-user"]
+        argv += [] if root or inside else ["--map-root-user", *(["--map-auto"] if many_users else [])]
         argv += ["--pid", "--fork", "--kill-child", "--mount-proc"] if own_processes else []
         # As process 1 it inherits every orphan, and ignoring SIGCHLD reaps them.
         holder = f"import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN){HOLDER}"
@@ -51,20 +53,21 @@ class Namespaces:
         assert not result.returncode, result.stderr
         return result.stdout
 
-    def kill(self, chosen):
-        """Kill some of the processes inside, all of which this test started. Says whether there were any."""
-        found = False
-        for pid in psutil.pids():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if namespace_of(pid) == self._identity and chosen(process := psutil.Process(pid)):
-                    process.kill()
-                    found = True
-        return found
+    def end(self, name=None):
+        """End the processes inside, all of which this test started. Those of one name may clean up first."""
+        while left := [pid for pid in psutil.pids() if pid != self.pid and self._holds(pid, name)]:
+            for pid in left:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM if name else signal.SIGKILL)
+            time.sleep(0.01)
+
+    def _holds(self, pid, name):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return namespace_of(pid) == self._identity and (not name or psutil.Process(pid).name() == name)
 
     def close(self):
-        # With processes of its own, they all end with the first.
-        while self.pid == self._holder.pid and self.kill(lambda process: process.pid != self.pid):
-            pass
+        if self.pid == self._holder.pid:  # processes of its own all end with the first
+            self.end()
         self._channel.close()
         self.listener.close()
         self._holder.communicate()

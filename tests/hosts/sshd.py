@@ -121,7 +121,7 @@ class Sshd:
             self.near.shell(CUT)
             return
         self.near.shell(f"ip route replace unreachable {FAR_ADDRESS}")
-        self.near.kill(lambda process: process.name() == "ssh")
+        self.near.end("ssh")
 
     def mend(self):
         self.near.shell(MEND)
@@ -132,6 +132,8 @@ class Sshd:
         return self._log.read_text().count("Accepted publickey")
 
     def close(self):
+        if self.near:
+            self.near.end("ssh")  # which removes its socket
         for side in (self.far, self.near):
             if side:
                 side.close()
