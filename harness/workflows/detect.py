@@ -112,6 +112,8 @@ def find_parts(checkout: Path, tracked: list[str], ignored: list[str]) -> list[P
         r"(?m)^test *:(?!=)", _text(checkout / "Makefile") if "Makefile" in tracked else ""
     ):
         parts["", "make"] = Part("Makefile", None, "make test")
+    if not parts and (runner := _python_runner(checkout, tracked, None)):
+        return [Part("Python tests", None, f"python3 -m {runner}")]
     return list(parts.values())
 
 
@@ -125,9 +127,11 @@ def _part(
         if not _matching(r".*\.py|uv\.lock|poetry\.lock|requirements.*\.txt", files):
             return None  # a pyproject.toml that only configures a tool
         runner = _python_runner(root, files, environment and checkout / environment)
-        python = shlex.quote(f"{os.path.basename(environment or '.venv')}/bin/python")
-        test = test.format(python=python, runner=runner) if runner else ""
         requirements = _requirements(root, files, runner)
+        python = shlex.quote(f"{os.path.basename(environment or '.venv')}/bin/python")
+        if not environment and not requirements:
+            python = "python3"  # nothing is installed, so no environment is made
+        test = test.format(python=python, runner=runner) if runner else ""
         # The copy of an environment has all that pip would install.
         needless = setup == _PIP and (environment or not requirements)
         setup = "" if needless else setup.format(requirements=requirements)

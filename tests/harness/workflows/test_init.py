@@ -38,6 +38,8 @@ PROJECTS = [
     ({"setup.py": "", "tests/test_a.py": "import unittest"},
      f"{PIP} -e .", ".venv/bin/python -m unittest discover -s ./tests"),
     ({"pyproject.toml": "[tool.codespell]"}, None, None),
+    ({"pyproject.toml": "[tool.ruff]", "test_a.py": "import unittest"}, None, "python3 -m unittest"),
+    ({"test_a.py": "import unittest"}, None, "python3 -m unittest"),
     ({**package(), "package-lock.json": ""}, "npm ci", "npm test"),
     ({**package(), "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm test"),
     ({**package(), "yarn.lock": ""}, "yarn install --frozen-lockfile", "yarn test"),
