@@ -7,7 +7,7 @@ import pytest
 from drivers import Unsupported, registry
 from tests.support import Checkout
 
-GUIDE = Path(__file__).parents[2] / "docs/reference/drivers.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/add-an-agent.md"
 
 
 @pytest.fixture
