@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from types import ModuleType
 
 from harness.core import platforms
 
@@ -11,7 +12,8 @@ from harness.core import platforms
 def main() -> None:
     # Most of a command's time goes to imports, which make many objects and next to no garbage.
     # Searching them for cycles, as they load and again at exit, costs a fifth of that time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
+    _skip_pydantic_plugins()
     platforms.let_event_loops_read_any_terminal()
     _name_the_terminal()
     match sys.argv[1:]:
@@ -23,11 +25,31 @@ def main() -> None:
             from harness.hosts.in_pod import make_home
 
             return make_home(home)
-    from harness.cli.main import run
+    with _early_work(sys.argv[1:]):
+        from harness.cli.main import run
 
-    code = run(sys.argv[1:])
+        code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)
+
+
+def _early_work(args: list[str]) -> AbstractContextManager[None]:
+    """A list of every session starts git at once. With a filter, most of that could be wasted."""
+    words = [word for word in args if word not in ("--json", "--all", "-a")]
+    if words not in (["list"], ["ls"], ["session", "list"], ["session", "ls"]) or "GZ_IA_DEBUG" in os.environ:
+        return nullcontext()
+    from harness.worktrees.early_status import asking_early
+
+    return asking_early()
+
+
+def _skip_pydantic_plugins() -> None:
+    """Searching every installed package for them takes a tenth of a command's time.
+
+    PYDANTIC_DISABLE_PLUGINS would still import what does the search, and the agent would inherit it.
+    """
+    loader = sys.modules["pydantic.plugin._loader"] = ModuleType("pydantic.plugin._loader")
+    vars(loader)["get_plugins"] = tuple
 
 
 def _name_the_terminal() -> None:

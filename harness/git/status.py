@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.core.outside_messages import FOLDER_IS_GONE, SKIPPED_FOLDER, says
 from harness.git.refs import special_refs
@@ -15,6 +16,12 @@ from harness.git.runner import Git, split_nul
 _OPERATION_FILES = {"rebase-merge": "rebase", "rebase-apply": "rebase", "MERGE_HEAD": "merge"}
 # These are refs, which need not be files.
 _OPERATION_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+
+
+class Tracked(NamedTuple):
+    staged_mode: str
+    staged_oid: str
+    working_mode: str
 
 
 @dataclass
@@ -29,6 +36,8 @@ class Status:
     """A nested repository appears as its folder, ending in a slash."""
     ignored: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    entries: dict[str, Tracked] = field(default_factory=dict, compare=False)
+    """Of the staged, modified and deleted paths."""
 
     @property
     def paths(self) -> list[str]:
@@ -57,7 +66,8 @@ def parse_status(lines: Sequence[str]) -> Status:
         elif line.startswith("u "):
             status.unmerged.append(line.split(" ", 10)[10])
         elif line.startswith("1 "):
-            path = line.split(" ", 8)[8]
+            *_, staged_mode, working_mode, _, staged_oid, path = line.split(" ", 8)
+            status.entries[path] = Tracked(staged_mode, staged_oid, working_mode)
             if line[2] != ".":
                 status.staged.append(path)
             if line[3] != ".":

@@ -17,6 +17,7 @@ from typing import Literal
 from harness.core.errors import HarnessError, listing
 from harness.core.files import delete_folder, locked, write_atomically
 from harness.core.model import Model
+from harness.git.index_copy import copy_index
 from harness.git.refs import current_branch, is_ancestor, resolve
 from harness.git.runner import Git
 from harness.git.trees import GITLINK, Change, Entry, changes, read_blob, set_entries
@@ -26,7 +27,6 @@ from harness.sessions.log import log_event
 from harness.sessions.paths import landing_journal, landing_lock
 from harness.sessions.records import editing
 from harness.sessions.schema import Landing
-from harness.worktrees.index import copy_index
 from harness.worktrees.snapshots import with_reasons
 
 # We hold git's own index lock throughout. We write this in it, to recognise it after a crash.

@@ -1,6 +1,5 @@
 """Sessions as `list`, `show` and the dashboard report them."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Literal
 from harness.core.errors import HarnessError
 from harness.core.model import AppliedSandbox, Mode, Model
 from harness.core.text import plural
+from harness.core.threads import side_by_side
 from harness.git.refs import list_refs, resolve
 from harness.project.repository import Repository
 from harness.review.left import remembered_left
@@ -19,11 +19,9 @@ from harness.sessions.queue import is_stalled
 from harness.sessions.records import load
 from harness.sessions.schema import NO_TOOLKITS, PullState, Record, Stage, State
 from harness.workflows.selection import Selection, select
-from harness.worktrees.counts import Summary, summarise
+from harness.worktrees.counts import Measured, Summary, attempt, summarise_all
 from harness.worktrees.inherited import are_stacked
 from harness.worktrees.start_folder import lost_folder_warning
-
-Measured = Summary | HarnessError | None
 
 
 class BaseView(Model):
@@ -177,31 +175,19 @@ def measure_all(repo: Repository, records: Sequence[Record]) -> list[Measured]:
     tips = list_refs(repo.git, *tracked) if tracked else {}
     # A session with no base branch is compared with the checkout, where it would land.
     head = None if all(record.base.tracks for record in records) else resolve(repo.git, "HEAD")
+    bases = {record.id: tips.get(record.base.tracks) if record.base.tracks else head for record in records}
 
-    def look(record: Record) -> Measured:
-        if not record.has_worktree:
-            return None
-        try:
-            tip = tips.get(record.base.tracks) if record.base.tracks else head
-            summary = summarise(repo, record, tip, remembered_pending)
-            if not summary.landed and is_landed(repo, record, summary.tree):  # staged, or on another branch
-                return summary._replace(landed=True)
-            return (
-                summary
-                if summary.landed
-                else summary._replace(left=remembered_left(repo, record, summary.tree))
-            )
-        except HarnessError as error:
-            return error
-        except FileNotFoundError:  # removed while we looked
-            return None
+    def with_gets(record: Record, summary: Summary) -> Summary:
+        if summary.landed or is_landed(repo, record, summary.tree):  # staged, or on another branch
+            return summary._replace(landed=True)
+        return summary._replace(left=remembered_left(repo, record, summary.tree))
 
-    if len(records) < 2:
-        return [look(record) for record in records]
-    from concurrent.futures import ThreadPoolExecutor
+    def look(item: tuple[Record, Measured]) -> Measured:
+        record, found = item
+        return attempt(lambda: with_gets(record, found)) if isinstance(found, Summary) else found
 
-    with ThreadPoolExecutor(min(16, 2 * (os.cpu_count() or 1))) as pool:
-        return list(pool.map(look, records))
+    summaries = summarise_all(repo, records, bases, remembered_pending)
+    return side_by_side(look, list(zip(records, summaries, strict=True)))
 
 
 def build_views(repo: Repository, records: Sequence[Record], found: Sequence[Measured]) -> list[Session]:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from harness.core.errors import HarnessError, listing
+from harness.git.index_copy import copy_index
 from harness.git.merging import merge_keeping_ours
 from harness.git.refs import is_ancestor
 from harness.git.runner import Git, join_nul
@@ -26,7 +27,6 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.schema import Record
 from harness.worktrees.folders import HOME
-from harness.worktrees.index import copy_index
 from harness.worktrees.snapshots import add_files, why_refused, with_reasons
 
 _MESSAGE = """Uncommitted changes from the human's checkout

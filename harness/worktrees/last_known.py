@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness.git.index_copy import copy_index
 from harness.git.merging import merge_trees
 from harness.git.refs import resolve
 from harness.git.runner import Git
@@ -10,7 +11,6 @@ from harness.project.repository import Repository
 from harness.sessions.schema import Record, Snapshot, now
 from harness.worktrees.base import fork_point
 from harness.worktrees.exclusions import own_work
-from harness.worktrees.index import copy_index
 
 
 def last_known_state(repo: Repository, record: Record, admin: Path | None) -> tuple[Snapshot, str]:
