@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections.abc import Callable
 
 from harness.core import debug
 from harness.core.errors import InputError
@@ -25,6 +26,7 @@ def dashboard() -> None:
 
     def resume_collecting() -> None:
         gc.freeze()
+        app.set_interval(2, _collect_when_quiet())
         gc.enable()
 
     app = Dashboard(repo, on_loaded=resume_collecting)
@@ -34,3 +36,18 @@ def dashboard() -> None:
         raise app.crash
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _collect_when_quiet() -> Callable[[], None]:
+    """A full collection takes several frames, and left to itself it falls due just as one is drawn."""
+    young, middle, due = gc.get_threshold()
+    gc.set_threshold(young, middle, 10 * due)
+    before = 0
+
+    def collect() -> None:
+        nonlocal before
+        if due < (now := gc.get_count()[2]) == before:  # it counts on only while objects are made
+            gc.collect()
+        before = now
+
+    return collect

@@ -1,6 +1,6 @@
 """Forms, and what they are made of. Enter submits from anywhere; Ctrl-J starts a new line."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from textual import events
 from textual.binding import Binding
@@ -19,8 +19,9 @@ class MultilineField(TextArea):
     BINDINGS = [Binding("ctrl+j,shift+enter,alt+enter", "new_line")]
 
     def __init__(self, text: str = "", placeholder: str = "") -> None:
-        super().__init__(printable(text), placeholder=placeholder, compact=True, highlight_cursor_line=False)
+        super().__init__(printable(text), placeholder=placeholder, highlight_cursor_line=False)
         self.cursor_blink = False
+        self.set_reactive(Widget.has_focus, True)  # its form begins here, and styling it twice is slow
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
@@ -35,7 +36,7 @@ class MultilineField(TextArea):
 
 class Field(Input):
     def __init__(self, value: str = "", placeholder: str = "") -> None:
-        super().__init__(printable(value), placeholder, compact=True)
+        super().__init__(printable(value), placeholder)
         self.cursor_blink = False
 
 
@@ -91,8 +92,13 @@ class Choice(Page):
         self.show([self._line()])
 
 
-def labelled(label: str, field: Widget) -> Widget:
-    return Horizontal(Bar([(label, "dim")], background="panel"), field, classes="field")
+def labelled(fields: Mapping[str, Widget]) -> Widget:
+    """One row of a form. It is flat, since each level of containers multiplies the time of a layout."""
+    row: list[Widget] = []
+    for label, field in fields.items():
+        bar = Bar([(label, "dim")], background="panel")
+        row += bar.set_class(bool(row), "second", update=False), field
+    return Horizontal(*row, classes="row")
 
 
 class Form(Dialog):

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import cast
 
 from textual.binding import Binding
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import VerticalScroll
 from textual.widget import Widget
 
 from harness.core.errors import HarnessError
@@ -80,10 +80,13 @@ class RunForm(Form):
         self.edits.value = "take mine" if values.new.with_changes else "leave mine"
         self.toolkits: ToolkitPicker | None = None
         self._given = values
-        self.more = unattended.UnattendedFields(values.unattended, resuming=bool(session))
         self._pages: list[list[Widget]] = []
-        text = labelled("Prompt" if session else "Task", self.prompt)
+        text = labelled({"Prompt" if session else "Task": self.prompt})
         self._fields = VerticalScroll(text, self.page, id="fields", can_focus=False)
+
+    @cached_property
+    def more(self) -> unattended.UnattendedFields:
+        return unattended.UnattendedFields(self._given.unattended, resuming=bool(self._session))
 
     @cached_property
     def inputs(self) -> dict[str, Field]:
@@ -111,24 +114,17 @@ class RunForm(Form):
         fields: dict[str, Widget] = {"Driver": self.driver, "Mode": self.mode, "Run": self.how, **self.inputs}
         fields["Edits"] = self.edits
         if self.is_active:  # it may have been closed already
-            rows = [
-                Horizontal(*(labelled(label, fields[label]) for label in row.split()), classes="row")
-                for row in (_RESUME_ROWS if self._session else _NEW_ROWS)
-            ]
+            rows = _rows(_RESUME_ROWS if self._session else _NEW_ROWS, fields)
             await self._fields.mount_all(rows, after=0)
-            self._pages = [list(rows[_ON_BOTH_PAGES:])]
+            self._pages = [rows[_ON_BOTH_PAGES:]]
             if not self._session:
                 self.edits.offer(("leave mine", "take mine"), self.edits.value)
             await self._find_drivers()
 
     async def action_turn_page(self) -> None:
         if len(self._pages) == 1:  # mounted only now, since most runs need none of it
-            rows: list[Widget] = [
-                Horizontal(
-                    *(labelled(label, self.more.widgets[label]) for label in row.split()), classes="row"
-                )
-                for row in (unattended.RESUME_ROWS if self._session else unattended.NEW_ROWS)
-            ]
+            labels = unattended.RESUME_ROWS if self._session else unattended.NEW_ROWS
+            rows = _rows(labels, self.more.make_widgets())
             self._pages.append(rows)
             await self._fields.mount_all(rows, before=self.page)
             self.more.offer()
@@ -155,7 +151,7 @@ class RunForm(Form):
             return
         if toolkits.descriptions and self.is_active:
             self.toolkits = ToolkitPicker(toolkits, self._given.options.toolkits)
-            await self._fields.mount(labelled("Toolkit", self.toolkits), after=3)
+            await self._fields.mount(labelled({"Toolkit": self.toolkits}), after=3)
         # What was asked for is offered even if it is missing: another agent must never stand in silently.
         wanted = self.driver.value or next((report.name for report in reports if report.default), "")
         self._drivers = {r.name: r for r in reports if (r.installed and not r.problem) or r.name == wanted}
@@ -251,3 +247,7 @@ class RunForm(Form):
     def _show_error(self, error: HarnessError) -> None:
         self.page.show([(), *paragraph(error.with_hints, "bad", [("✗ ", "bad")])])
         self.call_after_refresh(self._fields.scroll_end, animate=False)  # a small screen hides the last lines
+
+
+def _rows(labels: Iterable[str], fields: dict[str, Widget]) -> list[Widget]:
+    return [labelled({label: fields[label] for label in row.split()}) for row in labels]

@@ -43,14 +43,17 @@ class Submission:
 
 class UnattendedFields:
     def __init__(self, typed: Mapping[str, str], *, resuming: bool) -> None:
-        self._resuming = resuming
-        self.inputs = {label: Field(typed.get(label, ""), hint) for label, hint in _PLACEHOLDERS.items()}
+        self._resuming, self._given = resuming, typed
+        self.inputs: dict[str, Field] = {}
         self.until, self.queue, self.sandbox = Choice(), Choice(), Choice()
         self.sandbox.value = typed.get("Sandbox", "as set")
         self.until.value = typed.get("Until", "as before" if resuming else "done")
         self.queue.value = typed.get("Queue", "no")
-        self.widgets: dict[str, Widget] = {"Until": self.until, "Queue": self.queue, **self.inputs}
-        self.widgets["Sandbox"] = self.sandbox
+
+    def make_widgets(self) -> dict[str, Widget]:
+        """By label. A text field is slow to make, so none is made before the page is turned to."""
+        self.inputs = {name: Field(self._given.get(name, ""), hint) for name, hint in _PLACEHOLDERS.items()}
+        return {"Until": self.until, "Queue": self.queue, "Sandbox": self.sandbox, **self.inputs}
 
     def offer(self) -> None:
         self.until.offer(list(_UNTIL)[0 if self._resuming else 1 :], self.until.value)
@@ -61,7 +64,8 @@ class UnattendedFields:
     @property
     def typed(self) -> dict[str, str]:
         """What differs from an empty page."""
-        texts = {label: text for label, field in self.inputs.items() if (text := field.value.strip())}
+        values = {label: field.value for label, field in self.inputs.items()} or self._given
+        texts = {label: text for label in _PLACEHOLDERS if (text := values.get(label, "").strip())}
         if self.until.value != ("as before" if self._resuming else "done"):
             texts["Until"] = self.until.value
         if self.sandbox.value == "strict":

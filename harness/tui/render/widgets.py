@@ -205,6 +205,11 @@ class Page(Lines):
         )
         return min(height, self.max_lines or height)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if not self._wrapped_at:  # the event that tells its size comes only after the first frame
+            self.on_resize()
+        return super().render_lines(crop)
+
     def draw(self, index: int) -> tuple[Line, str]:
         line = self._wrapped[index]
         return line if self._wraps else fit(line, self._wrapped_at), self.background
