@@ -81,10 +81,10 @@ class Registry:
                 "approval_required", f"could not ask a human about {tool.name}: {error}"
             ) from error
         if not decision.allowed:
-            raise ToolError(
+            raise ToolError(  # not always by a human: a rule may deny it, or the run may end
                 "denied",
-                f"the human denied this call to {tool.name}{decision.reason and ': '}{decision.reason}",
-                "do not repeat it, or try to get the same effect in another way",
+                f"this call to {tool.name} was not allowed{decision.reason and ': '}{decision.reason}",
+                "unless the reason says you may, do not repeat it, or seek the same effect in another way",
             )
         return decision
 

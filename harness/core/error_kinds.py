@@ -137,7 +137,7 @@ ErrorKind = Literal[
     "no_session",  # The tool needs a session, and none was named
     "forbidden",  # The tool may not touch that path or session
     "approval_required",  # The call needs a human's approval, and none could be asked
-    "denied",  # The human denied the call
+    "denied",  # The human or a rule denied the call, or the run ended first
     "timeout",  # The tool took too long
     "unavailable",  # The tool has failed too often, or its server does not answer
     "failed",  # A plugin's tool raised an unexpected exception

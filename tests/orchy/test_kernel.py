@@ -172,6 +172,7 @@ def test_a_write_runs_only_when_policy_and_human_agree(verdict, always_ask, answ
     assert asked == ([("save", {"text": "x"})] if asks else [])
     assert bool(kernel.tools) == (failure != "forbidden")
     assert ("my reason" in result.text) == (failure == "denied")
+    assert "the human" not in result.text  # the approver may be a rule, or the end of the run
 
 
 def test_by_default_a_write_is_refused_for_want_of_a_human():

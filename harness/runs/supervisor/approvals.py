@@ -62,7 +62,7 @@ class Inbox:
         if call and (answer := self.by_rule(call)):
             return answer
         if self._closed_reason or len(self.open) >= _MOST_OPEN:
-            return Answer(False, self._closed_reason or "too many requests are waiting already")
+            return _undecided(self._closed_reason or "too many requests are waiting already")
         approval = self._post(tool, input, answerable=True, action=action, call=call and mask(asdict(call)))
         if not human_only:
             self._routine[approval.id] = call
@@ -73,6 +73,8 @@ class Inbox:
                     self._settle_by_rule(approval, call)
         finally:
             decided = self._close(approval, "withdrawn", "the agent stopped waiting")
+        if decided.status == "withdrawn":
+            return _undecided(decided.reason)
         return Answer(decided.status == "allowed", decided.reason, decided.result)
 
     def allow_waiting(self, reason: str) -> list[str]:
@@ -153,3 +155,8 @@ class Inbox:
             approvals.close(self._repo, approval)  # last: `allow` returns when it sees this
             self._changed.set()
         return decided
+
+
+def _undecided(reason: str) -> Answer:
+    """The agent remembers this when it is resumed, and must not take it for the human's refusal."""
+    return Answer(False, f"{reason}, so nobody has decided, and you may ask again later")

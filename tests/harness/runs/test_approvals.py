@@ -88,6 +88,14 @@ def test_a_request_that_nobody_waits_for_can_no_longer_be_allowed(runs, ending):
     assert [data["decision"] for data in runs.data("approval.decided")] == ["withdrawn"]
 
 
+def test_a_request_that_the_runs_end_cuts_short_is_not_put_down_to_the_human(runs):
+    runs.start("import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); say(json.dumps(ask('Bash')))")
+    runs.request()
+    control.stop(runs.repo, ["s"])
+    reason = "the run ended, so nobody has decided, and you may ask again later"
+    assert runs.said() == {"allowed": False, "reason": reason}
+
+
 def test_a_readonly_run_is_denied_without_asking(runs):
     runs.run("say(json.dumps(ask('Write', path='x')))", mode="readonly", sandbox="off")
     assert runs.said() == {"allowed": False, "reason": "this session is readonly"}
