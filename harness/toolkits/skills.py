@@ -10,12 +10,13 @@ from harness.core.errors import HarnessError, InputError, listing
 from harness.core.secrets import mask
 from harness.core.text import decode, one_line
 from harness.toolkits.fingerprint import fingerprint
-from harness.toolkits.folder import Toolkit
+from harness.toolkits.folder import MANIFEST, Toolkit
 from harness.toolkits.front_matter import split_front_matter
 
 _LONGEST_DESCRIPTION = 1024
 # Each of these may hold a password.
 _PRIVATE = re.compile(r"\.git|\.mcp\.json|\.env(rc|\.(?!example|sample|template).*)?", re.IGNORECASE)
+_WITH_VARIABLES = (MANIFEST, ".mcp.json", "tools.json")
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def read_skill_file(skill: Skill, name: str | None) -> str:
     # The human's own toolkit may link to a skill that is kept elsewhere.
     roots = [skill.toolkit.folder, *([folder, skill.file] if skill.toolkit.owner == "user" else [])]
     inside = [path.relative_to(root) for root in map(Path.resolve, roots) if path.is_relative_to(root)]
-    if not inside or any(map(_PRIVATE.fullmatch, inside[0].parts)):
+    if not inside or any(map(_PRIVATE.fullmatch, inside[0].parts)) or _holds_variables(skill.toolkit, path):
         where = "private" if inside else "outside the skill's toolkit"
         raise InputError("forbidden", f"{name} is {where}", "give a path from the skill's folder")
     if os.path.isdir(path):
@@ -89,3 +90,9 @@ def read_skill_file(skill: Skill, name: str | None) -> str:
     if not os.path.isfile(path):
         raise InputError("not_found", f"the skill {skill.name} has no file {name}", 'list them with path "."')
     return mask(decode(path.read_bytes(), str(name or skill.file.name)))
+
+
+def _holds_variables(toolkit: Toolkit, path: Path) -> bool:
+    """Only the toolkit's own files: a skill may keep an example under the same name."""
+    files = (toolkit.folder / name for name in _WITH_VARIABLES)
+    return os.path.exists(path) and any(os.path.exists(file) and path.samefile(file) for file in files)

@@ -128,7 +128,11 @@ def test_skill_read_pages_and_stays_in_the_toolkit(human, home):
     assert read(path=".")["text"] == "SKILL.md\nout/\npipe\n"
     for path in ("../../../../../README.md", str(home / ".gitconfig"), "out/.gitconfig", "../../.env"):
         assert read(code=None, path=path)["kind"] == "forbidden"
-    assert read(code=None, path="../../.env.local")["kind"] == "forbidden"
+    human.write(f"{TEAM}/a/toolkit.json", '{"env": {"PASSWORD": "x"}}')
+    for name in (".env.local", "toolkit.json"):
+        assert read(code=None, path=f"../../{name}")["kind"] == "forbidden"
+    (folder / "toolkit.json").write_text("An example")
+    assert read(path="toolkit.json")["text"] == "An example"
     assert read(code=None, path="pipe")["kind"] == read(code=None, name="../k")["kind"] == "not_found"
 
 
