@@ -76,10 +76,12 @@ def _batch(repo: Repository, form: FormValues, file: str) -> Operation[Prepared]
         except OSError as error:
             hint = "give a path from the root of your checkout"
             raise InputError("invalid_input", f"cannot read {file}: {error.strerror}", hint) from error
-        tasks, group = task_file.read_tasks(text, file, options), more.group or task_file.group_for(file)
+        notices: list[str] = []
+        tasks = task_file.read_tasks(text, file, options, notices.append)
+        group = more.group or task_file.group_for(file)
         done = queue.queue_sessions(repo, tasks, group=group, jobs=more.jobs, progress=tell)
         summary = f"queued {len(done.added)} of {plural(len(tasks), 'task')} in the group {group}"
-        return Started(f"{group}/", None, notices=done.notices, summary=summary)
+        return Started(f"{group}/", None, notices=[*notices, *done.notices], summary=summary)
 
     flags = [*flags_for(group=more.group, jobs=more.jobs), *run_flags(options)]
     return Operation(["session", "batch", f"./{file}" if file.startswith("-") else file, *flags], run)

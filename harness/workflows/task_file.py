@@ -6,8 +6,9 @@ import re
 import textwrap
 import tomllib
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise, takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -21,6 +22,7 @@ from harness.workflows.queue import Task
 from harness.workflows.starting_point import NewOptions
 
 MOST_TASKS = 1000
+_PROSE_LINES = 3
 
 _MARKER = re.compile(r"(?:[-*+•–]|\(?\d{1,9}[.)])(?:\s+|$)|(?=\[[ xX]?](?:\s|$))")
 _CHECKBOX = re.compile(r"\[([ xX]?)](?:\s+|$)")
@@ -50,7 +52,9 @@ class _Item:
     indent: int
     first: str
     listed: bool
-    ticked: bool = False
+    ticked: bool
+    section: int
+    """The line of the heading or rule above it."""
     rest: list[str] = field(default_factory=list)
 
     @property
@@ -58,9 +62,9 @@ class _Item:
         return "\n".join([self.first, textwrap.dedent("\n".join(self.rest))]).strip()
 
 
-def read_tasks(text: str, path: str, options: RunOptions) -> list[Task]:
+def read_tasks(text: str, path: str, options: RunOptions, tell: Callable[[str], None]) -> list[Task]:
     """`options` are for every task, and their prompt follows each task's own."""
-    written = _from_toml(text, path) if path.lower().endswith(".toml") else _from_list(text, path)
+    written = _from_toml(text, path) if path.lower().endswith(".toml") else _from_list(text, path, tell)
     if len(written) > MOST_TASKS:
         message = f"{path} has {len(written):,} tasks, and a batch takes at most {MOST_TASKS:,}"
         raise InputError("invalid_input", message, "if it is the right file, split it")
@@ -100,7 +104,7 @@ def group_for(path: str) -> str:
     raise InputError("usage", f"{path} gives the group no name", "choose one with --group")
 
 
-def _from_list(text: str, path: str) -> list[tuple[str, _Written]]:
+def _from_list(text: str, path: str, tell: Callable[[str], None]) -> list[tuple[str, _Written]]:
     items = _items(_HIDDEN.sub(lambda hidden: "\n" * hidden[0].count("\n"), text), path)
     if not items:
         raise InputError("invalid_input", f"{path} has no tasks", "write one on each line, or as a list")
@@ -109,6 +113,10 @@ def _from_list(text: str, path: str) -> list[tuple[str, _Written]]:
         for item, following in pairwise(items)
         if following.listed and not item.listed and _INTRODUCTION.fullmatch(item.text)
     }
+    for item in _opening_sentences(items):
+        if item.line not in introductions:
+            introductions.add(item.line)
+            tell(f"{path}, line {item.line} is skipped as an introduction; to make it a task, add a bullet")
     return [
         (f"{path}, line {item.line}", _Written.model_construct(prompt=item.text))
         for item in items
@@ -116,9 +124,18 @@ def _from_list(text: str, path: str) -> list[tuple[str, _Written]]:
     ]
 
 
+def _opening_sentences(items: list[_Item]) -> Iterator[_Item]:
+    """A few lines of prose at the top of a section, if a list comes next."""
+    for _, section in groupby(items, lambda item: item.section):
+        plain = list(takewhile(lambda item: not item.listed, section))
+        following = next((item for item in items if plain and item.line > plain[-1].line), None)
+        if following and following.listed and len(plain) <= _PROSE_LINES and plain[-1].text[-1:] in ".!:":
+            yield from plain
+
+
 def _items(text: str, path: str) -> list[_Item]:
     items: list[_Item] = []
-    current, fence, fence_line = None, "", 0
+    current, fence, fence_line, section = None, "", 0, 0
     for number, line in enumerate(text.split("\n"), 1):
         bare, wide = line.strip(), line.expandtabs(4)
         indent = len(wide) - len(wide.lstrip())
@@ -136,15 +153,14 @@ def _items(text: str, path: str) -> list[_Item]:
             underlines = bare[0] in "-=" and current and not current.listed and current.line == number - 1
             if underlines and (len(items) == 1 or items[-2].listed or items[-2].rest[-1:] == [""]):
                 items.pop()
-            current = None
+            current, section = None, number
         else:
             marker = _MARKER.match(bare)
             first = bare[marker.end() :] if marker else bare
             box = _CHECKBOX.match(first)
             ticked = bool(box and box[1].strip())
-            items.append(
-                current := _Item(number, indent, first[box.end() if box else 0 :], bool(marker), ticked)
-            )
+            current = _Item(number, indent, first[box.end() if box else 0 :], bool(marker), ticked, section)
+            items.append(current)
     if fence:
         message = (
             f"{path}, line {fence_line}: this code block never ends, so it would swallow the tasks below"

@@ -50,7 +50,7 @@ def batch(
     if file == flags.prompt_file == "-":
         raise InputError("usage", "the tasks and the prompt cannot both be stdin", "give the prompt with -p")
     options = in_background(run_options(context, flags), flags)
-    tasks = read_tasks(read_text(file), "standard input" if file == "-" else file, options)
+    tasks = read_tasks(read_text(file), "standard input" if file == "-" else file, options, output.note)
     repo, group = find_repository(), group_for(file) if group is None else group
     if dry_run:
         found = [{"source": task.source, "name": task.name, "prompt": task.options.prompt} for task in tasks]

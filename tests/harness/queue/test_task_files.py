@@ -4,6 +4,9 @@ import codecs
 
 import pytest
 
+from harness.runs.spec import RunOptions
+from harness.workflows.task_file import read_tasks
+
 LIST = """\
 ---
 title: Tonight
@@ -59,6 +62,26 @@ def test_a_list(human, saved):
     found = human.json("batch", "My Tasks.md", "--dry-run")
     assert (found["group"], [task["prompt"] for task in found["tasks"]]) == ("my-tasks", TASKS)
     assert found["tasks"][1]["source"] == "My Tasks.md, line 12"
+
+
+@pytest.mark.parametrize(
+    ("text", "tasks", "skipped"),
+    [
+        (
+            "Here is the work for\ntonight.\n\n- a\n# Later\nThese can wait!\n1. b\nDo c.\n",
+            ["a", "b", "Do c."],
+            3,
+        ),
+        ("# Tonight\nAll of these are small.\n## Parser\n- a\n", ["a"], 1),
+        ("Do a.\nDo b.\n", ["Do a.", "Do b."], 0),
+        ("Do a\n- b\nDo c.\n- d\n", ["Do a", "b", "Do c.", "d"], 0),
+        ("Do a.\n" * 4 + "- b\n", ["Do a."] * 4 + ["b"], 0),
+    ],
+)
+def test_prose_before_a_list_is_no_task_and_is_named(text, tasks, skipped):
+    notes = []
+    assert [task.options.prompt for task in read_tasks(text, "t.md", RunOptions(), notes.append)] == tasks
+    assert len(notes) == skipped
 
 
 def toml(*tables):
