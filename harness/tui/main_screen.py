@@ -94,7 +94,10 @@ class MainScreen(ListScreen):
         self.show_notices(self.overview.repairs[already_shown:])
         if messages := self._notifications.unreported(self.overview.rows):
             self.app.bell()
-            self.app.notify("\n".join(messages), markup=False, timeout=4)
+            if self.in_diff:  # a toast would cover the lines that are being read
+                self.status.say([("; ".join(messages), "accent")])
+            else:
+                self.app.notify("\n".join(messages), markup=False, timeout=4)
 
     def show_notices(self, notices: Sequence[str]) -> None:
         if notices:

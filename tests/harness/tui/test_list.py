@@ -72,9 +72,12 @@ async def test_who_needs_a_human_comes_first_and_rings_once(sessions, home):
         sessions.runs.worktree("newest").write("more.txt", "x\n")
         await user.until(lambda: "+1 -0" in user.row("newest"))
         assert rings == [1]
+        await user.press("d")
+        await user.until(lambda: user.main_screen.in_diff)
         approve.allow(sessions.repo, sessions.runs.request().id)
         (home / "end").touch()
         await user.sees("asker has finished")
+        assert "asker has finished" in user.lines[-2]  # the status line, and not over the diff
         assert rings == [1, 1]
 
 
