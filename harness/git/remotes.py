@@ -9,12 +9,12 @@ def remote_names(git: Git) -> list[str]:
     return [name for name in git.text("remote").split("\n") if name]
 
 
-def fetch_ref(git: Git, remote: str, source: str, target: str) -> None:
+def fetch_ref(git: Git, remote: str, source: str, target: str, *, patient: bool = True) -> None:
     """Set `target` to the remote's `source`, with the user's own git credentials. No other ref moves."""
     only = ("--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
     try:
         git.with_env(GZ_IA_GITHUB_WRITE_TOKEN="").run(
-            "fetch", "--quiet", *only, "--", remote, f"+{source}:{target}", patient=True
+            "fetch", "--quiet", *only, "--", remote, f"+{source}:{target}", patient=patient
         )
     except GitError as error:
         hint = "check that git itself can fetch from there: it uses your git credentials"

@@ -15,14 +15,20 @@ def find_remote_base(git: Git, typed: str) -> Base:
     problems = []
     if not (found := _known(git, branches)):
         for remote, branch in branches.items():
-            try:
-                fetch_ref(git, remote, f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}")
+            try:  # with a time limit, since the name may be a mere typo, and the remote out of reach
+                fetch_ref(
+                    git, remote, f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}", patient=False
+                )
             except HarnessError as error:
                 problems.append(f"{remote}: " + error.message.partition("\n")[0])
         found = _known(git, branches)
     if not found:
         heading = f"{typed!r} names no commit here" + (", and no remote gave it:" if problems else "")
-        raise InputError("unknown_base", listing(heading, problems), "see the branches: git branch --all")
+        hints = [
+            "see the branches: git branch --all",
+            *(["or fetch it first: git fetch"] if problems else []),
+        ]
+        raise InputError("unknown_base", listing(heading, problems), *hints)
     if len(found) == 1:
         return next(iter(found.values()))
     if preferred := found.get(git.maybe("config", "checkout.defaultRemote") or ""):  # as `git switch` does

@@ -92,6 +92,13 @@ def test_a_branch_on_no_remote_or_on_two_is_refused(human, origin):
     assert human.json(*NEW, "--base", "feat/search")["base"]["ref"] == "other/feat/search"
 
 
+def test_a_remote_that_never_answers_is_given_up(human, origin, monkeypatch):
+    human.git("config", "remote.origin.uploadpack", "read -r nothing #")
+    monkeypatch.setenv("GZ_IA_GIT_TIMEOUT", "1")
+    error = human.error(*NEW, "--base", "feat/typo", code=2)
+    assert error["kind"] == "unknown_base" and "origin: git fetch did not finish" in error["message"]
+
+
 def test_renames_of_the_branch_and_its_base_are_followed(human, agent):
     agent.commit("Work", {"work.txt": "x\n"})
     human.git("pack-refs", "--all")
