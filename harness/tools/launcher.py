@@ -20,6 +20,7 @@ from harness.toolkits.commands import Command
 from harness.toolkits.entries import WORKTREE_NAMES, Entry, expand
 from harness.toolkits.secrets import held_secrets
 from harness.toolkits.trust import is_as_trusted
+from harness.tools.code_paths import code_paths
 from harness.worktrees.environment import outside_paths
 from harness.worktrees.locate import session_environment
 
@@ -31,7 +32,6 @@ _BASIC = re.compile(
     r"|NPM_CONFIG_REGISTRY|(PIP|UV)_(DEFAULT_)?INDEX(_URL)?|DOCKER_(HOST|CONTEXT)|JAVA_HOME",
     re.IGNORECASE,
 )
-_SCRIPT = re.compile(r"/.*\.([cm]?[jt]s|py|rb|php|jar|(ba)?sh)")
 _CHANGE_FOLDER = ("/bin/sh", "-c", 'cd "$0" && exec "$@"')
 
 
@@ -85,12 +85,11 @@ class Launcher:
             raise CannotStart(f"its program {argv[0]} {problem}")
         if not cwd.is_dir():
             raise CannotStart(f"its folder {cwd} does not exist")
-        code = (program, str(cwd), *filter(_SCRIPT.fullmatch, argv))
+        argv[0] = program
         if not has_secret:
             env = guarded_environment(self._repo, self._record.id, env)
-        elif any(Path(path).resolve().is_relative_to(self.worktree.resolve()) for path in code):
+        elif any(path.is_relative_to(self.worktree.resolve()) for path in code_paths(argv, env, cwd)):
             raise CannotStart("it gets a secret, so it may not run in or from the worktree")
-        argv[0] = program
         if isinstance(self._wrap, StrictCommands):
             self._wrap.variables, self._wrap.readable = list(entry.env), [entry.toolkit.folder]
             self._wrap.cwd = cwd

@@ -94,6 +94,7 @@ def test_what_fails_is_named_and_stops_nothing_else(human, home, model):  # noqa
             "down": {"url": "http://127.0.0.1:9/${TOKEN}"},
             "blank": {"url": ""},
             "theirs": {"command": "sh", "args": ["${workspaceFolder}/serve.sh"], "env": {"T": "${TOKEN}"}},
+            "loads": {**ODD_SERVER, "env": {"T": "${TOKEN}", "PYTHONPATH": "${workspaceFolder}/src"}},
         }
         commands = [
             {"name": "fails", "command": "echo out; echo $T >&2; exit 2", "env": {"T": "${TOKEN}"}},
@@ -126,6 +127,7 @@ def test_what_fails_is_named_and_stops_nothing_else(human, home, model):  # noqa
         "login": "it refused with HTTP 401",
         "down": "All connection attempts failed",
         "blank": "its url is empty",
+        "loads": "it gets a secret, so it may not run in or from the worktree",
         "theirs": "it gets a secret, so it may not run in or from the worktree",
     }.items():
         assert f"the server {name} of the toolkit kit did not start: {why}" in notes(human)
