@@ -51,6 +51,8 @@ class Intent:
     """
     mcp: tuple[str, ...]
     """A command that serves Orchy's tools on stdio. It needs nothing from the environment."""
+    gz_tools: Collection[str] = ()
+    """Internal: the names of those tools. It is filled after `Driver.plan`, before the agent starts."""
     acp_bridge: tuple[str, ...] = ()
     """Internal: the command through which our own drivers speak ACP."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -273,6 +275,9 @@ class Driver(ABC):
                 f"{self.name} {found} is too old: its modes are known to hold from {self.oldest} on",
                 self.upgrade_hint(intent.env),
             )
+
+    def check_machine(self, env: Mapping[str, str]) -> None:  # noqa: B027
+        """Raise `Unsupported` if the installed agent cannot work here. For `doctor` and `driver list`."""
 
     def upgrade_hint(self, env: Mapping[str, str]) -> str:
         """How to upgrade the copy that is on PATH."""

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from drivers.acp.driver import AcpDriver, private_path, read_settings, refuse_repository_programs
@@ -11,7 +10,7 @@ from drivers.acp.translator import HookedAcpTranslator
 from drivers.arguments import option, refuse_arguments
 from drivers.calls import command_call
 from drivers.gate import gate_command, hook_timeout
-from drivers.interface import Call, Decision, Intent, Launch, Request, Unsupported
+from drivers.interface import Call, Decision, Intent, Launch, Request
 from drivers.native import Json, items, parse, table, text, tokens
 from drivers.patches import patched_files
 from drivers.strict import Needs
@@ -35,11 +34,12 @@ class CopilotTranslator(HookedAcpTranslator):
         super().__init__(intent)
         self.totals.clear()  # it counts from the start of the process
         self._model_failed, self._answered = False, False
-        self._lookalikes = tuple(f"{name}-" for name in _server_names(intent) if name.startswith("gz-"))
 
     def mutates(self, tool: str, input: Json) -> bool:
         """The tools of a server such as `gz-admin` begin like ours."""
-        return tool.startswith(self._lookalikes) or super().mutates(tool, input)
+        if tool.startswith("gz-"):
+            return tool.removeprefix("gz-") not in self.intent.gz_tools
+        return super().mutates(tool, input)
 
     def read_hook(self, payload: Json) -> Request | None:
         if "errorContext" in payload or "toolName" in payload or "prompt" in payload:
@@ -141,14 +141,6 @@ def _programs(intent: Intent) -> Iterator[Path]:
     yield from found(_HOOKS)
     yield from (file for file in found(_SETTINGS) if read_settings(file).keys() & {"hooks", "enabledPlugins"})
     yield from (file for file in found(_SERVERS) if _is_trusted(intent))
-
-
-def _server_names(intent: Intent) -> Iterator[str]:
-    in_repository = (folder / name for folder in {intent.worktree, intent.cwd} for name in _SERVERS)
-    for file in (config_folder(intent) / "mcp-config.json", *in_repository):
-        with suppress(Unsupported):  # Copilot starts nothing from a file that cannot be read
-            settings = read_settings(file)
-            yield from table(settings, "mcpServers") or settings
 
 
 def _is_trusted(intent: Intent) -> bool:

@@ -31,7 +31,7 @@ _TRACKING_INTERVAL = 0.1
 
 class Keeper:
     def __init__(self, channel: int) -> None:
-        self._channel = channel
+        self._channel, self._supervisor = channel, os.getppid()
         with open(channel, "rb", closefd=False) as file:
             self._command = json.loads(file.readline())
         self._tracker = None
@@ -62,6 +62,9 @@ class Keeper:
         if self._reap() or self._tracker:
             self._end_everything()
         self._report(code=self._code)
+        if os.getppid() != self._supervisor and (argv := self._command.get("if_lost")):
+            null = subprocess.DEVNULL
+            subprocess.Popen(argv, stdin=null, stdout=null, stderr=null, start_new_session=True)
 
     def _start(self) -> "subprocess.Popen[bytes]":
         command = self._command

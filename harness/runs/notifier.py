@@ -25,6 +25,7 @@ from harness.core.secrets import mask, without_secrets
 from harness.core.text import one_line, printable
 from harness.project.config import load_config
 from harness.project.settings import NotifySettings
+from harness.sessions.schema import now
 
 Event = dict[str, Any]
 
@@ -40,6 +41,13 @@ _WORDS = {
     "idle": "is idle",
     "finished": "finished",
 }
+
+
+def post_state(
+    checkout: Path, session: str, state: str, detail: str | None, approval: str | None = None
+) -> None:
+    event = {"ts": now(), "repository": str(checkout), "session": session, "state": state}
+    post(event | {"detail": one_line(printable(mask(detail or "")), 160), "approval": approval})
 
 
 def post(event: Event) -> None:

@@ -1,6 +1,7 @@
 """Close the run of a supervisor that was killed."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from harness.core.errors import HarnessError
@@ -45,7 +46,19 @@ def close_lost_run(
         with editing(repo, current.id) as stored:
             stored.run = run
             apply_closing(stored, last["ts"], last["data"])
+    if stored.state == "lost":
+        _send_notice(repo, stored)
     return True
+
+
+def _send_notice(repo: Repository, record: Record) -> None:
+    from harness.project.config import load_config
+    from harness.runs import notifier
+
+    with suppress(HarnessError, OSError):  # the run is closed, whatever becomes of its notice
+        settings = load_config(None).notify
+        if settings.desktop or settings.command:
+            notifier.post_state(repo.checkout, record.id, record.state, record.reason)
 
 
 def require_no_run(repo: Repository, session: str) -> None:

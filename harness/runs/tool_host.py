@@ -27,6 +27,8 @@ class RunHost(Protocol):
     repo: Repository
     session: str
     mode: Mode
+    tool_names: set[str]
+    """For the tools to fill in, once they have started."""
     bus: "EventBus"
     """Publishing `note` or `tool.health` with a dict logs that event."""
 

@@ -79,4 +79,5 @@ async def serve_run(host: "RunHost") -> AsyncIterator["Serve"]:
 
         add_toolkit_programs(kernel, host, record)
     async with with_plugins(kernel):
+        host.tool_names.update(tool.name for tool in kernel.tools)
         yield partial(serve_streams, kernel, name=SERVER_NAME, version=__version__)

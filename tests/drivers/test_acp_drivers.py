@@ -77,9 +77,8 @@ def test_gemini_settings_that_would_undo_a_mode(intent, home):
         driver.check(intent())
 
 
-def test_copilot_tells_our_tools_from_those_of_a_server_with_a_like_name(intent, home):
-    Checkout(home).write(".copilot/mcp-config.json", '{"mcpServers": {"gz-admin": {}}}')
-    translator = load_driver("copilot").translator(intent())
+def test_copilot_tells_our_tools_from_those_of_a_server_with_a_like_name(intent):
+    translator = load_driver("copilot").translator(intent(gz_tools={"run-it"}))
     asked = [
         translator.hook({"cwd": "/", "toolName": tool}).request for tool in ("gz-admin-drop", "gz-run-it")
     ]

@@ -29,6 +29,8 @@ class AgentCommand:
     place: Path | None
     """The socket folder. The keeper of every release reads it under this name."""
     terminal: bool
+    if_lost: Sequence[str] = ()
+    """A command for the keeper to start if the supervisor has died."""
 
 
 class AgentProcess:

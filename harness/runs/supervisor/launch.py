@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def plan_run(
     worktree: Path,
     socket_folder: Path,
     hosts: HostPolicy | None,
+    gz_tools: Collection[str],
+    sends_notices: bool,
 ) -> LaunchPlan:
     """Only a strict run has `hosts`."""
     files, socket = run_files(repo, record.id), str(socket_folder / AGENT_SOCKET)
@@ -60,6 +63,7 @@ def plan_run(
         outside_paths=outside_paths(worktree),
         hook=client.command("hook", socket),
         mcp=client.command("mcp", socket),
+        gz_tools=gz_tools,
         acp_bridge=(sys.executable, "-P", "-m", "harness.agent.acp.main"),
         instructions=run_instructions(repo, record) if driver.takes_instructions else "",
         conversation=record.conversations.get(spec.driver),
@@ -84,6 +88,18 @@ def plan_run(
         argv, env = isolation.wrap_strictly(launch.argv, env, launch.env, private, needs, hosts, skills)
     else:
         argv, env = isolation.wrap(list(launch.argv), {**intent.env, **launch.env}, private)
+    # Any command that looks at a lost run closes it, and sends its notice.
+    close_run = (
+        sys.executable,
+        "-P",
+        "-m",
+        "harness",
+        "-C",
+        str(repo.checkout),
+        "session",
+        "show",
+        record.id,
+    )
     command = AgentCommand(
         argv,
         without_secrets(env),
@@ -91,6 +107,7 @@ def plan_run(
         socket_folder.name,
         socket_folder,
         terminal=spec.interactive,
+        if_lost=close_run if sends_notices else (),
     )
     return LaunchPlan(launch, driver.translator(intent), command)
 

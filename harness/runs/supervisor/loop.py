@@ -57,6 +57,8 @@ class RunLoop:
         self._spec, self._driver, self._worktree, self._socket_folder = spec, driver, worktree, socket_folder
         self._recorder, self._ending, self._frontend = recorder, ending, frontend
         self._handover_prompt = handover_prompt
+        self.tool_names: set[str] = set()
+        self._sends_notices = bool(config.notify.desktop or config.notify.command)
         self._rules = ApprovalRules(self.repo, config, recorder.record)
         self._inbox = Inbox(recorder, self._rules)
         self._hosts = host_policy(recorder, self._inbox) if spec.effective_sandbox == "strict" else None
@@ -134,6 +136,8 @@ class RunLoop:
             worktree=self._worktree,
             socket_folder=self._socket_folder,
             hosts=self._hosts,
+            gz_tools=self.tool_names,
+            sends_notices=self._sends_notices,
         )
         self._agent = WatchedAgent(
             plan,

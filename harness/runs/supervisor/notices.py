@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from harness.core.secrets import mask
-from harness.core.text import printable
 from harness.runs import notifier
-from harness.runs.supervisor.events import summarize_call, summary
+from harness.runs.supervisor.events import summarize_call
 from harness.runs.supervisor.recorder import Recorder
-from harness.sessions.schema import now
 
 
 def subscribe_notices(recorder: Recorder) -> None:
@@ -15,15 +12,7 @@ def subscribe_notices(recorder: Recorder) -> None:
     after_turn = False
 
     def post(state: str, detail: str | None, approval: str | None = None) -> None:
-        event = {
-            "ts": now(),
-            "repository": str(recorder.repo.checkout),
-            "session": recorder.record.id,
-            "state": state,
-            "detail": summary(printable(mask(detail or ""))),
-            "approval": approval,
-        }
-        notifier.post(event)
+        notifier.post_state(recorder.repo.checkout, recorder.record.id, state, detail, approval)
 
     def asked(_: str, data: dict[str, Any]) -> None:
         post("needs_approval", summarize_call(data["tool"], data["input"]), data["id"])

@@ -69,6 +69,17 @@ def test_a_session_tells_when_it_asks_and_goes_idle_but_not_when_it_is_stopped(
     assert len(received(home / "told", 2)) == 2
 
 
+def test_a_killed_supervisor_is_told_of_once_with_no_commands_help(runs, home):
+    configure(home, 'command = "cat >> told"')
+    runs.shell("sleep 600")
+    runs.sleepers(1)
+    runs.supervisor().kill()
+    [notice] = received(home / "told", 1)
+    assert (notice["title"], notice["text"]) == ("gz-ia: s was lost", "its supervisor died")
+    assert runs.wait().state == "lost" and len(notice["events"]) == 1
+    assert not list((user_state_dir() / "notices").glob("*.json"))
+
+
 def test_a_burst_from_several_sessions_is_one_notice(runs, home, desktop):
     configure(home, 'desktop = true\ncommand = "cat >> told"')
     lock = user_state_dir() / "notices/lock"
