@@ -2,11 +2,19 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from drivers.arguments import option, refusal, refuse_arguments, values_of
 from drivers.codex import strict
-from drivers.codex.sandbox import NETWORK_ON, chosen_sandbox, require_working_sandbox, sandbox_for
+from drivers.codex.sandbox import (
+    NETWORK_ON,
+    NO_SANDBOX,
+    chosen_sandbox,
+    complaint,
+    require_working_sandbox,
+    sandbox_for,
+)
 from drivers.codex.translator import CodexTranslator
 from drivers.codex.trust import hook_trust
 from drivers.gate import announcing_server
@@ -60,6 +68,14 @@ class Codex(Driver):
                 "or use gz-ia's own sandbox, on Linux with bubblewrap: --sandbox repo",
             )
         require_working_sandbox(intent)
+
+    def check_machine(self, env: Mapping[str, str]) -> None:
+        if cause := complaint(env, "workspace-write"):
+            raise Unsupported(
+                f"its own sandbox does not start ({cause})",
+                "allow user namespaces, as `gz-ia doctor` says for the sandbox",
+                f"or go without it, by ending `session new` with: -- --sandbox {NO_SANDBOX}",
+            )
 
     def needs(self, intent: Intent) -> Needs:
         return strict.needs(intent)

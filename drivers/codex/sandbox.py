@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from collections.abc import Iterable, Mapping
 
 from drivers.arguments import values_of
 from drivers.interface import Intent, Unsupported
@@ -23,7 +24,10 @@ def sandbox_for(intent: Intent) -> str:
 
 def require_working_sandbox(intent: Intent) -> None:
     """Or else every command would fail, and Codex would still end its turn as if all were well."""
-    if sandbox_for(intent) == NO_SANDBOX or not (cause := _complaint(intent)):
+    sandbox, settings = sandbox_for(intent), values_of(intent.args, "-c", "--config")
+    if sandbox == NO_SANDBOX:
+        return
+    if not (cause := complaint(intent.outside_env, sandbox, settings, nested=intent.sandboxed)):
         return
     if intent.mode == "readonly":
         hints = ["readonly mode rests on that sandbox: choose another --mode or --driver"]
@@ -38,12 +42,14 @@ def require_working_sandbox(intent: Intent) -> None:
     )
 
 
-def _complaint(intent: Intent) -> str | None:
+def complaint(
+    env: Mapping[str, str], sandbox: str, settings: Iterable[str] = (), *, nested: bool = False
+) -> str | None:
     """What bubblewrap says when Codex tries it. Any other failure is for the run itself to report."""
     argv = [
-        *(["bwrap", "--dev-bind", "/", "/", "--unshare-user-try"] if intent.sandboxed else []),
-        *("codex", "sandbox", f'--config=sandbox_mode="{sandbox_for(intent)}"', NETWORK_ON),
-        *(f"--config={value}" for value in values_of(intent.args, "-c", "--config")),
+        *(["bwrap", "--dev-bind", "/", "/", "--unshare-user-try"] if nested else []),
+        *("codex", "sandbox", f'--config=sandbox_mode="{sandbox}"', NETWORK_ON),
+        *(f"--config={value}" for value in settings),
         *("--", "true"),
     ]
     try:
@@ -51,7 +57,7 @@ def _complaint(intent: Intent) -> str | None:
             tried = subprocess.run(
                 argv,
                 cwd=empty,
-                env=intent.outside_env,
+                env=env,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=20,

@@ -3,7 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from drivers import MODES
+from drivers import MODES, Unsupported
 from drivers.versions import is_older
 from harness.core.errors import HarnessError
 from harness.core.model import Mode, Model
@@ -59,6 +59,9 @@ def _report(config: Config, name: str, versions: bool) -> DriverReport:
     elif versions:
         try:
             report.version = driver.version(without_secrets(os.environ))
+            driver.check_machine(without_secrets(os.environ))
+        except Unsupported as error:
+            report.problem, report.hints = str(error), list(error.hints)
         except Exception as error:  # one outside driver must not hide the others
             report.problem = f"its version could not be read: {error!r}"
         if report.version and driver.oldest and is_older(report.version, driver.oldest):

@@ -19,13 +19,25 @@ REFUSING = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns
 
 
 @pytest.fixture
-def new(session, network, repo, sandbox):
-    def new(mode, *args):
-        gz_ia = ["env", f"PATH={INSTALLED}:{os.environ['PATH']}", Path(sys.executable).with_name("gz-ia")]
-        argv = [*network.enter, *REFUSING, *gz_ia, *session.new_command(mode, "--json", "-p", "Go", *args)]
+def gz(network, repo, sandbox):
+    def gz(*args, path=INSTALLED):
+        gz_ia = ["env", f"PATH={path}:{os.environ['PATH']}", Path(sys.executable).with_name("gz-ia")]
+        argv = [*network.enter, *REFUSING, *gz_ia, *args]
         return json.loads(subprocess.run(argv, cwd=repo.path, capture_output=True).stdout)
 
-    return new
+    return gz
+
+
+@pytest.fixture
+def new(session, gz):
+    return lambda mode, *args: gz(*session.new_command(mode, "--json", "-p", "Go", *args))
+
+
+def test_doctor_does_not_call_it_ok(gz, agent, tmp_path):
+    (only := tmp_path / "only").mkdir()  # or every agent would be asked for its version
+    (only / "codex").symlink_to(Path(INSTALLED, "codex"))
+    checks = {check["name"]: check for check in gz("doctor", "--json", path=only)["checks"]}
+    assert checks["codex"]["status"] != "ok" and "sandbox does not start" in checks["codex"]["message"]
 
 
 def test_the_run_is_refused_with_a_cure_that_works(new, agent, session, model):
