@@ -84,6 +84,7 @@ ACTIONS = (
     Action("P", "pull request", "Its checks and comments", "session pr ID --status", "pull:status",
            lambda row: row.session.pull_request or row.session.pr),
     Action("Y", "memory", "Keep or drop proposed notes", "memory list", "memory:review"),
+    Action("$", "secrets", "See where secrets come from", "secret list", "secrets:show"),
     Action("<", "commits", "Step back through its commits", "session diff ID --commit REV",
            "history:older_commit", lambda row: row.present and row.session.ahead),
     Action("{", "checkpoints", "Step back through checkpoints", "session diff ID --checkpoint N",

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.toolkits import memory
+from tests.support import Checkout
 
 pytestmark = pytest.mark.slow
 
@@ -41,3 +42,15 @@ async def test_toolkits_are_picked_and_notes_are_reviewed(sessions):
 
     assert [note.text for note in memory.kept(repo)] == ["Tide at [b]noon sharp", "Later"]
     assert memory.proposed(repo) == []
+
+
+async def test_secrets_are_listed_without_their_values(sessions, home, monkeypatch):
+    monkeypatch.setenv("PLAIN", "swordfish-0123456789")
+    sources = 'TOKEN = { env = "PLAIN" }\nOTHER = { command = ["touch", "asked"] }'
+    async with sessions.dashboard() as user:
+        await user.press("$")
+        await user.asked("None yet")
+        Checkout(home).write(".config/gz-ia/config.toml", f"[secrets]\n{sources}")
+        await user.press("escape", "$")
+        await user.sees("OTHER  command  touch asked", "TOKEN  env      PLAIN", "$ gz-ia secret list")
+        assert "swordfish" not in str(user.lines) and not (home / "asked").exists()
