@@ -1,0 +1,111 @@
+"""Sessions with `--host fleet`, from `new` to `prune`, on a real kubelet whose node has 2 CPUs."""
+
+import json
+
+from tests.support import eventually
+
+SLOW = 600
+# The session goes on until `release` lets it end.
+HOLD = "until [ -e /tmp/go ]; do sleep 1; done"
+
+
+def new(near, name, script, **options):
+    flags = ["--host", "fleet", "--driver", "shell", "--mode", "autonomous", "--detach", "--headless"]
+    return near.json("session", "new", "--name", name, *flags, "--", "sh", "-c", script, **options)
+
+
+def release(near, name):
+    near.gz("session", "exec", name, "--", "touch", "/tmp/go")
+
+
+def shown(near, name):
+    return json.dumps(near.json("session", "show", name))
+
+
+def reaches(near, name, state):
+    eventually(lambda: near.state(name) == state, lambda: f"{state}: {shown(near, name)}", SLOW)
+
+
+def logged(near, name, text):
+    eventually(lambda: text in near.gz("session", "logs", name).stdout, f"{text!r} in the log", SLOW)
+
+
+def pods_are_gone(fleet):
+    eventually(lambda: not fleet.pods(), lambda: f"the deletion of {list(fleet.pods())}", SLOW)
+
+
+def test_a_session_runs_waits_its_turn_resumes_and_lands(near, fleet):
+    fleet.configure(cpu="1500m", memory="1Gi")
+    near.gz("host", "check", "fleet")
+    pods_are_gone(fleet)
+
+    commit = "echo one >committed && git add . && git commit -qm Add"
+    new(near, "first", f"{commit} && echo two >loose && echo user $(id -u) && {HOLD}")
+    logged(near, "first", "user 1000")
+    (pod,) = fleet.pods().values()
+
+    new(near, "second", "echo three >second")
+    eventually(lambda: "Insufficient cpu" in shown(near, "second"), lambda: shown(near, "second"), SLOW)
+    assert near.state("second") == "queued"
+
+    release(near, "first")
+    eventually(lambda: pod["metadata"]["name"] not in fleet.pods(), "the first pod's deletion", SLOW)
+    assert near.changed("first") == {"committed": "added", "loose": "added"}
+    near.gz("session", "wait", "first", "second", "--timeout", "10m")
+    assert "+three" in near.gz("session", "diff", "second").stdout
+    pods_are_gone(fleet)
+
+    near.gz("session", "resume", "first", "--detach", "--headless", "--", "sh", "-c", "cp loose resumed")
+    near.gz("session", "wait", "first", "--timeout", "10m")
+    for name in ("first", "second"):
+        near.get(name)
+    landed = [near.read(name) for name in ("committed", "loose", "resumed", "second")]
+    assert landed == ["one\n", "two\n", "two\n", "three\n"]
+
+    near.gz("session", "rm", "first")
+    near.gz("session", "prune", "--yes")
+    pods_are_gone(fleet)
+    assert "harness/" not in near.git("branch")
+
+
+def test_a_deleted_pod_leaves_its_last_fetched_checkpoint_and_says_so(near, fleet):
+    new(near, "s", "echo kept >early")
+    near.gz("session", "wait", "s", "--timeout", "10m")
+    pods_are_gone(fleet)
+    near.gz("session", "resume", "s", "--detach", "--headless", "--", "sh", "-c", f"echo $((6 * 7))!; {HOLD}")
+    logged(near, "s", "42!")
+
+    fleet.kubectl("delete", "pods", "--all")
+
+    near.gz("session", "wait", "s", "--timeout", "10m", code=4)
+    assert "checkpoint" in shown(near, "s")
+    near.get("s")
+    assert near.read("early") == "kept\n"
+
+
+def test_a_run_goes_on_while_its_node_is_lost(near, lost_node):
+    new(near, "s", f"echo $((6 * 7))!; {HOLD}; echo done >result")
+    logged(near, "s", "42!")
+    with lost_node():
+        reaches(near, "s", "unreachable")
+    reaches(near, "s", "running")
+    release(near, "s")
+    near.gz("session", "wait", "s", "--timeout", "10m")
+    assert near.changed("s") == {"result": "added"}
+    assert len(near.events("s", "run.started")) == 1
+
+
+def test_a_pod_that_cannot_start_fails_its_session_with_the_cause(near, fleet):
+    fleet.configure(secret="missing")
+    new(near, "s", "true", code=None)
+    reaches(near, "s", "failed")
+    assert "CreateContainerConfigError" in shown(near, "s")
+    near.gz("session", "rm", "s")
+    pods_are_gone(fleet)
+
+
+def test_removing_a_running_session_deletes_its_pod(near, fleet):
+    new(near, "s", f"echo $((6 * 7))!; {HOLD}")
+    logged(near, "s", "42!")
+    near.gz("session", "rm", "s", "--force")
+    pods_are_gone(fleet)
