@@ -17,8 +17,8 @@ _REQUEST_LIMIT, _TIME_LIMIT = 10, 30  # seconds; kubectl retries, and may first 
 _LISTING_LASTS = 1.0
 
 _NO_SUCH_POD = re.compile(r'\(NotFound\): (pods|namespaces) ".*" not found')
-_MAY_WAIT = re.compile(r"\(AlreadyExists\)|(exceeded|status unknown for) quota")
-_REFUSED = re.compile(r"\((Forbidden|BadRequest|Invalid|NotFound|AlreadyExists)\)|is invalid")
+_QUOTA = re.compile(r"(exceeded|status unknown for) quota.*")
+_REFUSED = re.compile(r"\((Forbidden|BadRequest|Invalid|NotFound)\)|is invalid")
 _MISCONFIGURED = re.compile(r"context .*(not found|does not exist)|error loading config file")
 _NO_LOGIN = re.compile(r"logged in|provide credentials|getting credentials|^EOF$")
 
@@ -38,19 +38,19 @@ class Kubernetes:
 
     def create(self, place: str, project: str) -> None:
         """Raises `rate_limited`, with the reason, if the cluster may accept the pod later."""
+        if pod := self._recent_listing().get(place):  # a session that waits asks again and again
+            if pods.is_being_deleted(pod):
+                raise HarnessError("rate_limited", "the session's last pod is still being deleted")
+            return
         manifest = json.dumps(pods.manifest(place, project, self._program, self._settings))
         try:
             # The server validates it in any case.
             self._run("create", "--validate=false", "--filename=-", stdin=manifest)
         except HarnessError as error:
-            said = error.details.get("kubectl", "")
-            if not _MAY_WAIT.search(said):
+            if quota := _QUOTA.search(error.message):
+                raise HarnessError("rate_limited", quota[0]) from error
+            if "(AlreadyExists)" not in error.message:
                 raise
-            # A full quota also refuses a pod that exists.
-            if pods.is_gone(self._get(place)):
-                _, quota, reason = said.partition("is forbidden: ")
-                reason = reason if quota else "the session's last pod is still being deleted"
-                raise HarnessError("rate_limited", reason) from error
         self._forget_listing()
 
     def status(self, place: str) -> Status:
@@ -93,7 +93,7 @@ class Kubernetes:
         try:
             return self._json("get", "pod", place)
         except HarnessError as error:
-            if _NO_SUCH_POD.search(error.details.get("kubectl", "")):
+            if _NO_SUCH_POD.search(error.message):
                 return None
             raise
 
@@ -134,5 +134,5 @@ class Kubernetes:
         else:  # an expired login too: the pods run on, and answer again once it is renewed
             step = "log in to the cluster" if _NO_LOGIN.search(said) else "check your connection"
             hint = f"{step}, then run: gz-ia host check {self._name}"
-            return HarnessError("unreachable", message, hint, kubectl=said)
-        return HarnessError("host", message, hint, kubectl=said)
+            return HarnessError("unreachable", message, hint)
+        return HarnessError("host", message, hint)

@@ -62,13 +62,13 @@ def manifest(place: str, project: str, program: str, settings: KubernetesSetting
     }
 
 
-def is_gone(pod: Pod | None) -> bool:
-    return pod is None or "deletionTimestamp" in pod["metadata"]
+def is_being_deleted(pod: Pod) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
 
 
 def status(pod: Pod | None) -> Status:
     """Raises `unreachable` for a pod that may hold work, and may answer again."""
-    if pod is None or is_gone(pod):
+    if pod is None or is_being_deleted(pod):
         return Status("gone")
     found = pod["status"]
     if found["phase"] in ("Failed", "Succeeded"):

@@ -159,15 +159,17 @@ def test_one_kubectl_answers_for_many_pods(fleet, home, monkeypatch):
     (home / "calls").unlink()
     with ThreadPoolExecutor(10) as threads:
         assert {status.state for status in threads.map(backend.status, places * 10)} == {"waiting"}
+    backend.create("one", "ours")
     assert len((home / "calls").read_text().splitlines()) == 1
 
     fleet.backend().create("newer", "ours")
     assert backend.status("newer").state == "waiting"
+    backend.create("newer", "ours")
 
 
 def test_a_refusal_says_what_to_do(fleet):
     for changes, said, hint in [
-        ({"namespace": "default"}, 'cannot create resource "pods"', "create pods/exec"),
+        ({"namespace": "default"}, 'cannot list resource "pods"', "create pods/exec"),
         ({"context": "typo"}, "typo", "[hosts.fleet]"),
         ({"cpu": "lots"}, "quantities must match", "[hosts.fleet]"),
         ({"secret": "Not a name"}, "secretRef.name: Invalid value", "[hosts.fleet]"),
