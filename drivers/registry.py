@@ -34,19 +34,19 @@ def load_driver(name: str) -> Driver:
     entry = _entry_points().get(name)
     if entry is None:
         raise UnknownDriver(f"unknown driver {name!r}", f"drivers: {', '.join(driver_names())}")
-    hint = f"upgrade or uninstall the package {_package(entry)}"
     try:
         driver = entry.load()()
     except (Exception, SystemExit) as error:
+        hint = _upgrade_hint(entry)
         if isinstance(error, ModuleNotFoundError) and error.name == entry.module:
             # An editable install follows the source, but its entry points stay as they were.
             hint = f"reinstall the package {_package(entry)}; in a clone of it, run: pip install -e ."
         cause = f"{type(error).__name__}: {error}"
         raise Unsupported(f"the driver {name} failed to load: {cause}", hint) from error
     if not isinstance(driver, Driver):
-        raise Unsupported(f"the driver {name} is not a subclass of drivers.Driver", hint)
+        raise Unsupported(f"the driver {name} is not a subclass of drivers.Driver", _upgrade_hint(entry))
     if not any(mode in getattr(driver, "modes", ()) for mode in MODES):
-        raise Unsupported(f"the driver {name} declares no mode", hint)
+        raise Unsupported(f"the driver {name} declares no mode", _upgrade_hint(entry))
     driver.name = name  # records store this name, so it must be the one that finds the driver again
     return driver
 
@@ -59,7 +59,13 @@ def _entry_points() -> dict[str, "EntryPoint"]:
         """A package cannot replace what `claude` means by being installed."""
         return (_package(entry) == "gz-ia") != (entry.name in ON_REQUEST)
 
-    return {entry.name: entry for entry in sorted(entry_points(group=GROUP), key=wins)}
+    entries = entry_points(group=GROUP)
+    clash = len(entries.names) < len(entries)  # otherwise do not read each package's name, which is slow
+    return {entry.name: entry for entry in (sorted(entries, key=wins) if clash else entries)}
+
+
+def _upgrade_hint(entry: "EntryPoint") -> str:
+    return f"upgrade or uninstall the package {_package(entry)}"
 
 
 def _package(entry: "EntryPoint") -> str:

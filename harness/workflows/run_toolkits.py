@@ -9,10 +9,6 @@ from harness.project.repository import Repository
 from harness.sessions.records import load
 from harness.toolkits.find import NO_TOOLKITS, resolve_toolkits, run_toolkits
 from harness.toolkits.folder import Toolkit
-from harness.toolkits.instructions import toolkit_instructions
-from harness.toolkits.memory import notes_for_agents
-from harness.toolkits.skills import find_skills
-from harness.toolkits.trust import require_trusted
 from harness.worktrees.folders import MEMORY_FILE
 
 
@@ -33,6 +29,11 @@ def choose_toolkits(
         if left_out := _left_out(repo, config, named):
             notices.append(f"left out, since the {driver.name} driver takes no instructions: {left_out}")
         return []
+    from harness.toolkits.instructions import toolkit_instructions
+    from harness.toolkits.memory import notes_for_agents
+    from harness.toolkits.skills import find_skills
+    from harness.toolkits.trust import require_trusted
+
     toolkits = resolve_toolkits(repo, combined_names(config.toolkits, named))
     toolkit_instructions(toolkits)  # only to find a broken file now
     require_trusted(repo, toolkits)

@@ -33,8 +33,8 @@ def included_paths(repo: Repository, worktrees: Path) -> list[str]:
     patterns = decode(file.read_bytes(), str(file)).split("\n")
     ours = {HOME, os.path.relpath(worktrees, repo.checkout)}
     ignored = {path.rstrip("/") for path in read_status(repo.git, "--ignored=matching").ignored}
-    wanted = {path for path in _matching(repo, patterns) if is_under(path, ignored)}
-    wanted = _without_stubs(repo, patterns, {path for path in wanted if not is_under(path, ours)}, ignored)
+    wanted = {path for path in _matching(repo, patterns, ours) if is_under(path, ignored)}
+    wanted = _without_stubs(repo, patterns, wanted, ignored, ours)
     return _whole_folders(repo.checkout, wanted, ignored)
 
 
@@ -47,14 +47,19 @@ def ignored_hooks(repo: Repository, folder: str) -> list[str]:
     return _whole_folders(repo.checkout, {path.rstrip("/") for path in listed}, {folder})
 
 
-def _matching(repo: Repository, patterns: list[str]) -> set[str]:
+def _matching(repo: Repository, patterns: list[str], ours: set[str]) -> set[str]:
+    """git does not even look into our own folders, where each spare has as many files as the checkout."""
+    skipped = [f":(exclude,literal){folder}" for folder in ours if folder.partition("/")[0] != ".."]
     with tempfile.NamedTemporaryFile() as rules:
         Path(rules.name).write_bytes(os.fsencode("\n".join(patterns)))
-        listed = repo.git.fields("ls-files", "-z", "--others", "--ignored", f"--exclude-from={rules.name}")
+        options = ("-z", "--others", "--ignored", f"--exclude-from={rules.name}")
+        listed = repo.git.fields("ls-files", *options, "--", *skipped)
     return {path.rstrip("/") for path in listed}
 
 
-def _without_stubs(repo: Repository, patterns: list[str], wanted: set[str], ignored: set[str]) -> set[str]:
+def _without_stubs(
+    repo: Repository, patterns: list[str], wanted: set[str], ignored: set[str], ours: set[str]
+) -> set[str]:
     """`.env` must not match `node_modules/pkg/.env`: a folder with only that in it would hide the package.
 
     A pattern reaches into a generated folder only if it matches the whole folder, or spells its name.
@@ -71,7 +76,7 @@ def _without_stubs(repo: Repository, patterns: list[str], wanted: set[str], igno
     positive = [line for line in patterns if not line.startswith("!")]
     # git ignores a negation beneath a folder that matches as a whole.
     closed = ["!/" + "".join(c if c == "/" else f"\\{c}" for c in folder) + "/**" for folder in generated]
-    return wanted & _matching(repo, [*positive, *closed, *(p for p in positive if _spells(p, names))])
+    return wanted & _matching(repo, [*positive, *closed, *(p for p in positive if _spells(p, names))], ours)
 
 
 def _spells(pattern: str, names: Collection[str]) -> bool:
