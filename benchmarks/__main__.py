@@ -18,6 +18,7 @@ PARTS = (
     "rules",
     "decisions",
     "commands",
+    "new",
     "list",
     "logs",
     "overlap",

@@ -3,14 +3,19 @@
 import itertools
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.pairs import GZ_IA, Row, Trial, compare, run, timed
 from benchmarks.repositories import add_session, edit, generate, settle
 
 PEER = "agent-worktree"
+NEW = (GZ_IA, "session", "new", "--no-start", "--driver", "shell", "--name")
 _names = (f"w{number}" for number in itertools.count())
+
+
+def fresh_name() -> str:
+    return next(_names)
 
 
 def peer() -> str | None:
@@ -23,12 +28,13 @@ def worktree_called(repo: Path, name: str) -> Path:
     return next(path for path in paths if path.name == name)
 
 
-def creating(repo: Path, *argv: str) -> Trial:
+def creating(repo: Path, *argv: str, before: Callable[[], object] = lambda: None) -> Trial:
     """`{}` in `argv` stands for a fresh name. The files are deleted afterwards, to keep the disk level."""
 
     def trial() -> float:
-        name = next(_names)
+        name = fresh_name()
         os.sync()
+        before()
         seconds = timed(repo, *(word.replace("{}", name) for word in argv))
         shutil.rmtree(worktree_called(repo, name) / "src")
         return seconds
@@ -37,18 +43,11 @@ def creating(repo: Path, *argv: str) -> Trial:
 
 
 def new(repo: Path) -> Trial:
-    return creating(repo, GZ_IA, "session", "new", "--no-start", "--driver", "shell", "--name", "{}")
-
-
-def measure_new(repo: Path, files: str, target: float, peer_target: float | None, rounds: int) -> list[Row]:
-    plain = creating(repo, "git", "worktree", "add", "-q", "-b", "{}", f"{repo}-plain/{{}}")
-    baselines = [("`git worktree add -b`", plain, target)]
-    baselines += [(PEER, creating(repo, wt, "new", "{}"), peer_target)] if (wt := peer()) else []
-    return compare(f"`session new --no-start`, {files} files", new(repo), baselines, rounds)
+    return creating(repo, *NEW, "{}")
 
 
 def reviewing(repo: Path, *command: str) -> Trial:
-    name = next(_names)
+    name = fresh_name()
     worktree = add_session(repo, name)
     first = 0 if command[0] == "get" else 5
     settle()
@@ -67,4 +66,3 @@ def measure(folder: Path) -> Iterator[Row]:
         yield from compare(
             f"`session {command[0]}`, 50 changed files", reviewing(medium, *command), baseline, 7
         )
-    yield from measure_new(generate(folder / "new", 5000), "5,000", 1.6, None, 11)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.commands import measure_new, new, reviewing
+from benchmarks.commands import new, reviewing
 from benchmarks.pairs import GZ_IA, Row, Trial, compare, peak_megabytes, timed
 from benchmarks.repositories import add_session, edit, generate, settle
 from harness.sessions.log import make_event
@@ -20,7 +20,6 @@ def files(folder: Path) -> Iterator[Row]:
         baseline = [(TENTH, reviewing(tenth, *command), 11.0)]
         yield from compare(f"`session {command[0]}`, 50,000 files", reviewing(large, *command), baseline, 3)
     yield from compare("`session new --no-start`, 50,000 files", new(large), [(TENTH, new(tenth), 11.0)], 3)
-    yield from measure_new(large, "50,000", 0.95, 1.0, 6)
 
 
 def command(repo: Path, *words: str) -> Trial:
