@@ -47,6 +47,8 @@ class AgentCommit(Model):
 class SessionReport(Model):
     id: str
     state: State
+    reason: str | None = None
+    """Why it failed, stopped or was lost."""
     task: str | None
     last_message: str | None
     commits: list[AgentCommit]
@@ -75,6 +77,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
     return SessionReport(
         id=session,
         state=record.state,
+        reason=record.reason,
         task=record.task,
         last_message=record.last_message,
         commits=commits,

@@ -61,7 +61,7 @@ def _as_json(content: bytes) -> dict[str, str]:
 
 
 def _print_reading(reading: "SessionReport") -> None:
-    output.say((reading.id, "bold"), f"  {reading.state}")
+    output.say((reading.id, "bold"), f"  {reading.state}", f": {reading.reason}" if reading.reason else "")
     commits = "\n".join(f"{commit.sha[:8]}  {commit.subject}" for commit in reading.commits)
     notes = "\n".join(f"{note.id}  {note.text}" for note in reading.memories)
     parts = {"Task": reading.task, "Last message": reading.last_message, "Commits": commits}

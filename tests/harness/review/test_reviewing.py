@@ -141,3 +141,10 @@ def test_a_failed_check_prints_its_output_once(human, agent):
     for command in (["get", "s", "--yes"], ["get", "s", "--yes"], ["check", "s"]):  # the second is remembered
         assert human.gz(*command, code=1).stderr.count("42 wrong") == 1
     assert "42 wrong" in human.error("check", "s")["message"]
+
+
+@pytest.mark.slow
+def test_read_says_why_the_run_failed(repo):
+    repo.gz("new", "--name", "s", "--driver", "shell", "--", "sh", "-c", "exit 7", code=4)
+    assert repo.json("read", "s")["reason"] == "the agent exited with code 7"
+    assert repo.gz("read", "s").stdout.startswith("s  failed: the agent exited with code 7\n")
