@@ -82,7 +82,7 @@ def choose_sandbox(
             "sandbox_unavailable", message, *sandbox_remedies(problem), "or choose another --driver"
         )
     if setting == "repo":
-        message = f"the sandbox was asked for, but {problem}"
+        message = f"the run needs the sandbox, but {problem}"
         raise HarnessError(
             "sandbox_unavailable", message, *sandbox_remedies(problem), "to go without: --sandbox off"
         )

@@ -29,7 +29,7 @@ _TEMPLATE = """\
 # gz-ia's settings for this repository. Commit this file to share them.
 # A key that runs a command or loosens a mode takes effect after `gz-ia trust`.
 
-# driver = "claude"       # claude, opencode, pi, codex, agy, builtin or shell
+# driver = "claude"       # one of those in `gz-ia driver list`
 # mode = "supervised"     # readonly, supervised or autonomous
 # setup = ["npm ci"]      # runs in each new worktree
 # check = ["npm test"]    # must pass before a get
