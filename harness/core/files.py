@@ -21,6 +21,11 @@ def user_state_dir() -> Path:
     return _xdg("XDG_STATE_HOME", ".local/state")
 
 
+def hosted_folder(project: str) -> Path:
+    """Where this machine keeps a project as another's host."""
+    return Path.home().resolve() / ".local/share/gz-ia/hosted" / project
+
+
 def _xdg(variable: str, default: str) -> Path:
     value = os.environ.get(variable, "")
     return (Path(value) if os.path.isabs(value) else Path.home() / default) / "gz-ia"
@@ -58,7 +63,7 @@ def save_text(path: Path, text: str) -> None:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
+def locked(path: Path, *, wait: bool = True, shared: bool = False) -> Iterator[int]:
     """Hold an exclusive lock, which the kernel releases if we die. Yields its descriptor.
 
     With `wait=False`, raises BlockingIOError if another process or thread holds it.
@@ -66,7 +71,7 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
     private_dir(path.parent)
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         yield descriptor
     finally:
         os.close(descriptor)

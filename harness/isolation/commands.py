@@ -70,4 +70,6 @@ def command_wrapper(
 
 def strict_wrapper(repo: Repository, record: Record, what: str) -> Wrapper | None:
     """For what a human starts in a session's worktree, which runs as it is unless the session is strict."""
-    return command_wrapper(repo, worktree_path(repo, record), "strict", what) if record.is_strict else None
+    if not record.is_strict or record.host:
+        return None
+    return command_wrapper(repo, worktree_path(repo, record), "strict", what)

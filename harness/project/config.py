@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ from harness.project.settings import (
 from harness.project.trust import needing_trust, not_accepted
 
 TEAM_FILE = ".harness/config.toml"
+_SENT_TO_HOSTS = {"check", "teardown", "approvals", "branch_prefix", "max_file_mb", "keep_ignored_mb"}
 
 _VARIABLES = {
     "GZ_IA_DRIVER": ("driver",),
@@ -165,6 +166,18 @@ class Config:
     @property
     def hosts(self) -> dict[str, HostSettings]:
         return self._settings.hosts
+
+    def for_a_host(self, drivers: Sequence[str]) -> dict[str, Any]:
+        """The settings that a run needs. `max_running` is the host's own, and personal tables stay here."""
+        return {
+            "setup": self.setup,
+            "sandbox": self.sandbox,
+            "strict": self.strict.model_dump(),
+            "drivers": {
+                name: self.driver_settings(name).model_dump() for name in drivers if name in self.driver_names
+            },
+            **self._settings.model_dump(include=_SENT_TO_HOSTS),
+        }
 
 
 _pinned: ContextVar[Config | None] = ContextVar("config", default=None)

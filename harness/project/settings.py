@@ -13,6 +13,7 @@ from harness.core.model import Mode, Model, Sandbox
 from harness.core.text import decode
 
 MODES = get_args(Mode)
+LOCAL = "local"
 
 
 def _http_url(url: str) -> str:
@@ -36,6 +37,8 @@ def _no_flag(text: str) -> str:
 def _host_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,39}", name, re.ASCII):
         raise ValueError("a host's name should be up to 40 letters, digits, dots, dashes and underscores")
+    if name == LOCAL:
+        raise ValueError(f"{LOCAL} means this machine, so a host needs another name")
     return name
 
 

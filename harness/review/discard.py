@@ -14,7 +14,7 @@ from harness.review.baseline import as_reviewed, landing_baseline, uncertain_fil
 from harness.review.diff import mark_reviewed
 from harness.review.left import landing_tip
 from harness.review.numbering import ChosenHunks
-from harness.review.preconditions import lock_idle_session, require_nothing_in_the_way
+from harness.review.preconditions import lock_idle_session
 from harness.review.rewind import keep_ignoring
 from harness.review.rollback import rolled_back_on_failure
 from harness.review.selection import chosen_part, matching_paths, nameable_files
@@ -25,7 +25,7 @@ from harness.sessions.schema import Record, Snapshot
 from harness.worktrees.index import staged_state
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import add_checkpoint, take_snapshot
-from harness.worktrees.switch import replace_files
+from harness.worktrees.switch import replace_files, require_nothing_in_the_way
 
 
 class DiscardResult(Model):

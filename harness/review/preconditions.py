@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from harness.core.errors import ConflictError, HarnessError, listing
+from harness.core.errors import ConflictError, HarnessError
 from harness.core.files import locked
-from harness.git.folding import require_distinct_names
 from harness.git.refs import branch_and_commit, current_branch
 from harness.git.runner import Git
 from harness.git.status import operation_in_progress
-from harness.git.trees import changes
-from harness.git.workfiles import in_the_way
 from harness.project.repository import Repository
 from harness.sessions.paths import work_lock
 from harness.sessions.records import is_live, load_present
@@ -92,16 +89,3 @@ def lock_idle_session(repo: Repository, session: str, action: str) -> Iterator[t
                 f"move the branch to its work: gz-ia session exec {session} -- git switch -C {record.branch}",
             )
         yield record, replace(git, lock=lock)
-
-
-def require_nothing_in_the_way(git: Git, old: str, new: str) -> None:
-    """No snapshot holds an ignored file, so none may be overwritten."""
-    moving = changes(git, old, new)
-    require_distinct_names(git, old, moving)
-    if blocking := sorted(set(in_the_way(git.cwd, moving))):
-        raise HarnessError(
-            "would_overwrite",
-            listing(f"ignored files in {git.cwd} are in the way, so nothing was changed:", blocking),
-            "move or delete them, then repeat the command",
-            files=blocking,
-        )

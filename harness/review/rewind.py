@@ -8,14 +8,14 @@ from harness.git.status import read_status
 from harness.git.submodules import follow_submodules
 from harness.git.trees import changed_files, changes, is_under
 from harness.project.repository import Repository
-from harness.review.preconditions import lock_idle_session, require_nothing_in_the_way
+from harness.review.preconditions import lock_idle_session
 from harness.review.rollback import rolled_back_on_failure
 from harness.sessions.log import log_event
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Checkpoint, Record
 from harness.worktrees.base import set_base
 from harness.worktrees.snapshots import add_checkpoint, take_snapshot
-from harness.worktrees.switch import replace_files, set_merge_state
+from harness.worktrees.switch import replace_files, require_nothing_in_the_way, set_merge_state
 
 
 class CheckpointView(Model):

@@ -11,7 +11,6 @@ from harness.review.baseline import Baseline, landing_baseline
 from harness.review.commits import user_commit
 from harness.review.preconditions import (
     lock_idle_session,
-    require_nothing_in_the_way,
     require_resolved,
     unresolved_error,
 )
@@ -28,7 +27,7 @@ from harness.worktrees.human_edits import carry_edits, edits_beneath
 from harness.worktrees.inherited import inherited_refs
 from harness.worktrees.pull_head import fetch_head, followed_pull, require_pull_in
 from harness.worktrees.snapshots import add_checkpoint, capture
-from harness.worktrees.switch import replace_files, set_merge_state
+from harness.worktrees.switch import replace_files, require_nothing_in_the_way, set_merge_state
 
 
 class SyncResult(Model):

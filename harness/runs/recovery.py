@@ -30,7 +30,7 @@ def close_lost_run(
     repo: Repository, record: Record, *, state: State = "lost", reason: str = "its supervisor died"
 ) -> bool:
     """End what is left of the agent, then close the log and the record. False if there was no need."""
-    if record.state not in LIVE_STATES or is_live(repo, record.id) or repo.calling_agent:
+    if record.state not in LIVE_STATES or record.host or is_live(repo, record.id) or repo.calling_agent:
         return False
     with locked(lost_run_lock(repo, record.id)):
         # The run may have ended well, and another begun, since the caller read the record.

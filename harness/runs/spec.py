@@ -10,7 +10,7 @@ from harness.core.model import AppliedSandbox, Mode, Sandbox
 from harness.sessions.schema import Record
 
 REMEMBERED = (
-    *("driver", "mode", "model", "sandbox", "toolkits"),
+    *("driver", "mode", "model", "sandbox", "toolkits", "host"),
     *("until_check", "max_rounds", "max_time", "max_cost", "max_tokens"),
 )
 """The options that later runs keep unless they are given again. `Record` has a field for each."""
@@ -40,6 +40,7 @@ class RunOptions:
     """Seconds. For each of the three budgets, 0 lifts it."""
     max_cost: float | None = None
     max_tokens: int | None = None
+    host: str | None = None
     fresh: bool = False
     args: tuple[str, ...] = ()
 
@@ -71,6 +72,8 @@ class RunSpec(RunOptions):
     """What this run gets: `toolkits`, the configured ones, and all that they include."""
     prompt_is_task: bool = True
     """Whether a session with no task takes the prompt of its first run for one."""
+    is_new: bool = False
+    """The session is made for this run, so a host's refusal takes it back."""
 
     def intent(self, *, worktree: Path, private_dir: Path, env: Mapping[str, str], **rest: Any) -> Intent:
         """What the driver is told. `rest` is what only a supervisor can provide, such as `hook`."""

@@ -31,8 +31,8 @@ def make_event(session: str | None, stage: Stage | None, type: str, data: Mappin
     }
 
 
-def append(path: Path, event: Event) -> None:
-    line = json.dumps(event).encode() + b"\n"
+def append(path: Path, *events: Event) -> None:
+    line = b"".join(json.dumps(event).encode() + b"\n" for event in events)
     private_dir(path.parent)
     with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -150,6 +150,29 @@ def kept_home_folder(repo: Repository, session: str, name: str) -> Path:
     return repo.private(session) / "home" / name.replace("/", "%")
 
 
+def on_host_mark(repo: Repository, session: str) -> Path:
+    """Exists while the session runs or is queued on its host, as far as we know."""
+    return repo.private(session) / "on-host"
+
+
+def host_screen(repo: Repository, session: str) -> Path:
+    return repo.private(session) / "screen"
+
+
+def kept_from_host(repo: Repository, session: str) -> Path:
+    """An archive of its conversation and its own ignored files, for its next place on the host."""
+    return repo.private(session) / "from-host.tar.gz"
+
+
+def project_key_path(repo: Repository) -> Path:
+    return repo.state / ".hosts" / "project.key"
+
+
+def host_token(repo: Repository, session: str) -> Path:
+    """On a host: which of the other side's sessions this is."""
+    return repo.state / ".tokens" / session
+
+
 def temporary_path(repo: Repository, label: str) -> Path:
     """A new name for something that is about to be deleted. After a crash, `prune` deletes it."""
     return repo.state / f".{label}.{os.urandom(4).hex()}.tmp"
@@ -171,6 +194,7 @@ RefKind = Literal[
     "landings",  # one item for each get, and one for its revert
     "rewrite",  # what the session held before the latest sync, rewind or discard
     "removed",
+    "mirrored",  # what the session and its host last had in common
     "pull",  # the head of the pull request that the session builds on, as last fetched
     "pushed",  # the commit that `session pr` last pushed
     "sandbox",  # a folder of refs: the objects that the sandbox borrows, and its stash
@@ -201,6 +225,11 @@ def ref_name(session: str, kind: RefKind, item: str = "") -> str:
 def spares_lock(repo: Repository) -> Path:
     """Held while spare worktrees are made or deleted. One is claimed under `worktrees_lock` alone."""
     return repo.state / ".spares.lock"
+
+
+def follower_lock(repo: Repository, host: str) -> Path:
+    """Held by the process that follows a host's sessions. Nobody waits for it."""
+    return repo.state / ".hosts" / f"{host}.follower"
 
 
 def dispatcher_lock(repo: Repository, submission: str) -> Path:
@@ -240,6 +269,16 @@ def check_lock(repo: Repository, worktree: str) -> Path:
 def checks_lock(repo: Repository) -> Path:
     """Held while scratch worktrees are deleted."""
     return repo.state / ".checks.lock"
+
+
+def place_in_use_lock(repo: Repository, session: str) -> Path:
+    """Shared by the commands that use the session's pod, and taken alone to delete it."""
+    return repo.private(session) / "place-in-use.lock"
+
+
+def starting_lock(repo: Repository, session: str) -> Path:
+    """On a host: held from the request to start a run until that run is live."""
+    return repo.private(session) / "starting.lock"
 
 
 def work_lock(repo: Repository, session: str) -> Path:

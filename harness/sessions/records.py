@@ -10,12 +10,21 @@ from harness.core.errors import HarnessError, InputError
 from harness.core.files import is_locked, locked, write_atomically
 from harness.project.repository import Repository
 from harness.sessions.env_files import register_when_needed
-from harness.sessions.paths import all_ids, record_lock, record_path, rewrite_journal, run_lock, worktree_path
+from harness.sessions.paths import (
+    all_ids,
+    on_host_mark,
+    record_lock,
+    record_path,
+    rewrite_journal,
+    run_lock,
+    worktree_path,
+)
 from harness.sessions.schema import NEWEST_FORMAT, Record
 
 
 def is_live(repo: Repository, session: str) -> bool:
-    return is_locked(run_lock(repo, session))
+    """On a host, a session that waits in the host's queue counts too."""
+    return is_locked(run_lock(repo, session)) or on_host_mark(repo, session).exists()
 
 
 def load(repo: Repository, session: str) -> Record:

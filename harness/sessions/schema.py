@@ -24,6 +24,7 @@ State = Literal[
     "stopped",
     "lost",
     "removed",
+    "unreachable",  # only shown, never stored
 ]
 Stage = Literal["READ", "PENDING", "FINISH"]
 PullState = Literal["open", "draft", "merged", "closed"]
@@ -288,6 +289,32 @@ class QueueEntry(Stored):
     reason: str | None = None
 
 
+class Placement(Stored):
+    """Where on its host a session is, and how far we have followed it."""
+
+    place: str
+    project: str
+    token: str
+    """Tells it from any earlier session there that had the same id."""
+    temporary: bool = False
+    """The place is deleted when its run has ended and its work is here."""
+    mirrored: Snapshot | None = None
+    """Our worktree, when it last held the same as the host's."""
+    fetched: list[str] = []
+    """The host's tree and parents at that time."""
+    checkpoint: int = 0
+    """The last of the host's that we have."""
+    memories: list[str] = []
+    """Those that its agent proposed, and that were put to the human."""
+    heard: str | None = None
+    """When the host last reported on it."""
+    unreachable: str | None = None
+    problem: str | None = None
+    """Why the host may hold newer work than we do."""
+    left_out: dict[str, str] = {}
+    """Work there that no snapshot can hold, and why."""
+
+
 class Record(Stored):
     v: int = FORMAT
     id: str
@@ -314,6 +341,10 @@ class Record(Stored):
     """The session whose work this one builds on."""
     inherited: list[Inherited] = []
     """What it has been given of its ancestors' work, oldest first."""
+    host: str | None = None
+    """Where everything runs. The worktree here is then a copy, for review and landing."""
+    placement: Placement | None = None
+    host_warnings: list[str] = []
 
     driver: str
     mode: Mode
@@ -367,6 +398,8 @@ class Record(Stored):
         """The first release would call a newer value damaged, and offer to rebuild the record."""
         if self.parent or self.inherited:  # it would land a child without its parent
             return NEWEST_FORMAT
+        if self.host:  # it would run the session's code here
+            return NEWEST_FORMAT
         if self.queue and not self.queue.made:
             return NEWEST_FORMAT
         states = {self.state, self.removal.previous_state if self.removal else None}
@@ -385,7 +418,33 @@ class Record(Stored):
 
     @property
     def state_once_made(self) -> State:
-        return "ready" if not self.queue else "queued" if self.queue.owner else "stopped"
+        return "ready" if not self.queue else "queued" if self.queue.owner or self.placement else "stopped"
+
+    @property
+    def there(self) -> Placement:
+        """For a session that is known to be on its host."""
+        assert self.placement
+        return self.placement
+
+    @property
+    def shown_state(self) -> State:
+        out_of_reach = (
+            self.placement and self.placement.unreachable and self.state in ("queued", *LIVE_STATES)
+        )
+        return "unreachable" if out_of_reach else self.state
+
+    @property
+    def warnings(self) -> list[str]:
+        """What whoever reviews or lands it must know."""
+        found = [*self.leaks, *self.host_warnings]
+        if placement := self.placement:
+            if placement.problem:
+                found.append(f"{self.host} may hold newer work: {placement.problem}")
+            found += [
+                f"{path} is left out, and stays on {self.host}: {why}"
+                for path, why in placement.left_out.items()
+            ]
+        return found
 
     @property
     def runs(self) -> int:
@@ -406,6 +465,11 @@ class Record(Stored):
     def was_merged(self, tree: str) -> bool:
         """Whether exactly this work went through a pull request that was merged."""
         return bool(self.known_pull and (self.known_pull.state, self.known_pull.tree) == ("merged", tree))
+
+    @property
+    def runs_nothing_here(self) -> bool:
+        """So its worktree gets no hook, no copied file, no `setup` and no `teardown`."""
+        return self.awaits_consent or bool(self.host)
 
     @property
     def awaits_consent(self) -> bool:

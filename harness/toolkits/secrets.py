@@ -78,7 +78,7 @@ def _check_references(entry: Entry, sources: Mapping[str, SecretSource]) -> None
                 "if it is no secret, write its value there, or in the env of toolkit.json",
             )
     for name, required in entry.secrets.items():
-        if required and name not in sources:
+        if required and name not in sources and name not in _handed_over:
             raise HarnessError(
                 "missing_secret",
                 f"{_user(entry)} needs the secret {name}, which your configuration does not have",

@@ -28,7 +28,7 @@ HINTS = (
 
 def checkout_code_warning(repo: Repository, record: Record) -> list[str]:
     """For a session whose worktree has just been made ready."""
-    if record.awaits_consent or record.is_strict:  # the strict sandbox hides the checkout
+    if record.runs_nothing_here or record.is_strict:  # the strict sandbox hides the checkout
         return []
     worktree, commands = worktree_path(repo, record), []
     with suppress(HarnessError):  # not trusted yet

@@ -30,7 +30,10 @@ def included_paths(repo: Repository, worktrees: Path) -> list[str]:
     file = repo.checkout / INCLUDE_FILE
     if not file.is_file():
         return []
-    patterns = decode(file.read_bytes(), str(file)).split("\n")
+    return ignored_matches(repo, worktrees, decode(file.read_bytes(), str(file)).split("\n"))
+
+
+def ignored_matches(repo: Repository, worktrees: Path, patterns: list[str]) -> list[str]:
     ours = {HOME, os.path.relpath(worktrees, repo.checkout)}
     ignored = {path.rstrip("/") for path in read_status(repo.git, "--ignored=matching").ignored}
     wanted = {path for path in _matching(repo, patterns, ours) if is_under(path, ignored)}

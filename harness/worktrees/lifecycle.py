@@ -32,7 +32,7 @@ def rename_removed(repo: Repository, session: str) -> str:
         record.base.tracks = ref_name(new, "pull")
     record.worktree = str(Path(record.worktree).with_name(new))
     # Agents file their conversations by folder, and the folder is about to be someone else's.
-    record.conversations, record.driver_memory = {}, {}
+    record.conversations, record.driver_memory, record.placement = {}, {}, None
     # Copy, then delete: a crash in between leaves two whole sessions.
     refs = list_refs(repo.git, ref_prefix(session))
     set_refs(

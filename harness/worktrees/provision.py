@@ -46,7 +46,7 @@ def make_ready(
     `git` runs in the worktree. `wrap` is for the steps that may run its files: `post-checkout` and `setup`.
     """
     register_env_files(repo.checkout, included)
-    if record.awaits_consent:
+    if record.runs_nothing_here:
         return Readiness([], [], None)
     assert wrap or not record.is_strict
     hooks = _hooks_setting(repo)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Collection, Sequence
 
+from harness.core.errors import HarnessError, listing
+from harness.git.folding import require_distinct_names
 from harness.git.refs import resolve, set_refs, special_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import changes, set_entries
-from harness.git.workfiles import switch_files
+from harness.git.workfiles import in_the_way, switch_files
 from harness.sessions.paths import ref_name
 from harness.sessions.schema import Sparse
 
@@ -82,3 +84,16 @@ def set_patterns(git: Git, sparse: Sparse) -> None:
     """Only in a worktree with no files yet: git deletes the ignored files of a folder that it leaves out."""
     options = ("--cone" if sparse.cone else "--no-cone", "--skip-checks", "--stdin")
     git.run("sparse-checkout", "set", *options, stdin=sparse.patterns.encode(errors="surrogateescape"))
+
+
+def require_nothing_in_the_way(git: Git, old: str, new: str) -> None:
+    """No snapshot holds an ignored file, so none may be overwritten."""
+    moving = changes(git, old, new)
+    require_distinct_names(git, old, moving)
+    if blocking := sorted(set(in_the_way(git.cwd, moving))):
+        raise HarnessError(
+            "would_overwrite",
+            listing(f"ignored files in {git.cwd} are in the way, so nothing was changed:", blocking),
+            "move or delete them, then repeat the command",
+            files=blocking,
+        )
