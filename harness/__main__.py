@@ -25,6 +25,14 @@ def main() -> None:
             from harness.hosts.in_pod import make_home
 
             return make_home(home)
+        case ["host", "serve", project]:
+            from harness.on_host.serve import serve
+
+            sys.exit(serve(project))
+        case ["host", "in", project, *rest]:
+            from harness.core.files import hosted_folder
+
+            sys.argv[1:] = ["-C", str(hosted_folder(project)), *rest]
     with _early_work(sys.argv[1:]):
         from harness.cli.main import run
 

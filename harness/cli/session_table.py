@@ -17,6 +17,7 @@ _STATE_STYLES = {
     "checking": "cyan",
     "needs_approval": "yellow bold",
     "idle": "yellow",
+    "unreachable": "yellow",
     "finished": "green",
     "failed": "red",
     "lost": "red",

@@ -28,7 +28,11 @@ def start_queued(repo: Repository, session: str, owner: str, options: RunOptions
         log_event(repo, session, "note", message=notice)
     if not (prepared.spec and still_wanted()):  # from here on, `stop` waits for the run and ends it
         return
-    if options.interactive:
+    if prepared.spec.host:
+        from harness.workflows.host_queue import start_in_turn
+
+        start_in_turn(repo, prepared.spec, options)
+    elif options.interactive:
         start_detached(repo, prepared.spec)
     else:
         frontend = Frontend()

@@ -69,6 +69,11 @@ class _Job:
     env: Mapping[str, str] = field(default_factory=dict)
     cancelled: Callable[[], bool] = lambda: False
 
+    @property
+    def hosted(self) -> Record | None:
+        """The session on whose host the commands run. What a host wrote is never run here."""
+        return next((record for record, _ in self.snapshots if record.host), None)
+
 
 def require_check(config: Config) -> None:
     if not config.check:
@@ -135,6 +140,18 @@ def check_work(
     return _check(repo, job, progress)
 
 
+def check_tree(
+    repo: Repository, record: Record, tree: str, head: str, progress: Progress, *, unattended: bool
+) -> CommandResult | None:
+    """As a host, for the other side, which keeps the outcome."""
+    from harness.isolation.commands import sandbox_of
+
+    snapshot = Snapshot(ts=now(), tree=tree, raw=tree, parents=[head], fork=head)
+    sandbox = sandbox_of(repo, [record]) if unattended or record.is_strict else "off"
+    job = _Job(snapshots=[(record, snapshot)], tree=tree, head=head, sandbox=sandbox, unattended=unattended)
+    return _run_commands(repo, job, progress)[0]
+
+
 def _check_plan(
     repo: Repository, plan: GetPlan, progress: Progress, *, reuse: tuple[bool, ...]
 ) -> CheckResult:
@@ -155,7 +172,7 @@ def _check(repo: Repository, job: _Job, progress: Progress) -> CheckResult:
             )
     sessions = [record.id for record, _ in job.snapshots]
     result = CheckResult(ok=False, sessions=sessions, tree=job.tree, remembered=False, failed=None)
-    memory, *stricter = (_memory(repo, job.tree, place) for place in _PLACES[_PLACES.index(job.sandbox) :])
+    memory, *stricter = (_memory(repo, job, place) for place in _PLACES[_PLACES.index(job.sandbox) :])
     for file in (memory, *stricter):
         with suppress(OSError, ValueError):
             stored = json.loads(file.read_bytes())
@@ -181,14 +198,19 @@ def _check(repo: Repository, job: _Job, progress: Progress) -> CheckResult:
     return result
 
 
-def _memory(repo: Repository, tree: str, sandbox: Sandbox) -> Path:
+def _memory(repo: Repository, job: _Job, sandbox: Sandbox) -> Path:
     config = load_config(repo)
-    key = [_RESULT_VERSION, tree, config.setup, config.check, *([] if sandbox == "off" else [sandbox])]
+    key = [_RESULT_VERSION, job.tree, config.setup, config.check, *([] if sandbox == "off" else [sandbox])]
+    key += [f"on {job.hosted.host}"] if job.hosted else []
     return check_results(repo) / hashlib.sha256(json.dumps(key).encode()).hexdigest()
 
 
 def _run_commands(repo: Repository, job: _Job, progress: Progress) -> tuple[CommandResult | None, list[str]]:
     """The command that failed, if any, and the ways in which they could load the checkout's code."""
+    if job.hosted:
+        from harness.hosts.check import check_on_host
+
+        return check_on_host(repo, job.hosted.id, job.tree, job.head, progress, unattended=job.unattended), []
     config, records = load_config(repo), [record for record, _ in job.snapshots]
     record = _with_free_ports(repo, records[0])
     commit = internal_commit(repo.git, job.tree, job.head)

@@ -69,7 +69,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         commits = commits_since(repo, snapshot, snapshot.fork)
         left = left_files(repo, record, snapshot)
     warnings = [
-        *record.leaks,
+        *record.warnings,
         *captured.warnings,
         *code_execution_warnings(files),
         *refused_host_warnings(repo, record),

@@ -6,12 +6,13 @@ from harness.core.errors import HarnessError
 from harness.core.files import locked
 from harness.core.model import Model
 from harness.core.secrets import mask
+from harness.hosts.following import start_followers
 from harness.project.repository import Repository
 from harness.runs.recovery import close_lost_run
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids, worktree_path
-from harness.sessions.records import is_live, load
+from harness.sessions.records import is_live, load, load_all
 from harness.workflows import proposed_comments
 from harness.workflows.request_text import Line, input_lines
 from harness.worktrees.shell import Progress, silent
@@ -28,6 +29,7 @@ class Decided(Model):
 def pending(repo: Repository) -> list[Approval]:
     """What waits for an answer in every session, oldest first."""
     live = [session for session in all_ids(repo) if is_live(repo, session)]
+    start_followers(repo, load_all(repo, live)[0])
     asked = [approval for session in live for approval in approvals.asked(repo, session)]
     return sorted((approval for approval in asked if approval.status == "pending"), key=lambda a: a.ts)
 
@@ -72,7 +74,8 @@ def spell_out(repo: Repository, approval: Approval) -> list[Line]:
 def answerable(repo: Repository, id: str, wanted: str) -> Approval:
     """The request, unless it cannot be decided that way from here."""
     repo.require_human("answer a request")
-    close_lost_run(repo, load(repo, approvals.find(repo, id).session))
+    close_lost_run(repo, record := load(repo, approvals.find(repo, id).session))
+    start_followers(repo, [record])  # which takes the answer to a host
     approval = approvals.find(repo, id)
     if approval.status == "pending" and not approval.answerable:
         raise HarnessError(
@@ -82,6 +85,9 @@ def answerable(repo: Repository, id: str, wanted: str) -> Approval:
         )
     if approval.status != "pending":
         _require_status(approval, wanted)
+    elif record.placement and record.shown_state == "unreachable":
+        message = f"request {id} was not answered: {record.placement.unreachable}"
+        raise HarnessError("unreachable", message, "the agent waits; answer it when the host is back")
     return approval
 
 
@@ -100,6 +106,8 @@ def conclude(repo: Repository, approval: Approval, ours: bool, *, wanted: str) -
     while (
         approvals.is_open(repo, approval) and is_live(repo, approval.session) and time.monotonic() < deadline
     ):
+        if load(repo, approval.session).shown_state == "unreachable":
+            break  # the answer is stored, and goes when the host is back
         time.sleep(0.02)
     return Decided(approval=approval, changed=ours)
 

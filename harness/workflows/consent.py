@@ -69,7 +69,7 @@ def trust_session(repo: Repository, session: str, consent: Consent, progress: Pr
     seen = load_present(repo, session)
     if not seen.pull or seen.pull.trusted:
         return Trusted(session=session, changed=False)
-    has_setup = bool(load_config(repo).setup)
+    has_setup = bool(load_config(repo).setup) and not seen.host
     if not (answer := consent(describe_stakes(seen.pull))):
         look = f"to read it first: gz-ia session exec {session} -- git log --patch"
         raise refusal(seen.pull, answer, f"to trust it: gz-ia session trust {session} --yes", look)

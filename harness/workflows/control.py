@@ -9,10 +9,11 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.files import is_locked, locked
+from harness.hosts.following import start_followers
 from harness.project.repository import Repository
 from harness.runs import control, tmux
 from harness.runs.recovery import close_lost_run, run_number
-from harness.sessions.paths import keeper_lock, place_lock, queue_lock
+from harness.sessions.paths import host_screen, keeper_lock, on_host_mark, place_lock, queue_lock
 from harness.sessions.queue import is_stalled, leave_queue
 from harness.sessions.records import is_live, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
@@ -30,7 +31,8 @@ def stop(repo: Repository, sessions: Sequence[str]) -> list[str]:
     """End each live run and all of its processes, or its wait in the queue. Returns those that had one."""
     repo.require_human("stop a run")
     waited = unqueue(repo, sessions)  # first, or they would take the places that are about to be free
-    live = [session for session in sessions if is_live(repo, session)]
+    waited += _stop_on_hosts(repo, sessions)
+    live = [session for session in sessions if is_live(repo, session) and not _is_on_host(repo, session)]
     unanswered = [session for session in live if not _ask_to_stop(repo, session)]
     for session in live:
         _await_end(repo, session, by_signal=session in unanswered)
@@ -46,12 +48,26 @@ def unqueue(
     if not (waiting := [session for session in sessions if load(repo, session).is_waiting]):
         return []
     with locked(queue_lock(repo)):
-        left = [session for session in waiting if leave_queue(repo, session, "stopped", reason)]
+        here = [session for session in waiting if not _is_on_host(repo, session)]
+        left = [session for session in here if leave_queue(repo, session, "stopped", reason)]
     for session in left:
         # One that is being created needs no watching: it looks again when its setup has ended.
         while is_locked(place_lock(repo, session)) and load(repo, session).state == "stopped":
             time.sleep(_POLL)
-    return left
+    start_followers(repo, [load(repo, session) for session in left])  # to delete a pod that was waited for
+    return left + _stop_on_hosts(repo, waiting)
+
+
+def _is_on_host(repo: Repository, session: str) -> bool:
+    return on_host_mark(repo, session).exists()
+
+
+def _stop_on_hosts(repo: Repository, sessions: Sequence[str]) -> list[str]:
+    if there := [session for session in sessions if _is_on_host(repo, session)]:
+        from harness.workflows.host_control import stop_on_hosts
+
+        stop_on_hosts(repo, there)
+    return there
 
 
 def wait(
@@ -87,6 +103,10 @@ def attach_argv(repo: Repository, session: str) -> list[str]:
     record = load_present(repo, session)
     if folder := _tmux_folder(repo, record):
         return tmux.attach_argv(folder)
+    if _has_screen_on_host(repo, record):
+        from harness.workflows.host_control import command_on_host
+
+        return command_on_host(record, "session", "attach", session, "--quiet", terminal=True)
     follow = f"follow it: gz-ia session logs -f {session}"
     if not record.run or not is_live(repo, session):
         reason, hint = (
@@ -102,8 +122,17 @@ def attach_argv(repo: Repository, session: str) -> list[str]:
 
 def read_screen(repo: Repository, session: str) -> str | None:
     """What a detached interactive agent shows, as plain text. None for any other session."""
-    folder = _tmux_folder(repo, load(repo, session))
+    record = load(repo, session)
+    if _has_screen_on_host(repo, record) and host_screen(repo, session).exists():
+        return host_screen(repo, session).read_text("utf-8")
+    folder = _tmux_folder(repo, record)
     return tmux.screen(folder) if folder else None
+
+
+def _has_screen_on_host(repo: Repository, record: Record) -> bool:
+    return bool(record.state in LIVE_STATES and record.run and record.run.interactive) and _is_on_host(
+        repo, record.id
+    )
 
 
 def _tmux_folder(repo: Repository, record: Record) -> Path | None:
@@ -118,10 +147,11 @@ def _is_busy(repo: Repository, session: str) -> bool:
     if record.state == "creating" or (record.state in LIVE_STATES and not live):
         recover(repo, [session])
         record, live = load(repo, session), is_live(repo, session)
+    start_followers(repo, [record])
     if record.state == "queued":
         return not is_stalled(repo, record)
     # A run that has just closed its record still holds its lock, and the next command would be refused.
-    return record.state == "creating" or (live and record.state not in ("needs_approval", "idle"))
+    return record.state == "creating" or (live and record.shown_state not in ("needs_approval", "idle"))
 
 
 def _ask_to_stop(repo: Repository, session: str) -> bool:

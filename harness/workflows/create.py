@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,9 +71,13 @@ def create_session(
     args: Sequence[str] = (),
     allow: Sequence[str] = (),
     progress: Progress = silent,
+    fill: Callable[[Record, int], None] | None = None,
     **fields: Any,
 ) -> Created:
-    """`fields` are the record's, such as `RunOptions.remembered`. The driver and the mode are required."""
+    """`fields` are the record's, such as `RunOptions.remembered`. The driver and the mode are required.
+
+    `fill` may put work in the worktree before `setup` runs. It is given the work lock.
+    """
     repo.require_human("create a session")
     if name is not None and (existing := _existing(repo, validate_id(name))):
         return existing
@@ -89,7 +93,7 @@ def create_session(
         if record_path(repo, session).exists() and load(repo, session).state != "removed":
             return Created(load(repo, session), existed=True)
         record = new_record(repo, config, folder, session, point, task=task, args=args, **fields)
-        record.provisioned.setup_pending = not record.awaits_consent and bool(config.setup)
+        record.provisioned.setup_pending = not record.runs_nothing_here and bool(config.setup)
         require_free_branch_and_folder(repo, record)
         notices = [*point.notices, *free_name(repo, session)]
         if record.origin_link and folder.is_relative_to(repo.checkout):
@@ -104,8 +108,10 @@ def create_session(
             release(naming)
             rules.keep(repo, session, allow)  # a strict `setup` may need a host
             with ThreadPoolExecutor(1) as pool:  # a large checkout's status takes a while too
-                behind = pool.submit(_left_behind, repo, point, set_up)
+                behind = pool.submit(_left_behind, repo, point, set_up or bool(record.host))
                 notices += _make_worktree(repo, record, included, lock, progress) + behind.result()
+            if fill:
+                fill(load(repo, session), lock)
             _set_up(repo, load(repo, session), progress)
     record = load(repo, session)
     return Created(record, notices=notices + checkout_code_warning(repo, record))
@@ -170,7 +176,9 @@ def create_queued(repo: Repository, session: str, progress: Progress = silent) -
             for name, value in (_fields_from(point, session) if point else {}).items():
                 setattr(record, name, value)
             record.state, record.queue.made, record.port = "creating", True, port
-            record.provisioned = Provisioned(setup_pending=not record.awaits_consent and bool(config.setup))
+            record.provisioned = Provisioned(
+                setup_pending=not record.runs_nothing_here and bool(config.setup)
+            )
         release(naming)
         notices = _make_worktree(repo, record, included, lock, progress)
         _set_up(repo, load(repo, session), progress)
@@ -204,7 +212,7 @@ def _stack_wrapper(repo: Repository, record: Record) -> Wrapper | None:
 
     A strict session has its sandbox from the start.
     """
-    if not (record.parent or record.is_strict):
+    if record.host or not (record.parent or record.is_strict):
         return None
     from harness.isolation.commands import command_wrapper, sandbox_of
 

@@ -34,6 +34,7 @@ from harness.workflows.schedule import Standing, pause_reason, standing_of, who_
 
 _POLL = 0.03
 _LOOK_AGAIN = 0.5
+_ASK_AGAIN = 2.0
 
 
 @dataclass
@@ -92,6 +93,8 @@ class Dispatcher:
     def __init__(self, repo: Repository, waiting: Submission) -> None:
         self.repo, self.waiting = repo, waiting
         self._began, self._limit = now(), 1
+        self._elsewhere: set[str] = set()
+        self._asked = 0.0
         self._started: dict[str, Popen[bytes]] = {}
         self._read: dict[str, tuple[object, Standing]] = {}
 
@@ -101,7 +104,10 @@ class Dispatcher:
             self._collect_ended()
             self._close_lost_runs()
             with suppress(HarnessError):  # the human may be halfway through editing the file
-                self._limit = load_config(self.repo).max_running
+                config = load_config(self.repo)
+                self._limit = config.max_running
+                self._elsewhere = {name for name, host in config.hosts.items() if not host.image}
+            self._ask_hosts()
             with locked(queue_lock(self.repo)):
                 if not self._start_what_can():
                     lock.unlink()
@@ -117,8 +123,20 @@ class Dispatcher:
                 if load(self.repo, session).state == "creating":
                     recover(self.repo, [session])
                 reason = f"its supervisor died as it started; see {supervisor_log(self.repo, session)}"
-                if load(self.repo, session).is_waiting:
+                if (record := load(self.repo, session)).is_waiting and not record.reason:
                     leave_queue(self.repo, session, "failed", reason, self.waiting.id)
+
+    def _ask_hosts(self) -> None:
+        """A session that waits for its host keeps the reason, until its place is ready or has failed."""
+        if time.monotonic() < self._asked + _ASK_AGAIN:
+            return
+        for session, (_, standing) in self._read.items():
+            if standing.waits_for_host and standing.owner == self.waiting.id and session not in self._started:
+                from harness.hosts.placing import note_why_waiting
+
+                with suppress(HarnessError):
+                    note_why_waiting(self.repo, session)
+        self._asked = time.monotonic()
 
     def _close_lost_runs(self) -> None:
         """Nobody else may be there to notice that a run has died."""
@@ -136,7 +154,7 @@ class Dispatcher:
         busy |= {each.id for each in everyone.values() if each.state in LIVE_STATES} | set(self._started)
         owners = {each.owner for each in everyone.values() if each.owner}
         alive = {each for each in owners if is_locked(dispatcher_lock(repo, each))}
-        for each in who_starts(everyone, busy, alive, self._limit):
+        for each in who_starts(everyone, busy, alive, self._limit, self._elsewhere):
             if each.owner != owner:
                 break  # another dispatcher goes first
             self._start(each.id)

@@ -90,6 +90,8 @@ class Session(Model):
     group: str | None = None
     parent: str | None = None
     """The session whose work it builds on."""
+    host: str | None = None
+    """Where it runs, if not on this machine. `path` is then a copy of its files."""
     after: list[str] = []
     """The sessions that it was queued to wait for."""
     reason: str | None = None
@@ -224,9 +226,12 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         toolkits=run.toolkits if run else [name for name in record.toolkits if name != NO_TOOLKITS],
         cost_usd=record.totals.cost_usd,
         rounds=record.totals.rounds,
-        warnings=list(record.leaks),
+        warnings=record.warnings,
+        state=record.shown_state,
     )
     session.after = record.queue.after if record.queue else []
+    if session.state == "unreachable":
+        session.reason = record.there.unreachable
     if is_stalled(repo, record):
         session.stalled = True
         session.reason = session.reason or "the queue's process has ended, as after a kill or a reboot"
@@ -265,6 +270,6 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 
 _COPIED = (
-    *("id", "driver", "mode", "model", "state", "stage", "branch", "dir", "group", "port", "created"),
+    *("id", "driver", "mode", "model", "host", "stage", "branch", "dir", "group", "port", "created"),
     *("task", "parent", "reason", "has_worktree", "activity", "last_message", "queued_messages"),
 )

@@ -21,13 +21,16 @@ def stage_in_words(event: Event) -> str:
     return _STAGE_WORDS.get(stage, stage)
 
 
-def session_events(repo: Repository, session: str, *, follow: bool = False) -> Iterator[Event]:
-    return (event for event, _ in session_lines(repo, session, follow=follow))
+def session_events(
+    repo: Repository, session: str, *, follow: bool = False, offset: int = 0
+) -> Iterator[Event]:
+    return (event for event, _ in session_lines(repo, session, follow=follow, offset=offset))
 
 
-def session_lines(repo: Repository, session: str, *, follow: bool = False) -> Iterator[tuple[Event, bytes]]:
+def session_lines(
+    repo: Repository, session: str, *, follow: bool = False, offset: int = 0
+) -> Iterator[tuple[Event, bytes]]:
     """Each event, and its line in the log. With `follow`, goes on until no run is live."""
-    offset = 0
     while True:
         # Asked before reading, so that the last events of a run are not missed.
         more = follow and (is_live(repo, session) or _is_on_its_way(repo, session))

@@ -9,7 +9,8 @@ from harness.runs.catalog import find_driver
 from harness.runs.mode import cannot_switch, require_able
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
-from harness.sessions.records import is_live, load_present
+from harness.sessions.records import editing, is_live, load_present
+from harness.sessions.schema import Record
 
 _ANSWER_TIMEOUT = 60.0
 
@@ -48,7 +49,9 @@ def switch_mode(repo: Repository, session: str, mode: Mode) -> Switched:
     """Once this returns, every further call of the agent's is judged by the new mode."""
     preview_switch(repo, session, mode)
     record, settled = load_present(repo, session), []
-    if changed := record.mode != mode:
+    if (changed := record.mode != mode) and record.host:
+        settled = _switch_on_host(repo, record, mode)
+    elif changed:
         try:
             settled = control.call(record, "mode", mode, timeout=_ANSWER_TIMEOUT)
         except (FileNotFoundError, ConnectionRefusedError, PermissionError, TimeoutError) as error:
@@ -60,3 +63,13 @@ def switch_mode(repo: Repository, session: str, mode: Mode) -> Switched:
         settled=[approvals.find(repo, id) for id in settled],
         waiting=[each for each in approvals.asked(repo, session) if each.status == "pending"],
     )
+
+
+def _switch_on_host(repo: Repository, record: Record, mode: Mode) -> list[str]:
+    from harness.workflows.host_control import ask_host
+
+    waiting = [each.id for each in approvals.asked(repo, record.id)]
+    allowed = ask_host(repo, record, "mode", list[str], wanted=mode)
+    with editing(repo, record.id) as stored:
+        stored.mode = mode
+    return [id for id in waiting if id.startswith(tuple(allowed))]

@@ -14,7 +14,14 @@ from harness.core.model import Model
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.review.scratch import remove_abandoned_checks
-from harness.sessions.paths import all_ids, check_results, is_valid_id, temporary_paths, work_lock
+from harness.sessions.paths import (
+    all_ids,
+    check_results,
+    is_valid_id,
+    project_key_path,
+    temporary_paths,
+    work_lock,
+)
 from harness.sessions.records import is_live, load, load_all
 from harness.sessions.schema import Record, seconds_since
 from harness.workflows.create import stored_checkout, stored_worktree
@@ -97,6 +104,10 @@ def plan_prune(
             steps.append(_step("remove", record.id, why, remove))
     if spares := describe_spares(repo):
         steps.append(_step("clear", "", spares, partial(clear_spares, repo)))
+    if project_key_path(repo).exists():
+        from harness.workflows.host_leftovers import find_leftovers
+
+        steps += [_step("remove", *leftover) for leftover in find_leftovers(repo, warnings)]
     return PrunePlan(steps, warnings)
 
 

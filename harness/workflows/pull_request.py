@@ -191,7 +191,7 @@ def _plan_update(
 def _work(repo: Repository, record: Record) -> tuple[Snapshot, str, list[str]]:
     captured = capture(repo, record)
     require_resolved(repo, record, captured)
-    snapshot, warnings = captured.whole(record.id), [*record.leaks, *captured.warnings]
+    snapshot, warnings = captured.whole(record.id), [*record.warnings, *captured.warnings]
     if is_live(repo, record.id):
         warnings.append("the agent is still running; what it does from now on is not sent")
     if not record.reviewed or record.reviewed.tree != snapshot.tree:

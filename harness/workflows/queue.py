@@ -1,14 +1,13 @@
 """Put sessions in the queue: new ones, which get a worktree only when they start, and ones that carry on."""
 
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 from harness.core.errors import HarnessError, InputError
-from harness.core.files import locked
+from harness.core.files import locked, release
 from harness.core.secrets import mask
 from harness.git.refs import set_refs
 from harness.project.config import load_config
@@ -19,17 +18,19 @@ from harness.runs.spec import RunOptions
 from harness.sessions.env_files import register_env_files
 from harness.sessions.ids import generate_id, validate_group, validate_id
 from harness.sessions.paths import names_lock, ref_name
-from harness.sessions.queue import will_start
-from harness.sessions.records import editing, is_live, load, load_all, save
-from harness.sessions.schema import LIVE_STATES, QueueEntry, Record
+from harness.sessions.queue import leave_queue
+from harness.sessions.records import is_live, load, load_all, save
+from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows import create, start
 from harness.workflows.consent import Consent, cannot_ask
 from harness.workflows.dispatcher import Submission, submission
 from harness.workflows.lookup import every_session, find_session
+from harness.workflows.queue_entry import can_be_queued, new_entry, requeue_one
 from harness.workflows.queued_options import options_for
 from harness.workflows.starting_point import NewOptions, StartingPoint, require_one_start
 from harness.worktrees.folders import worktrees_folder
 from harness.worktrees.includes import included_paths
+from harness.worktrees.lifecycle import delete_stored_session
 from harness.worktrees.shell import Progress, silent
 
 T = TypeVar("T")
@@ -80,7 +81,7 @@ def queue_sessions(
     )
     checked = {n: _with_source(tasks[n], partial(check, tasks[n])) for n in to_start}
 
-    with submission(repo) as waiting, locked(names_lock(repo)):
+    with submission(repo) as waiting, locked(names_lock(repo)) as naming:
         known = known | _existing(repo, tasks, group)  # the same batch may have been given twice at once
         taken, added = create.taken_names(repo, config.branch_prefix, folder) | names, dict[int, Record]()
         for n in (n for n in checked if n not in known):
@@ -93,7 +94,7 @@ def queue_sessions(
                 **task.options.remembered(),
             }
             record = create.new_record(repo, config, folder, session, point, group=group, **issue, **fields)
-            record.state, record.queue = "queued", _entry(waiting, session, task.options)
+            record.state, record.queue = "queued", new_entry(waiting, session, task.options)
             record.queue.after, record.queue.key, record.queue.jobs = list(task.after), task.key, jobs
             if task.name or point.branch or not added:  # a generated name is free, and as valid as the first
                 _with_source(task, partial(create.require_free_branch_and_folder, repo, record))
@@ -106,7 +107,9 @@ def queue_sessions(
             save(repo, record)
         for n in known:  # an interrupted submission is finished by repeating it
             if tasks[n].key and known[n].state == "queued":
-                _requeue(repo, waiting, known[n].id, replace(tasks[n].options, detach=True), jobs)
+                requeue_one(repo, waiting, known[n].id, replace(tasks[n].options, detach=True), jobs)
+        release(naming)
+        notices += _hand_to_hosts(repo, waiting, [record.id for record in added.values()], progress)
     sessions = [record.id for _, record in sorted((known | added).items())]
     return Submitted(sessions, [record.id for record in added.values()], list(dict.fromkeys(notices)))
 
@@ -119,7 +122,7 @@ def requeue(
     config, wanted, notices = load_config(repo), [], list[str]()
     check_run = cache(lambda run: start.check_run(repo, config, run, "new", notices))
     for record in (load(repo, session) for session in sessions):
-        if _can_be_queued(repo, record):
+        if can_be_queued(repo, record):
             run = replace(
                 options_for(record, options).with_defaults_from(record), prompt="a prompt", detach=True
             )
@@ -130,38 +133,29 @@ def requeue(
             except HarnessError as error:
                 notices.append(f"{record.id} is left out: {error.with_hints}")
     with submission(repo) as waiting:
-        added = [session for session in wanted if _requeue(repo, waiting, session, options, jobs)]
+        added = [session for session in wanted if requeue_one(repo, waiting, session, options, jobs)]
+        notices += _hand_to_hosts(repo, waiting, [], silent)
     return Submitted(list(sessions), added, list(dict.fromkeys(notices)))
 
 
-def _can_be_queued(repo: Repository, record: Record) -> bool:
-    if record.state == "queued":
-        return not will_start(repo, record)
-    return record.state not in (*LIVE_STATES, "creating", "removed") and not is_live(repo, record.id)
+def _hand_to_hosts(
+    repo: Repository, waiting: Submission, new: Sequence[str], progress: Progress
+) -> list[str]:
+    """If a host refuses, the `new` sessions are taken back, and the others are paused."""
+    if not (hosted := [session for session in waiting.options if load(repo, session).host]):
+        return []
+    from harness.workflows.host_queue import hand_over, ready_to_hand_over
 
-
-def _requeue(
-    repo: Repository, waiting: Submission, session: str, given: RunOptions, jobs: int | None = None
-) -> bool:
-    with editing(repo, session) as record:
-        if not _can_be_queued(repo, record):
-            return False
-        entry = _entry(waiting, session, replace(options_for(record, given), detach=True))
-        entry.runs, entry.made = record.runs, record.has_worktree
-        entry.jobs = jobs
-        if old := record.queue:
-            entry.order, entry.key, entry.jobs = old.order, old.key, jobs or old.jobs
-            entry.after = [] if record.run else old.after
-        record.state, record.queue = "queued", entry
-    return True
-
-
-def _entry(waiting: Submission, session: str, options: RunOptions) -> QueueEntry:
-    """The dispatcher gets the options whole, and the record gets them without their secrets."""
-    waiting.options[session] = asdict(options)
-    secret_args = mask(list(options.args)) != list(options.args)
-    stored = mask(asdict(replace(options, args=()) if secret_args else options))
-    return QueueEntry(owner=waiting.id, order=time.time_ns() // 1000, options=stored, secret_args=secret_args)
+    ready = {id: RunOptions.from_json(waiting.options.pop(id)) for id in ready_to_hand_over(repo, hosted)}
+    try:
+        return hand_over(repo, ready, progress)
+    except HarnessError as error:
+        for session in (session for session in (*ready, *waiting.options) if not is_live(repo, session)):
+            if session in new:
+                delete_stored_session(repo, session)
+            else:
+                leave_queue(repo, session, "queued", error.message)
+        raise
 
 
 def _existing(repo: Repository, tasks: Sequence[Task], group: str | None) -> dict[int, Record]:
@@ -199,7 +193,8 @@ def _checker(
             validate_id(task.name)
         quoted, issue = find_issue(task.new.issue)
         prompt = "\n\n".join(filter(None, (quoted, task.options.prompt))) or None
-        options = with_driver(replace(task.options, prompt=None, detach=True))
+        options = start.with_host(repo, task.options, None if task.new.from_ in names else task.new.from_)
+        options = with_driver(replace(options, prompt=None, detach=True))
         check_run(replace(options, prompt=prompt and "a prompt"))
         new, after = task.new, [find(typed) for typed in task.after]
         if new.from_ is None:

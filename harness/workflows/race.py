@@ -37,6 +37,12 @@ def must_wait(repo: Repository, task: Task) -> bool:
     return bool(task.after or (task.new.from_ and is_at_work(repo, find_session(repo, task.new.from_))))
 
 
+def _needs_pods(repo: Repository, task: Task) -> bool:
+    """The queue waits for several pods at once."""
+    host = starting.with_host(repo, task.options, task.new.from_).host
+    return bool(host and load_config(repo).hosts[host].kubernetes)
+
+
 def start_race(
     repo: Repository,
     task: Task,
@@ -52,7 +58,7 @@ def start_race(
     repo.require_human("create a session")
     every_session(repo, progress)
     tasks, group = _tasks(repo, task, count, group)
-    if start and (queue or must_wait(repo, task)):
+    if start and (queue or must_wait(repo, task) or _needs_pods(repo, task)):
         queued = queue_sessions(repo, tasks, group=group, consent=consent, progress=progress)
         return Race(group, queued.sessions, queued.added, queued.notices, [])
     return _start_now(repo, tasks, group, start, consent, progress)
@@ -120,7 +126,8 @@ def _start_now(
     prompt = "\n\n".join(filter(None, (quoted, tasks[0].options.prompt))) or None
     specs = {}
     for name, options in missing.items():
-        missing[name] = run = starting.with_driver(config, replace(options, prompt=prompt), result.notices)
+        run = starting.with_host(repo, replace(options, prompt=prompt), tasks[0].new.from_)
+        missing[name] = run = starting.with_driver(config, run, result.notices)
         if start:
             specs[name] = starting.check_run(repo, config, run, name, result.notices)
         else:
@@ -132,6 +139,6 @@ def _start_now(
         result.notices.extend(made.notices)
         if not made.existed:
             result.added.append(name)
-            if start and not starting.start_detached(repo, specs[name]):
+            if start and not starting.start_detached(repo, specs[name], progress):
                 result.failed.append(name)
     return replace(result, notices=list(dict.fromkeys(result.notices)))

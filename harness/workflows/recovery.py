@@ -33,12 +33,17 @@ def recover(repo: Repository, sessions: Iterable[str]) -> list[str]:
         from harness.review.transaction import recover_landing
 
         notes += recover_landing(repo)
-    present = []
+    present, placed = [], []
     for session in sessions:
         with suppress(HarnessError, BlockingIOError):
             record = _follow_moved_checkout(repo, load(repo, session))
             notes += _recover_session(repo, record)
             present += [record] if record.has_worktree else []
+            placed += [record] if record.placement else []
+    if placed:
+        from harness.hosts.following import start_followers
+
+        start_followers(repo, placed)
     if sessions:
         with suppress(HarnessError):
             notes += follow_renames(repo, present)

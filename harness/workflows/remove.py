@@ -42,10 +42,14 @@ def remove_sessions(
     *,
     force: bool = False,
     even_in_use: bool = False,
+    work_is_kept: bool = False,
     progress: Progress = silent,
     teardown_output: Progress = silent,
 ) -> list[Removed]:
-    """If one of them is refused, none is removed. A failed `teardown` keeps that one and those after it."""
+    """If one of them is refused, none is removed. A failed `teardown` keeps that one and those after it.
+
+    `work_is_kept` is for a host, whose other side has the work.
+    """
     repo.require_human("remove a session")
     if not force and (len(sessions) > 1 or any(load(repo, session).is_waiting for session in sessions)):
         for record in (load(repo, session) for session in sessions):
@@ -54,8 +58,11 @@ def remove_sessions(
     if any(load(repo, session).is_waiting for session in sessions):
         from harness.workflows.control import unqueue
 
-        unqueue(repo, sessions)
-    return [_remove(repo, session, force, even_in_use, progress, teardown_output) for session in sessions]
+        unqueue(repo, [session for session in sessions if not (force and is_live(repo, session))])
+    return [
+        _remove(repo, session, force, even_in_use, work_is_kept, progress, teardown_output)
+        for session in sessions
+    ]
 
 
 def _remove(
@@ -63,34 +70,46 @@ def _remove(
     session: str,
     force: bool,
     even_in_use: bool,
+    work_is_kept: bool,
     progress: Progress,
     teardown_output: Progress,
 ) -> Removed:
     if force and is_live(repo, session):
-        from harness.workflows.control import stop
-
-        stop(repo, [session])
-    with locked(work_lock(repo, session)):
+        _stop(repo, session)
+    with locked(work_lock(repo, session)) as lock:
         record = load(repo, session)
         if record.state == "removed":
             return Removed(session=session, removed=False)
         _require_idle(repo, record)
+        not_kept_there, warnings = list[str](), list[str]()
+        if record.placement:
+            from harness.workflows.host_control import take_off_host
+
+            if not force and record.has_worktree:
+                require_removable(repo, record, even_in_use=even_in_use)
+            not_kept_there, warnings = take_off_host(
+                repo, record, lock, force=force, progress=teardown_output
+            )
+            record = load(repo, session)
         if _never_made(record):
-            return _remove_record(repo, record)
+            return _remove_record(repo, record, warnings)
         if force and has_lost_files(repo, record):
             refill(repo, record)
             record = load(repo, session)
         plan = (
-            plan_removal(repo, record) if force else require_removable(repo, record, even_in_use=even_in_use)
+            plan_removal(repo, record)
+            if force or work_is_kept
+            else require_removable(repo, record, even_in_use=even_in_use)
         )
         plan.removal.all_got = not force
+        plan.removal.not_kept += not_kept_there
         if plan.removal.not_kept:
             progress(listing(f"session {session}: these cannot be kept:", plan.removal.not_kept))
         # Saved first, so that a `teardown` which cleans up too well loses nothing.
         path, store = worktree_path(repo, record), kept_ignored_files(repo, session)
         save_ignored(path, plan.ignored.keep, store)
         try:
-            warnings = _tear_down(repo, record, plan, force, even_in_use, teardown_output)
+            warnings += _tear_down(repo, record, plan, force, even_in_use, teardown_output)
         except BaseException:
             restore_ignored(store, path, only_missing=True)
             delete_folder(store)
@@ -103,11 +122,24 @@ def _remove(
     return Removed(session=session, removed=True, not_kept=plan.removal.not_kept, warnings=warnings)
 
 
+def _stop(repo: Repository, session: str) -> None:
+    from harness.workflows.control import stop
+
+    try:
+        stop(repo, [session])
+    except HarnessError:
+        if not load(repo, session).host:
+            raise
+        from harness.workflows.host_control import give_up_following
+
+        give_up_following(repo, session)
+
+
 def _never_made(record: Record) -> bool:
     return bool(record.queue and not record.queue.made)
 
 
-def _remove_record(repo: Repository, record: Record) -> Removed:
+def _remove_record(repo: Repository, record: Record, warnings: list[str]) -> Removed:
     """It was queued and never started, so there is nothing to keep but its task."""
     commit = record.base.commit
     tree = tree_of(repo.git, commit)
@@ -119,11 +151,11 @@ def _remove_record(repo: Repository, record: Record) -> Removed:
         )
         stored.state = "removed"
     log_event(repo, record.id, "session.removed", not_kept=[])
-    return Removed(session=record.id, removed=True)
+    return Removed(session=record.id, removed=True, warnings=warnings)
 
 
 def _has_teardown(repo: Repository, record: Record) -> bool:
-    return load_config(repo).has_teardown and not record.awaits_consent
+    return load_config(repo).has_teardown and not record.runs_nothing_here
 
 
 def _tear_down(
@@ -218,7 +250,7 @@ def require_nothing_to_lose(repo: Repository, record: Record, *, staged_counts: 
 
 
 def _require_idle(repo: Repository, record: Record) -> None:
-    if is_live(repo, record.id):
+    if is_live(repo, record.id) and not record.is_waiting:
         raise HarnessError(
             "session_live",
             f"session {record.id} is live: its agent is still running",

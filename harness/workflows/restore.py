@@ -143,7 +143,7 @@ def _undo_setup(repo: Repository, record: Record, progress: Progress) -> None:
     from harness.isolation.teardown import tear_down
 
     with suppress(HarnessError, OSError):  # the error that stopped the restore is the one to report
-        if not record.awaits_consent:
+        if not record.runs_nothing_here:
             path = open_worktree(repo, record).cwd
             tear_down(repo, path, record.port, sandbox_of(repo, [record]), progress)
 
@@ -170,7 +170,7 @@ def _restore_in_place(repo: Repository, record: Record, progress: Progress) -> l
     git = tolerating_missing_objects(open_worktree(repo, record))
     plan = plan_removal(repo, record)
     add_checkpoint(repo, record.id, "restored", plan.removal.snapshot)
-    store, has_setup = kept_ignored_files(repo, record.id), bool(load_config(repo).setup)
+    store, has_setup = kept_ignored_files(repo, record.id), not record.host and bool(load_config(repo).setup)
     save_ignored(git.cwd, plan.ignored.keep, store)  # the hook or `setup` may write over them
     with editing(repo, record.id) as stored:
         stored.provisioned.setup_pending = has_setup
@@ -200,7 +200,7 @@ def _provision(
     known = set(record.provisioned.copied)
     wanted = absent_copies(repo, record, included_paths(repo, git.cwd.parent))
     try:
-        setup, problem = load_config(repo).setup, None
+        setup, problem = [] if record.host else load_config(repo).setup, None
     except HarnessError as error:  # getting the work back must not depend on `setup`
         setup, problem = [], f"setup did not run: {error.message}"
     ready = make_ready(

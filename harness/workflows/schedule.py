@@ -10,6 +10,7 @@ from harness.sessions.schema import QueueEntry, Record, State, seconds_since
 
 _FAILURES = 3
 _AT_ONCE = 30.0
+_STARTING_ELSEWHERE = 6
 
 
 class Standing(NamedTuple):
@@ -28,16 +29,25 @@ class Standing(NamedTuple):
     """When its queued run ended by itself."""
     failed_at_once: str | None = None
     """The reason."""
+    host: str | None = None
+    waits_for_host: bool = False
+    """Its turn has come, but its pod is not ready or its host does not answer."""
 
 
 def standing_of(record: Record) -> Standing:
     last = record.removal.previous_state if record.removal else record.state
-    standing = Standing(record.id, record.state, record.group, finished_well=last == "finished")
+    standing = Standing(
+        record.id, record.state, record.group, finished_well=last == "finished", host=record.host
+    )
     if not (entry := record.queue):
         return standing
     if record.is_waiting:
         return standing._replace(
-            owner=entry.owner, order=entry.order, after=tuple(entry.after), jobs=entry.jobs
+            owner=entry.owner,
+            order=entry.order,
+            after=tuple(entry.after),
+            jobs=entry.jobs,
+            waits_for_host=bool(entry.owner and entry.reason),
         )
     if record.state not in ("finished", "failed"):
         return standing
@@ -81,16 +91,26 @@ def pause_reason(everyone: Mapping[str, Standing], group: str | None, since: str
 
 
 def who_starts(
-    everyone: Mapping[str, Standing], busy: Set[str], owners: Set[str], max_running: int
+    everyone: Mapping[str, Standing],
+    busy: Set[str],
+    owners: Set[str],
+    max_running: int,
+    elsewhere: Set[str] = frozenset(),
 ) -> Iterator[Standing]:
-    """Those that can start now, in order. `busy` hold a place, and `owners` are the live dispatchers."""
-    total, in_group = len(busy), Counter(everyone[id].group for id in busy if id in everyone)
+    """Those that can start now, in order. `busy` hold a place, and `owners` are the live dispatchers.
+
+    The hosts of `elsewhere` set their own limits, so we limit only how many are being sent there at once.
+    """
+    away = [everyone[id] for id in busy if id in everyone and everyone[id].host in elsewhere]
+    total, sending = len(busy) - len(away), sum(each.state in ("queued", "creating") for each in away)
+    busy = {*busy, *(each.id for each in everyone.values() if each.waits_for_host)}
+    in_group = Counter(everyone[id].group for id in busy if id in everyone)
     waiting = (e for e in everyone.values() if e.state == "queued" and e.owner in owners and e.id not in busy)
     for each in sorted(waiting, key=lambda each: each.order):
-        fits = total < max(max_running, each.jobs or 0) and (
-            not each.jobs or in_group[each.group] < each.jobs
-        )
+        leaves = each.host in elsewhere
+        fits = sending < _STARTING_ELSEWHERE if leaves else total < max(max_running, each.jobs or 0)
+        fits = fits and (not each.jobs or in_group[each.group] < each.jobs)
         if fits and all(id in everyone and everyone[id].finished_well for id in each.after):
-            total += 1
+            sending, total = sending + leaves, total + (not leaves)
             in_group[each.group] += 1
             yield each

@@ -34,7 +34,11 @@ class Selection:
     def matches(self, record: Record) -> bool:
         return (
             self.group in (None, record.group)
-            and (record.state in self.states if self.states else self.removed or record.state != "removed")
+            and (
+                record.shown_state in self.states
+                if self.states
+                else self.removed or record.state != "removed"
+            )
             and (self.since is None or seconds_since(record.created) <= self.since)
         )
 

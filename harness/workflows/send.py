@@ -38,7 +38,7 @@ def send_message(repo: Repository, session: str, text: str) -> Sent:
             f"the message was not sent: the agent of session {session} has not started",
             f'start it now, with the message: gz-ia session resume {session} -p "…"',
         )
-    while not (sent := _to_live_run(repo, session, text)):
+    while not (sent := to_live_run(repo, session, text)):
         try:
             prepared = prepare_resume(repo, session, RunOptions(prompt=text, detach=True))
             assert prepared.spec
@@ -50,8 +50,13 @@ def send_message(repo: Repository, session: str, text: str) -> Sent:
     return sent
 
 
-def _to_live_run(repo: Repository, session: str, text: str) -> Sent | None:
+def to_live_run(repo: Repository, session: str, text: str) -> Sent | None:
     """None if there is no run, or it ended without taking the message."""
+    if is_live(repo, session) and (record := load(repo, session)).placement:
+        from harness.workflows.host_control import ask_host
+
+        delivery = ask_host(repo, record, "send", Literal["typed", "queued"] | None, text=text)
+        return Sent(delivery=delivery) if delivery else None
     began = time.monotonic()
     while is_live(repo, session):
         if sent := _offer(load_present(repo, session), text):

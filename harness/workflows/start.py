@@ -12,6 +12,7 @@ from harness.core.model import AppliedSandbox, Mode, Sandbox
 from harness.core.secrets import without_secrets
 from harness.project.config import Config, load_config
 from harness.project.repository import Repository
+from harness.project.settings import LOCAL
 from harness.rules.hosts import NET
 from harness.rules.syntax import parse_rule
 from harness.runs.budget import require_budget
@@ -26,6 +27,7 @@ from harness.runs.recovery import close_lost_run, require_no_run
 from harness.runs.spec import RunOptions, RunSpec
 from harness.sessions import rules
 from harness.sessions.ids import validate_group, validate_id
+from harness.sessions.log import log_event
 from harness.sessions.paths import record_path
 from harness.sessions.records import load, load_present
 from harness.sessions.schema import Totals
@@ -67,7 +69,7 @@ def prepare_new(
         return Prepared(name, None, existed=True, notices=recover(repo, [name]))
     config, notices, new = load_config(repo), list[str](), new or NewOptions()
     group = None if group is None else validate_group(group)
-    options, spec = with_driver(config, options, notices), None
+    options, spec = with_driver(config, with_host(repo, options, new.from_), notices), None
     quoted, issue = read_issue(repo, new.issue, progress)
     options = replace(options, prompt="\n\n".join(filter(None, (quoted, options.prompt))) or None)
     parent = new.from_ and find_session(repo, new.from_)
@@ -96,15 +98,32 @@ def prepare_new(
     return Prepared(session, spec and replace(spec, session=session), notices=notices + created.notices)
 
 
+def with_host(repo: Repository, options: RunOptions, parent: str | None) -> RunOptions:
+    """Work that builds on a host's work runs there too, unless the human names another place."""
+    host = (
+        options.host
+        if options.host is not None or not parent
+        else load(repo, find_session(repo, parent)).host
+    )
+    if host not in (None, LOCAL):
+        from harness.hosts.host import find_host
+
+        find_host(host)
+    return replace(options, host=None if host == LOCAL else host)
+
+
 def with_driver(config: Config, options: RunOptions, notices: list[str]) -> RunOptions:
     """A new session's options, with its driver and mode filled in."""
     if named := options.driver or config.driver:
         driver = find_driver(config, named)
     else:
         driver = first_installed(config)
+        if options.host and not driver.program:
+            hint = f"see which it has: gz-ia host check {options.host}"
+            raise InputError("usage", f"name the agent to run on {options.host}, with --driver", hint)
         notices.append(_why_chosen(driver))
     mode = options.mode or config.mode
-    _require_usable(driver, mode)
+    _require_usable(driver, mode, options.host)
     require_takes_toolkits(driver, options.toolkits)
     return replace(options, driver=driver.name, mode=mode)
 
@@ -126,7 +145,7 @@ def check_run(
     """Refuse a run that cannot start, before there is a worktree. `options` has its driver and mode."""
     assert options.driver and options.mode
     _require_valid_rules(options)
-    _require_usable(driver := find_driver(config, options.driver), options.mode)
+    _require_usable(driver := find_driver(config, options.driver), options.mode, options.host)
     return _checked_spec(repo, config, driver, session, options, notices, resuming=False)
 
 
@@ -135,7 +154,7 @@ def check_for_later(repo: Repository, config: Config, options: RunOptions) -> No
     driver = find_driver(config, options.driver)
     require_budget(options, driver, Totals())
     _require_rounds_possible(config, options)
-    if options.sandbox in ("repo", "strict") or options.mode in driver.sandbox_modes:
+    if not options.host and (options.sandbox in ("repo", "strict") or options.mode in driver.sandbox_modes):
         _choose_sandbox(config, driver, options.mode, options.sandbox)
     if options.toolkits:
         choose_toolkits(repo, config, driver, options.toolkits, [])
@@ -200,12 +219,13 @@ def prepare_run(
     require_no_run(repo, session)
     record, config, notices = load_present(repo, session), load_config(repo), list[str]()
     driver = find_driver(config, options.driver or record.driver)
-    _require_usable(driver, options.mode or record.mode)
+    _require_usable(driver, options.mode or record.mode, record.host)
     require_takes_toolkits(driver, options.toolkits)
     if options.until_check is None and (options.interactive or (options.mode or record.mode) == "readonly"):
         options = replace(options, until_check=False)
     options = replace(options, driver=driver.name).with_defaults_from(record)
-    options = replace(options, prompt=prompt_for(repo, record, driver, options))
+    if not record.host:  # which has the conversation, and so knows what the agent must be told
+        options = replace(options, prompt=prompt_for(repo, record, driver, options))
     spec = _checked_spec(repo, config, driver, session, options, notices, resuming=True)
     if record.run and driver.name != record.driver:
         notices.append(f"handing over from {record.driver} to {driver.name}")
@@ -218,12 +238,20 @@ def prepare_run(
     return Prepared(session, spec, notices=notices)
 
 
-def start_detached(repo: Repository, spec: RunSpec) -> bool:
+def start_detached(
+    repo: Repository, spec: RunSpec, progress: Progress = silent, note: Progress | None = None
+) -> bool:
     """Return once the agent runs. False if its run failed first: the session then holds the reason."""
     from harness.runs import detach
 
     repo.require_human("start an agent")
-    return detach.start_detached(repo, spec)
+    if not spec.host:
+        return detach.start_detached(repo, spec)
+    from harness.workflows.host_start import start_on_host
+
+    return start_on_host(
+        repo, spec, progress, note or (lambda text: log_event(repo, spec.session, "note", message=text))
+    )
 
 
 def foreground_argv(repo: Repository, session: str) -> list[str]:
@@ -269,8 +297,9 @@ def _why_chosen(driver: Driver) -> str:
     return f"using the {driver.name} driver: {why} ({choose})"
 
 
-def _require_usable(driver: Driver, mode: Mode) -> None:
-    require_installed(driver)
+def _require_usable(driver: Driver, mode: Mode, host: str | None) -> None:
+    if not host:
+        require_installed(driver)
     if mode not in driver.modes:
         why = f" ({driver.refusals[mode]})" if mode in driver.refusals else ""
         raise HarnessError(
@@ -296,12 +325,18 @@ def _checked_spec(
     assert options.mode
     require_budget(options, driver, load(repo, session).totals if resuming else Totals())
     _require_rounds_possible(config, options)
-    if not options.interactive and driver.needs_prompt and not options.prompt:
+    if (
+        not options.interactive
+        and driver.needs_prompt
+        and not (options.prompt or (resuming and options.host))
+    ):
         raise InputError(
             "usage",
             "a headless run needs a prompt",
             'give one with -p "…" or --prompt-file, or start it from a terminal, without --headless',
         )
+    if options.host:
+        return _spec_for_host(repo, config, driver, session, options, notices, is_new=not resuming)
     if options.interactive and options.detach:
         from harness.runs.tmux import require_tmux
 
@@ -338,6 +373,33 @@ def _checked_spec(
     elif driver.applies_rules and options.mode == "supervised":
         notices += filter(None, [rules.trust_notice(config)])
     return spec
+
+
+def _spec_for_host(
+    repo: Repository,
+    config: Config,
+    driver: Driver,
+    session: str,
+    options: RunOptions,
+    notices: list[str],
+    *,
+    is_new: bool,
+) -> RunSpec:
+    """The host chooses the sandbox, and checks the rest."""
+    from harness.hosts.host import find_host
+    from harness.hosts.project import fetch_named_secrets
+
+    config.for_a_host([driver.name])  # refuses what waits for trust
+    toolkits = choose_toolkits(repo, config, driver, options.toolkits, notices)
+    notices += fetch_named_secrets(repo, find_host(options.host), toolkits)
+    notices += filter(None, [(options.mode == "supervised" and rules.trust_notice(config)) or None])
+    return RunSpec(
+        session=session,
+        effective_sandbox="strict" if options.sandbox == "strict" else "off",
+        effective_toolkits=tuple(toolkit.name for toolkit in toolkits),
+        is_new=is_new,
+        **vars(options),
+    )
 
 
 def _choose_sandbox(

@@ -21,6 +21,9 @@ Jobs = Annotated[
         "--jobs", "-j", metavar="N", min=1, help="Run N of the group at once, whatever max_running is."
     ),
 ]
+OnHost = Annotated[
+    str | None, typer.Option("--host", metavar="NAME", help="Run on that machine, container or cluster.")
+]
 
 
 @with_run_flags
@@ -31,6 +34,7 @@ def batch(
         str | None, typer.Option("--group", metavar="G", help="Their group. By default, the file's name.")
     ] = None,
     jobs: Jobs = None,
+    host: OnHost = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show how the file is read.")] = False,
     *,
     flags: RunFlags,
@@ -49,7 +53,7 @@ def batch(
 
     if file == flags.prompt_file == "-":
         raise InputError("usage", "the tasks and the prompt cannot both be stdin", "give the prompt with -p")
-    options = in_background(run_options(context, flags), flags)
+    options = replace(in_background(run_options(context, flags), flags), host=host)
     tasks = read_tasks(read_text(file), "standard input" if file == "-" else file, options, output.note)
     repo, group = find_repository(), group_for(file) if group is None else group
     if dry_run:

@@ -19,7 +19,9 @@ _DELIVERIES = {
 }
 
 
-def attach(session: SessionId = None) -> None:
+def attach(
+    session: SessionId = None, quiet: Annotated[bool, typer.Option("--quiet", hidden=True)] = False
+) -> None:
     """Show a detached interactive agent in this terminal. Ctrl-Q detaches again.
 
     Examples:
@@ -29,6 +31,7 @@ def attach(session: SessionId = None) -> None:
 
     from harness.cli.commands.start import report_state
     from harness.workflows.control import attach_argv
+    from harness.workflows.host_control import fetch_now
     from harness.workflows.listing import describe
     from harness.workflows.recovery import recover
 
@@ -39,7 +42,10 @@ def attach(session: SessionId = None) -> None:
             "no_terminal", "attaching needs a terminal", f"follow it instead: gz-ia session logs -f {session}"
         )
     failed = subprocess.run(argv).returncode
+    if quiet:  # on a host, whose other side reports
+        raise typer.Exit(failed)
     recover(repo, [session])
+    fetch_now(repo, session)
     found = describe(repo, session)
     if failed and found.run and not found.run.finished:
         raise HarnessError("tmux", "tmux could not attach", "its own message is above")

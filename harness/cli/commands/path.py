@@ -42,7 +42,7 @@ def exec_(
     """Run a command in a session's worktree, and exit with its code.
 
     It gets GZ_IA_WORKTREE, and GZ_IA_PORT: the first of ten ports that no other session has.
-    In a strict session it runs in the sandbox.
+    In a strict session it runs in the sandbox, and with --host on that host.
 
     Examples:
       gz-ia session exec fix-login -- npm test
@@ -59,6 +59,11 @@ def exec_(
     if not command:
         raise InputError("usage", "name a command to run", f"gz-ia session exec {session} -- git status")
     record = load_present(repo, session)
+    if record.host:
+        from harness.workflows.host_control import exec_on_host
+
+        terminal = os.isatty(0) and os.isatty(1)
+        raise typer.Exit(exec_on_host(repo, session, command, output.tell, terminal=terminal))
     worktree = open_worktree(repo, record).cwd
     for warning in lost_folder_warning(worktree, record):
         output.warn(warning)

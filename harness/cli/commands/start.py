@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.commands.batch import Jobs, in_background, resume_selected
+from harness.cli.commands.batch import Jobs, OnHost, in_background, resume_selected
 from harness.cli.common import SessionId, complete_session, from_root, open_session
 from harness.cli.consent import TrustPull, consent_from
 from harness.cli.filters import InGroup, InState, Since, selection_from
@@ -73,6 +73,7 @@ def new(
     count: Annotated[
         int | None, typer.Option("--count", metavar="N", help="A race: give the task to N sessions.")
     ] = None,
+    host: OnHost = None,
     no_start: Annotated[bool, typer.Option("--no-start", help="Only make the worktree.")] = False,
     yes: TrustPull = False,
     *,
@@ -91,6 +92,7 @@ def new(
       gz-ia session new --after fix-login -p "Update the changelog"
       gz-ia session new --from fix-login -p "Build on that fix"
       gz-ia session new --name fix --driver claude,codex -p "Fix the flaky test"
+      gz-ia session new --host box --detach -p "Port the parser"
       gz-ia session new --driver shell -- make test
     """
     from harness.workflows.start import Prepared, prepare_new
@@ -103,7 +105,7 @@ def new(
     if no_start and (queue or after):
         raise InputError("usage", "--no-start leaves nothing to queue", "give one or the other")
     queue = queue or bool(after)
-    options = run_options(context, replace(flags, detach=flags.detach or queue))
+    options = replace(run_options(context, replace(flags, detach=flags.detach or queue)), host=host)
     repo = find_repository()
     # Resolved, because git tracks a linked folder under its real name.
     inside = None if folder is None else from_root(repo, folder and os.path.realpath(folder))
@@ -225,9 +227,12 @@ def run_and_report(repo: Repository, prepared: "Prepared", *, json: bool, must_r
     if prepared.spec and prepared.spec.detach:
         from harness.workflows.start import start_detached
 
-        code = 0 if start_detached(repo, prepared.spec) else 4
+        code = 0 if start_detached(repo, prepared.spec, output.tell, output.note) else 4
     elif prepared.spec:
-        from harness.cli.supervise import run_in_foreground
+        if prepared.spec.host:
+            from harness.cli.follow import follow_on_host as run_in_foreground
+        else:
+            from harness.cli.supervise import run_in_foreground
 
         code = run_in_foreground(repo, prepared.spec, json=json)
         if must_resolve and not code:
@@ -268,7 +273,7 @@ def report_state(session: "Session") -> None:
     review = [f"review it: gz-ia session diff {id}"] * bool(changes.files)
     if session.state == "queued" or (not run and session.state != "ready"):
         waits = f", after {', '.join(session.after)}" if session.after else ""
-        output.done(f"session {id} is queued{waits}")
+        output.done(f"session {id} is queued{waits}" + (f": {session.reason}" if session.reason else ""))
         hints = [f"wait for it: gz-ia session wait {id}"]
     elif not run:
         output.done(f"session {id} is ready in {session.path}")
@@ -285,7 +290,9 @@ def report_state(session: "Session") -> None:
             f"go on: gz-ia session resume {id}{_flag_to_go_on(id)}",
         ]
     else:
-        output.done(f"session {id} is running in the background")
+        output.done(
+            f"session {id} is running " + (f"on {session.host}" if session.host else "in the background")
+        )
         hints = [f"watch it: gz-ia session {'attach' if run.interactive else 'logs -f'} {id}"]
     for warning in session.warnings:
         output.warn(warning)

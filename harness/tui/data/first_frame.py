@@ -30,7 +30,7 @@ class _PartialSession:
     group: str
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = left = None
-    model = stage = dir = pr = pull_request = parent = reason = None
+    model = stage = dir = pr = pull_request = parent = host = reason = None
     landed = partly_landed = reviewed = changed_since_review = stalled = with_changes = False
     warnings = overlaps = conflicts = unresolved = queued_messages = after = toolkits = ()
     branch = path = ""

@@ -19,6 +19,7 @@ _RANKS = {
     "lost": 2,
     "running": 3,
     "checking": 3,
+    "unreachable": 3,
     "creating": 3,
     "queued": 5,
     "removed": 6,
@@ -35,6 +36,7 @@ STATES: dict[str, Span] = {
     "idle": ("◇ idle", "warn"),
     "running": ("● running", "accent"),
     "checking": ("● checking", "accent"),
+    "unreachable": ("? unreachable", "warn"),
     "queued": ("◌ queued", "dim"),
     "creating": ("◌ creating", "accent"),
     "finished": ("✓ finished", "good"),
@@ -64,7 +66,7 @@ class Row:
 
     @property
     def live(self) -> bool:
-        return self.session.state in ("running", "checking", "needs_approval", "idle")
+        return self.session.state in ("running", "checking", "needs_approval", "idle", "unreachable")
 
     @property
     def stoppable(self) -> bool:

@@ -1,0 +1,42 @@
+"""What a request's function is given: the project, the bytes that came, and ways to answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from harness.core.errors import HarnessError
+from harness.project.repository import Repository, find_repository
+from harness.sessions.paths import host_token, record_path
+
+_open = cache(find_repository)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    folder: Path
+    received: IO[bytes]
+    reply: IO[bytes]
+    progress: Callable[[str], None]
+
+    @property
+    def has_project(self) -> bool:
+        return (self.folder / ".git" / "harness").is_dir()
+
+    @property
+    def repo(self) -> Repository:
+        return _open(self.folder)
+
+    def token_of(self, session: str) -> str:
+        """Empty for a session that was never wholly made."""
+        path = host_token(self.repo, session)
+        return path.read_text() if path.exists() and record_path(self.repo, session).exists() else ""
+
+    def has(self, session: str, token: str) -> bool:
+        """An id may have been given to another session since, and then the token differs."""
+        return self.has_project and self.token_of(session) == token
+
+    def require(self, session: str, token: str) -> None:
+        if not self.has(session, token):
+            raise HarnessError("host", f"session {session} is gone", f"see: gz-ia session show {session}")

@@ -1,0 +1,153 @@
+"""Tell the other side what has become of its sessions."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+from harness.core.errors import HarnessError
+from harness.core.files import is_locked
+from harness.core.secrets import mask
+from harness.hosts.files import files_of
+from harness.hosts.messages import RUN_EVENTS, RUN_FIELDS, Files
+from harness.hosts.packs import write_pack
+from harness.on_host.exchange import Exchange
+from harness.on_host.sessions import store_rules
+from harness.project.repository import Repository
+from harness.sessions import approvals
+from harness.sessions.log import read_from
+from harness.sessions.paths import log_path, record_path, starting_lock, worktree_path
+from harness.sessions.queue import will_start
+from harness.sessions.records import is_live, load
+from harness.sessions.schema import LIVE_STATES, Record
+from harness.toolkits import memory
+from harness.workflows.approve import conclude
+from harness.workflows.control import read_screen
+from harness.workflows.recovery import recover
+from harness.worktrees.snapshots import capture
+
+_FILES_SECONDS = 8.0
+_SCREEN_SECONDS = 2.0
+_MOST_LOG_BYTES = 2 << 20
+
+# What this connection last reported of each session: its stamp and when to report again, and its files.
+_reported: dict[str, tuple[object, float]] = {}
+_files_reported: dict[str, tuple[object, float]] = {}
+
+
+def wait_for_change(exchange: Exchange, tokens: dict[str, str], seconds: float) -> list[str]:
+    """The sessions that have something new to report, as soon as there is one."""
+
+    def has_news(session: str) -> bool:
+        stamp, due = _reported.get(session, (None, 0))
+        return time.monotonic() >= due or stamp != _stamp(exchange.repo, session)
+
+    deadline = time.monotonic() + seconds
+    while not (found := list(filter(has_news, tokens))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return found
+
+
+def report(
+    exchange: Exchange,
+    session: str,
+    token: str,
+    offset: int,
+    checkpoint: int,
+    known: list[str],
+    rules: list[str | None],
+    answers: dict[str, list[Any]],
+) -> dict[str, Any] | None:
+    if not exchange.has(session, token):
+        return None
+    repo = exchange.repo
+    store_rules(repo, session, rules)
+    answered = [_answer(repo, id, *answer) for id, answer in answers.items()]
+    record = load(repo, session)
+    if record.state == "creating" or not (is_live(repo, session) or record.state == "queued"):
+        recover(repo, [session])
+    if not exchange.has(session, token):
+        return None
+    # In this order, so that what is read later is whole if the run has ended.
+    stamp, active = _stamp(repo, session), _is_active(repo, session)
+    record = load(repo, session)
+    events, more = _events(repo, session, offset)
+    active = active or more or record.state in (*LIVE_STATES, "creating")
+    requests = {each.id: each for each in (*filter(None, answered), *approvals.asked(repo, session))}
+    screen = read_screen(repo, session)
+    pause = 0 if more else _FILES_SECONDS if screen is None else _SCREEN_SECONDS
+    _reported[session] = (stamp, time.monotonic() + (pause if record.state != "queued" else 3600))
+    return {
+        **record.model_dump(include={"state", "task", "run", *RUN_FIELDS}),
+        **_files(exchange, record, active, checkpoint, known),
+        "active": active,
+        "reason": record.reason,
+        "worktree": str(worktree_path(repo, record)),
+        "events": events,
+        "requests": [dict(each) for each in requests.values()],
+        "memories": [
+            note.text for note in memory.proposed(repo, session) if (note.ts or "") >= record.created
+        ],
+        "screen": mask(screen),
+    }
+
+
+def _is_active(repo: Repository, session: str) -> bool:
+    """Each of the three is handed to the next before it ends."""
+    starts = is_locked(starting_lock(repo, session))
+    waits = (record := load(repo, session)).is_waiting and will_start(repo, record)
+    return starts or waits or is_live(repo, session)
+
+
+def _stamp(repo: Repository, session: str) -> object:
+    with suppress(OSError, HarnessError):
+        record = os.stat(record_path(repo, session))
+        size = os.stat(log).st_size if (log := log_path(repo, session)).exists() else 0
+        return record.st_ino, record.st_mtime_ns, size, is_live(repo, session)
+    return None
+
+
+def _answer(repo: Repository, id: str, status: Any, reason: str) -> approvals.Approval | None:
+    with suppress(HarnessError):
+        if (approval := approvals.find(repo, id)).answerable and status != "pending":
+            approval, ours = approvals.decide(repo, approval, status, reason)
+            conclude(repo, approval, ours, wanted=approval.status)
+        return approval
+    return None
+
+
+def _events(repo: Repository, session: str, start: int) -> tuple[list[dict[str, Any]], bool]:
+    events: list[dict[str, Any]] = []
+    for event, offset in read_from(log_path(repo, session), start):
+        if event["type"] in RUN_EVENTS:
+            events.append({**event, "offset": offset})
+            if offset - start > _MOST_LOG_BYTES:
+                return events, True
+    return events, False
+
+
+def _files(exchange: Exchange, record: Record, active: bool, after: int, known: list[str]) -> dict[str, Any]:
+    """While a run works they are read every few seconds, and whenever it stops to wait."""
+    repo, checkpoints = exchange.repo, [each for each in record.checkpoints if each.n > after]
+    state, due = _files_reported.get(record.id, (None, 0))
+    fresh = active and not checkpoints and state == record.state and time.monotonic() < due
+    if fresh or not record.has_worktree:
+        return {}
+    try:
+        captured = capture(repo, record)
+        files = files_of(repo, record, captured.snapshot)
+    except HarnessError as error:
+        return {"problem": error.message}
+    _files_reported[record.id] = (record.state, time.monotonic() + _FILES_SECONDS)
+    past = {each.n: Files(tree=each.snapshot.tree, parents=each.snapshot.parents) for each in checkpoints}
+    write_pack(
+        repo.git, {oid for each in (files, *past.values()) for oid in each.objects()}, known, exchange.reply
+    )
+    return {
+        "files": files.model_dump(),
+        "left_out": captured.refused | captured.left_out,
+        "checkpoints": [
+            {"n": each.n, "ts": each.snapshot.ts, "reason": each.reason, "files": past[each.n].model_dump()}
+            for each in checkpoints
+        ],
+    }

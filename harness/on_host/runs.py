@@ -1,0 +1,123 @@
+"""Start, queue and steer runs, and check work, for the other side."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from harness.core.files import locked, write_atomically
+from harness.hosts.messages import Plan
+from harness.on_host.exchange import Exchange
+from harness.on_host.sessions import free_name, store_rules
+from harness.runs.spec import RunOptions
+from harness.sessions.paths import host_token, starting_lock
+from harness.sessions.records import editing, load
+from harness.sessions.schema import Checked
+from harness.workflows import control
+from harness.workflows import start as starting
+from harness.workflows.lookup import find_session
+
+
+def start(
+    exchange: Exchange,
+    session: str,
+    token: str,
+    options: dict[str, Any],
+    prompt_is_task: bool,
+    checked: dict[str, Any] | None,
+) -> list[str]:
+    """Returns notices. A run that fails as it starts says so in its report."""
+    exchange.require(session, token)
+    repo = exchange.repo
+    with locked(starting_lock(repo, find_session(repo, session))):
+        with editing(repo, session) as record:  # the agent is told of a check that has failed
+            record.checked = Checked(**checked) if checked else None
+        run = RunOptions.from_json(options)
+        prepared = starting.prepare_resume(repo, session, run, progress=exchange.progress)
+        assert prepared.spec
+        starting.start_detached(repo, replace(prepared.spec, prompt_is_task=prompt_is_task))
+    return prepared.notices
+
+
+def queue(exchange: Exchange, entries: list[dict[str, Any]]) -> list[str]:
+    """This host's own queue then starts them, whether or not the other side is there. Returns notices."""
+    from harness.workflows.queue import Task, queue_sessions, requeue
+    from harness.workflows.starting_point import NewOptions
+
+    repo, notices = exchange.repo, list[str]()
+    plans = [(Plan.model_validate(each["plan"]), each) for each in entries]
+    for (known, group, jobs), alike in groupby(
+        plans,
+        lambda pair: (exchange.has(pair[0].id, pair[0].token), pair[0].record["group"], pair[1]["jobs"]),
+    ):
+        tasks, members = [], list(alike)
+        for plan, each in members:
+            options = RunOptions.from_json(each["options"])
+            if known:
+                notices += requeue(repo, [plan.id], options, jobs).notices
+                continue
+            free_name(exchange, plan)
+            write_atomically(host_token(repo, plan.id), plan.token)
+            new = NewOptions(base=plan.base.commit, branch=plan.branch, dir=plan.record["dir"])
+            tasks.append(Task(options=options, new=new, name=plan.id, after=tuple(each["after"])))
+        for plan, each in members:
+            store_rules(repo, plan.id, each["rules"])
+        if tasks:
+            notices += queue_sessions(repo, tasks, group=group, jobs=jobs).notices
+    return list(dict.fromkeys(notices))
+
+
+def stop(exchange: Exchange, tokens: dict[str, str]) -> None:
+    sessions = [session for session, token in tokens.items() if exchange.has(session, token)]
+    for session in sessions:
+        with locked(starting_lock(exchange.repo, session)):
+            pass  # a run that is starting is live after this
+    if sessions:
+        control.stop(exchange.repo, sessions)
+
+
+def send(exchange: Exchange, session: str, token: str, text: str) -> str | None:
+    """None if no run took it."""
+    from harness.workflows.send import to_live_run
+
+    sent = to_live_run(exchange.repo, session, text) if exchange.has(session, token) else None
+    return sent.delivery if sent else None
+
+
+def mode(exchange: Exchange, session: str, token: str, wanted: Any) -> list[str]:
+    """Returns the requests that the new mode has allowed."""
+    from harness.workflows.mode import switch_mode
+
+    exchange.require(session, token)
+    return [approval.id for approval in switch_mode(exchange.repo, session, wanted).settled]
+
+
+def check(
+    exchange: Exchange, session: str, token: str, tree: str, head: str, unattended: bool
+) -> dict[str, Any] | None:
+    """The command that failed, if any."""
+    from harness.review.check import check_tree
+
+    exchange.require(session, token)
+    record = load(exchange.repo, session)
+    failed = check_tree(exchange.repo, record, tree, head, exchange.progress, unattended=unattended)
+    return failed.model_dump() if failed else None
+
+
+def examine(exchange: Exchange) -> dict[str, Any]:
+    """What `host check` reports of this side."""
+    import shutil
+
+    from harness.git.runner import require_version
+    from harness.isolation.bubblewrap import sandbox_problem
+    from harness.project.config import load_config
+    from harness.runs.catalog import all_driver_names, find_driver
+
+    config = load_config(None)
+    programs = {name: find_driver(config, name).program for name in all_driver_names(config)}
+    return {
+        "git": require_version(),
+        "agents": [name for name, program in programs.items() if program and shutil.which(program)],
+        "sandbox_problem": sandbox_problem(),
+        "tmux": bool(shutil.which("tmux")),
+        "max_running": config.max_running,
+    }
