@@ -129,6 +129,7 @@ def changes_text(session: "Session") -> str:
     if left := session.left:
         counts = f"partly landed, {plural(left.files, 'file')} +{left.added} -{left.deleted} left"
     counts += f" on {session.parent}" if session.parent else ""
+    counts += ", which has newer work" if session.parent_moved_on else ""
     if session.unresolved:
         return f"{counts}, unresolved"
     if session.conflicts:

@@ -55,7 +55,7 @@ def stack_on(repo: Repository, child: Record, tip: str) -> Stacked:
             )
             stack = _as_it_is(repo, parent, snapshot, child.inherited)._replace(warnings=stack.warnings)
         else:
-            stack = _with_work(repo, stack, parent, merge.tree, snapshot.ts, child.inherited)
+            stack = _with_work(repo, stack, parent, merge.tree, snapshot, child.inherited)
         stack.warnings.extend(warnings)
     return stack
 
@@ -76,11 +76,11 @@ def _work(repo: Repository, parent: Record) -> tuple[Snapshot, list[str]]:
 
 def _as_it_is(repo: Repository, parent: Record, snapshot: Snapshot, known: Sequence[Inherited]) -> Stacked:
     beneath = Stacked(snapshot.fork, parent.inherited, parent.human_edits, [])
-    return _with_work(repo, beneath, parent, snapshot.tree, snapshot.ts, known)
+    return _with_work(repo, beneath, parent, snapshot.tree, snapshot, known)
 
 
 def _with_work(
-    repo: Repository, stack: Stacked, parent: Record, tree: str, ts: str, known: Sequence[Inherited]
+    repo: Repository, stack: Stacked, parent: Record, tree: str, read: Snapshot, known: Sequence[Inherited]
 ) -> Stacked:
     """A `known` commit is used again, so that a sync with nothing new changes nothing."""
     if tree == tree_of(repo.git, stack.commit):
@@ -89,7 +89,8 @@ def _with_work(
     if not work:
         message = _MESSAGE.format(id=parent.id, task=one_line(parent.task or "It has no task.", 200))
         commit = internal_commit(repo.git, tree, stack.commit, message=message)
-        work = Inherited(session=parent.id, commit=commit, on=stack.commit, tree=tree, ts=ts)
+        work = Inherited(session=parent.id, commit=commit, on=stack.commit, tree=tree, ts=read.ts)
+    work = work.model_copy(update={"source": read.tree})
     return stack._replace(commit=work.commit, inherited=[*stack.inherited, work])
 
 

@@ -125,9 +125,8 @@ def _note_stack(repo: Repository, session: str, stack: Stacked, *, leaves: bool)
     if stack.inherited:
         set_refs(repo.git, inherited_refs(session, stack.inherited))
     with editing(repo, session) as record:
-        record.inherited = [
-            work for work in record.inherited if work not in stack.inherited
-        ] + stack.inherited
+        again = {work.commit for work in stack.inherited}
+        record.inherited = [work for work in record.inherited if work.commit not in again] + stack.inherited
         record.parent = None if leaves else record.parent
 
 

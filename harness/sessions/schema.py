@@ -84,6 +84,8 @@ class Inherited(Stored):
     tree: str
     ts: str
     """When the ancestor's files were read."""
+    source: str | None = None
+    """The tree of those files. `tree` differs from it once the base has moved on."""
 
 
 class KnownPull(Stored):

@@ -72,7 +72,7 @@ ACTIONS = (
     Action("R", "restore", "Bring back a removed session", "session restore ID", "remove:restore",
            lambda row: row.session.state == "removed"),
     Action("b", "sync", "Merge in the base's commits", "session sync ID", "checks:sync",
-           lambda row: _not_running(row) and row.session.behind),
+           lambda row: _not_running(row) and (row.session.behind or row.session.parent_moved_on)),
     Action("c", "check", "Run the configured check", "session check ID", "checks:check",
            lambda row: row.has_work),
     Action("C", "compare", "Compare its group; keep one", "session compare GROUP", "group:compare",

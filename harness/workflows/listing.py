@@ -20,7 +20,7 @@ from harness.sessions.records import load
 from harness.sessions.schema import NO_TOOLKITS, PullState, Record, Stage, State
 from harness.workflows.selection import Selection, select
 from harness.worktrees.counts import Measured, Summary, attempt, summarise_all
-from harness.worktrees.inherited import are_stacked
+from harness.worktrees.inherited import are_stacked, has_parents_tree
 from harness.worktrees.start_folder import lost_folder_warning
 
 
@@ -92,6 +92,8 @@ class Session(Model):
     """The session whose work it builds on."""
     host: str | None = None
     """Where it runs, if not on this machine. `path` is then a copy of its files."""
+    parent_moved_on: bool = False
+    """Its parent has newer work, which a sync would bring. Known only if the parent is listed too."""
     after: list[str] = []
     """The sessions that it was queued to wait for."""
     reason: str | None = None
@@ -209,6 +211,10 @@ def build_views(repo: Repository, records: Sequence[Record], found: Sequence[Mea
         others = set().union(*(touching[path] for path in paths))
         others -= rivals[session.group, session.task] if session.group and session.task else set()
         session.overlaps = sorted(other for other in others if not are_stacked(parents, session.id, other))
+    unlanded = {s.id: s.snapshot for s, paths in pending if paths}
+    for session, record in zip(sessions, records, strict=True):
+        if record.parent and record.has_worktree and (tree := unlanded.get(record.parent)):
+            session.parent_moved_on = not has_parents_tree(record, tree)
     return sessions
 
 

@@ -59,3 +59,9 @@ def lacking_files(git: Git, work: Inherited, head: str) -> tuple[set[str], set[s
     """The files in which `head` lacks that work, and those in which it has other lines in its place."""
     merge = merge_trees(git, work.on, head, work.tree)
     return changed_paths(git, head, merge.tree) - set(merge.conflicts), set(merge.conflicts)
+
+
+def has_parents_tree(child: Record, tree: str) -> bool:
+    """Whether these are the files that its parent had when the child was last given them."""
+    given = [work.source or work.tree for work in child.inherited if work.session == child.parent]
+    return given[-1:] == [tree]

@@ -105,6 +105,7 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
             [
                 [(f"the group {s.group}", "")] if s.group else [],
                 [(f"a stack, on {s.parent}", "")] if s.parent else [],
+                [("it has newer work  ", "warn"), *key_hint("b", "brings it")] if s.parent_moved_on else [],
             ]
         ),
         "After": [(", ".join(s.after), "")] if s.state == "queued" and s.after else [],

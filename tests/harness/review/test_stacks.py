@@ -81,6 +81,20 @@ def test_a_child_waits_for_the_part_that_it_builds_on(human, parent):
     assert human.line(3) == "child" and not (human / "new.txt").exists()
 
 
+def test_list_says_that_the_parent_has_newer_work_until_a_sync(human, parent, child):
+    def moved_on():
+        return [row["id"] for row in human.json("list")["sessions"] if row["parent_moved_on"]]
+
+    human.commit("Mine", {"mine.txt": "x\n"})
+    assert not moved_on()
+    parent.edit(15, "newer")
+    assert moved_on() == ["child"] and "on parent, which has newer work" in human.gz("list").stdout
+    human.gz("session", "sync", "child")
+    assert not moved_on()
+    parent.commit("The same files")
+    assert not moved_on()
+
+
 def test_three_deep_through_an_undo_and_newer_work(human, parent, child):
     third = human.session("third", "--from", "child")
     third.edit(4, "third")
