@@ -1,6 +1,5 @@
 """What the `builtin` driver starts: `python -m harness.agent.main INPUT_FILE`."""
 
-import asyncio
 import json
 import sys
 from pathlib import Path
@@ -11,9 +10,7 @@ from harness.agent.keys import hide_keys
 from harness.agent.session import AgentInput, session_agent
 from harness.agent.supervisor import SupervisorClient
 from harness.core import output
-from harness.core.errors import HarnessError
 from harness.core.this_release import keep_this_release
-from orchy import ToolError
 from orchy.agent.loop import Turn
 
 
@@ -54,17 +51,7 @@ def main(path: str) -> int:
     keep_this_release()
     given = AgentInput.model_validate(json.loads(Path(path).read_bytes()))
     supervisor = SupervisorClient(given.hook)
-    try:
-        if given.interactive:
-            asyncio.run(run_chat(given, supervisor))
-        else:
-            asyncio.run(run_headless(given, supervisor))
-    except (HarnessError, ToolError) as error:
-        supervisor.send(failure="; ".join([error.message, *error.hints]))
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return supervisor.run((run_chat if given.interactive else run_headless)(given, supervisor))
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import subprocess
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from drivers import events
+from harness.core.errors import HarnessError
 from orchy import Decision, Tool, ToolError
 from orchy.agent.messages import Message
 
@@ -19,6 +21,17 @@ class SupervisorClient:
         self._hook = hook
         self._events: list[tuple[str, dict[str, Any]]] = []
         self._messages: list[Message] = []
+
+    def run(self, work: Coroutine[Any, Any, None]) -> int:
+        """Do all of an agent's work, and report why if it fails. Returns the exit code."""
+        try:
+            asyncio.run(work)
+        except (HarnessError, ToolError) as error:
+            self.send(failure="; ".join([error.message, *error.hints]))
+            return 1
+        except KeyboardInterrupt:
+            return 130
+        return 0
 
     def add(self, *new_events: events.Event) -> None:
         self._events += [(type(event).__name__, asdict(event)) for event in new_events]

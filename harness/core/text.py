@@ -97,3 +97,10 @@ def format_duration(seconds: float) -> str:
     """The largest whole unit: `42s`, `3m`, `5h`, `12d`."""
     unit = next((unit for unit in "dhm" if seconds >= _UNITS[unit]), "s")
     return f"{max(0, int(seconds // _UNITS[unit]))}{unit}"
+
+
+def call_subject(arguments: object) -> str | None:
+    """What a tool call is about, under any of the names that agents give it."""
+    keys = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query", "title")
+    values = map(arguments.get, keys) if isinstance(arguments, dict) else ()
+    return next((value for value in values if value and isinstance(value, str)), None)

@@ -66,3 +66,7 @@ def render(entries: Iterable[Entry]) -> bytes:
 
 def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def is_on(git: Git, key: str) -> bool:
+    return git.maybe("config", "--type=bool", key) == "true"

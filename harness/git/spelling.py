@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from harness.git.config import is_on
 from harness.git.folding import fold, ignores_case, same_file, with_folders
 from harness.git.runner import Git
 from harness.git.status import Status, read_status
@@ -60,7 +61,7 @@ def _speller(git: Git) -> Callable[[str], str]:
 
     @cache
     def precomposes() -> bool:
-        return git.maybe("config", "--type=bool", "core.precomposeUnicode") == "true"
+        return is_on(git, "core.precomposeUnicode")
 
     @cache
     def spell(path: str) -> str:

@@ -11,7 +11,6 @@ from harness.core.model import Model
 from harness.git.runner import Git, join_nul
 
 GITLINK = "160000"
-SYMLINK = "120000"
 
 # Commits that only hold objects together must work for a user who has no git identity.
 _OURS = {

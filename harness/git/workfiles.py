@@ -81,9 +81,7 @@ def obstacles(git: Git, old: str, changes: Sequence[Change]) -> dict[str, str]:
     found |= {line.partition("\t")[2]: "unresolved conflict" for line in git.fields("ls-files", "-u", "-z")}
     working = working_entries(git, {path: entry for path, entry, _ in changes if entry})
     edited = [change for change in changes if change.old and working[change.path] != change.old]
-    sparse = (
-        _outside_sparse_checkout(git) if any(working[change.path] is None for change in edited) else set()
-    )
+    sparse = left_off_disk(git) if any(working[change.path] is None for change in edited) else set()
     for path, _, new in edited:
         if working[path] or os.path.lexists(git.cwd / path):
             found.setdefault(path, "uncommitted changes")
@@ -92,7 +90,8 @@ def obstacles(git: Git, old: str, changes: Sequence[Change]) -> dict[str, str]:
     return dict.fromkeys(in_the_way(git.cwd, changes), "untracked or ignored") | found
 
 
-def _outside_sparse_checkout(git: Git) -> set[str]:
+def left_off_disk(git: Git) -> set[str]:
+    """The files that are in the index, and that git does not expect in the worktree."""
     return {line[2:] for line in git.fields("ls-files", "-t", "-z") if line.startswith("S ")}
 
 

@@ -22,7 +22,7 @@ def _http_url(url: str) -> str:
     return url.rstrip("/")
 
 
-def _no_nul(text: str) -> str:
+def no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("it should hold no NUL character")
     return text
@@ -72,7 +72,7 @@ def _rule(text: str, effect: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_http_url)]
-Text = Annotated[str, Field(min_length=1), AfterValidator(_no_nul)]
+Text = Annotated[str, Field(min_length=1), AfterValidator(no_nul)]
 Word = Annotated[Text, AfterValidator(_no_flag)]
 
 
@@ -167,7 +167,7 @@ class Settings(Table):
     mode: Mode = "supervised"
     sandbox: Sandbox = "auto"
     worktrees: Text = ".harness/worktrees"
-    branch_prefix: Annotated[str, AfterValidator(_no_nul)] = "harness/"
+    branch_prefix: Annotated[str, AfterValidator(no_nul)] = "harness/"
     setup: list[Text] = []
     check: list[Text] = []
     teardown: list[Text] = []

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.errors import HarnessError
+from harness.git.config import is_on
 from harness.git.runner import Git
 from harness.project.repository import Repository
 
 
 def user_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     # Unlike `git commit`, `commit-tree` does not look at commit.gpgsign.
-    sign = git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+    sign = is_on(git, "commit.gpgsign")
     options = [*(["-S"] if sign else []), *(word for parent in parents for word in ("-p", parent))]
     result = git.run("commit-tree", *options, tree, stdin=os.fsencode(message), check=False, patient=True)
     reason = os.fsdecode(result.stderr).strip()

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 
 from harness.core.errors import InputError, listing
 from harness.core.model import Model
+from harness.project.settings import no_nul
 from harness.toolkits.folder import MANIFEST, Toolkit
 
 CALL_SECONDS = 300.0
@@ -26,13 +27,7 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
-def _passable(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("it should hold no NUL character")
-    return text
-
-
-Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(_passable)]
+Text = Annotated[str, BeforeValidator(_as_text), AfterValidator(no_nul)]
 Variables = dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Text]
 Seconds = Annotated[float, Field(gt=0, lt=10**7)]
 

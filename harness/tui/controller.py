@@ -13,6 +13,7 @@ from textual.app import SuspendNotSupported
 from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.text import printable
+from harness.git.config import is_on
 from harness.tui import wording
 from harness.tui.calls import Operation
 from harness.tui.data.rows import Row
@@ -77,7 +78,7 @@ class Controller:
 
         self._show_job(call)
         try:
-            if commits and await off_thread(self._signs):
+            if commits and await off_thread(lambda: is_on(self.repo.git, "commit.gpgsign")):
                 with self._terminal():
                     print(printable(f"$ {call.line}"))
                     return in_thread(lambda: call.run(lambda message: print(printable(message)))).result()
@@ -97,9 +98,6 @@ class Controller:
             self.main_screen.status.say(
                 [("… ", "accent"), (f"$ {call.line}", "")], [(latest, "dim")], stays=True
             )
-
-    def _signs(self) -> bool:
-        return self.repo.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
 
     def say(self, message: str, mark: Span = ("· ", "dim")) -> None:
         self.main_screen.status.say(

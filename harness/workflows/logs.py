@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from harness.core.text import one_line
+from harness.core.text import call_subject, one_line
 from harness.project.repository import Repository
 from harness.sessions.log import Event, read_lines
 from harness.sessions.paths import log_path
@@ -101,10 +101,7 @@ def summarise_event(event: Event) -> str:
 
 
 def gist(arguments: Any) -> Any:
-    if not isinstance(arguments, dict):
-        return arguments
-    keys = ("command", "file_path", "filePath", "path", "pattern", "title")
-    return next((arguments[key] for key in keys if arguments.get(key)), arguments)
+    return call_subject(arguments) or arguments
 
 
 def _is_on_its_way(repo: Repository, session: str) -> bool:

@@ -3,13 +3,12 @@
 Each object gets a second hard link in the session's folder, from which the shared store is refilled.
 """
 
-import hashlib
 import os
 import re
 import shutil
 from pathlib import Path
 
-from harness.core.files import private_dir
+from harness.core.files import private_dir, sha256
 from harness.git.runner import Git
 from harness.git.trees import changes
 from harness.project.repository import Repository
@@ -38,9 +37,10 @@ def store_staged_objects(repo: Repository, worktree: Path, snapshot: Snapshot) -
     pointers = _pointers(repo.git, snapshot.raw, f"^{snapshot.parents[0]}^{{tree}}")
     for path, _, new in changes(repo.git, snapshot.parents[0], snapshot.raw) if pointers else ():
         oid = pointers.get(new.oid) if new else None
-        if oid and not (target := _place(store, oid)).exists() and _digest(worktree / path) == oid:
+        file = worktree / path
+        if oid and not (target := _place(store, oid)).exists() and file.is_file() and sha256(file) == oid:
             target.parent.mkdir(parents=True, exist_ok=True)
-            _copy(worktree / path, target)
+            _copy(file, target)
 
 
 def return_lfs_objects(repo: Repository, session: str) -> None:
@@ -92,13 +92,6 @@ def _store(repo: Repository) -> Path:
 
 def _place(store: Path, oid: str) -> Path:
     return store / oid[:2] / oid[2:4] / oid
-
-
-def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _link(source: Path, target: Path) -> None:

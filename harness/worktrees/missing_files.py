@@ -12,10 +12,10 @@ from harness.core.errors import HarnessError
 from harness.core.text import plural
 from harness.git.runner import Git
 from harness.git.status import Status
+from harness.git.workfiles import left_off_disk
 from harness.project.repository import Repository
 from harness.sessions.schema import Record
 from harness.worktrees.last_known import last_known_state
-from harness.worktrees.switch import left_off_disk
 
 _MANY = 10
 

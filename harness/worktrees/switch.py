@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection, Sequence
 
 from harness.core.errors import HarnessError, listing
+from harness.git.config import is_on
 from harness.git.folding import require_distinct_names
 from harness.git.refs import resolve, set_refs, special_refs
 from harness.git.runner import Git, join_nul
 from harness.git.trees import changes, set_entries
-from harness.git.workfiles import in_the_way, switch_files
+from harness.git.workfiles import in_the_way, left_off_disk, switch_files
 from harness.sessions.paths import ref_name
 from harness.sessions.schema import Sparse
 
@@ -43,16 +44,7 @@ def set_merge_state(git: Git, heads: Sequence[str], message: str = "Merge the ba
 
 
 def is_sparse(git: Git) -> bool:
-    return _is_on(git, "core.sparseCheckout")
-
-
-def _is_on(git: Git, key: str) -> bool:
-    return git.maybe("config", "--type=bool", key) == "true"
-
-
-def left_off_disk(git: Git) -> set[str]:
-    """The files that are in the index, and that git does not expect in the worktree."""
-    return {line[2:] for line in git.fields("ls-files", "-t", "-z") if line.startswith("S ")}
+    return is_on(git, "core.sparseCheckout")
 
 
 def write_work(git: Git, files: str, *, index: str, also: Collection[str]) -> None:
@@ -77,7 +69,7 @@ def read_patterns(git: Git) -> Sparse | None:
     if not is_sparse(git):
         return None
     listed = git.maybe("sparse-checkout", "list") or ""
-    return Sparse(cone=_is_on(git, "core.sparseCheckoutCone"), patterns=listed)
+    return Sparse(cone=is_on(git, "core.sparseCheckoutCone"), patterns=listed)
 
 
 def set_patterns(git: Git, sparse: Sparse) -> None:

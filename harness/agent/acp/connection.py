@@ -10,6 +10,7 @@ from subprocess import PIPE, Popen, TimeoutExpired
 from typing import IO, Any
 
 from drivers.native import Json, at, table, text
+from harness.core.errors import HarnessError
 from harness.core.text import one_line
 from orchy.mcp import jsonrpc
 
@@ -17,8 +18,11 @@ _LAST_WORDS = 2000  # bytes of stderr
 _GRACE = 1.0  # seconds
 
 
-class AgentBroken(Exception):
+class AgentBroken(HarnessError):
     """The run cannot go on. The message says why."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("run_failed", message)
 
 
 class AgentRefused(Exception):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from drivers import events
 from drivers.acp.driver import BridgeInput
-from harness.agent.acp.connection import AgentBroken, Connection
+from harness.agent.acp.connection import Connection
 from harness.agent.acp.turns import Turns
 from harness.agent.supervisor import SupervisorClient
 from harness.core import output
@@ -84,14 +84,7 @@ def main(path: str) -> int:
     keep_this_release()
     given = BridgeInput(**json.loads(Path(path).read_bytes()))
     supervisor = SupervisorClient(given.hook)
-    try:
-        asyncio.run(bridge(given, supervisor))
-    except AgentBroken as error:
-        supervisor.send(failure=str(error))
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    return supervisor.run(bridge(given, supervisor))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import Any
 
 from drivers import Decision, Translator, events
 from harness.core.secrets import mask
-from harness.core.text import one_line
+from harness.core.text import call_subject, one_line
 from harness.runs.supervisor.approvals import Inbox
 from harness.runs.supervisor.recorder import LONGEST_MESSAGE, Recorder, shorten
 from harness.runs.tool_host import Answer
@@ -18,7 +18,6 @@ from harness.runs.tool_host import Answer
 UNCONFIRMED = "the agent never confirmed that it had loaded this run's settings, so its mode did not hold"
 _MOST_READ_ERRORS = 3
 _MOST_OPEN_TOOLS = 1000
-_SUBJECT_KEYS = ("command", "cmd", "file_path", "filePath", "path", "pattern", "url", "query", "title")
 
 
 class EventHandler:
@@ -198,5 +197,5 @@ def summary(text: str) -> str:
 
 def summarize_call(tool: str, input: dict[str, Any]) -> str:
     """A tool call in one line, such as `Bash: npm test`."""
-    subject = next((input[key] for key in _SUBJECT_KEYS if isinstance(input.get(key), str)), None)
+    subject = call_subject(input)
     return summary(f"{tool}: {subject}" if subject else tool)
