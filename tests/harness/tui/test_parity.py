@@ -24,6 +24,7 @@ from harness.workflows import (
     remove,
     resolve,
     restore,
+    secrets,
     send,
     start,
 )
@@ -61,6 +62,7 @@ STORIES = {
     "o": (overlap, "find_overlap", []),
     "P": (pull_feedback, "pull_status", []),
     "Y": (memory, "proposed", []),
+    "$": (secrets, "list_secrets", []),
     "<": (past, "diff_commit", []),
     "{": (past, "diff_checkpoint", []),
 }
