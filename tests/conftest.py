@@ -1,5 +1,6 @@
 """Every test is sealed: a scratch HOME, a bare environment, and no way to a default endpoint."""
 
+import gc
 import os
 import shutil
 import subprocess
@@ -168,6 +169,10 @@ def pytest_collection_modifyitems(config, items):
         dropped |= set(filter(needs_linux, items))
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would scan all that the tests import
 
 
 @pytest.hookimpl(wrapper=True)
