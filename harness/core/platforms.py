@@ -107,3 +107,11 @@ def _prctl(option: int, value: int) -> bool:
     import ctypes
 
     return bool(ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))) == 0)
+
+
+def lower_priority() -> None:
+    """For a process that leads a session of its own. Its children inherit it."""
+    os.nice(10)  # at the very lowest, busy agents would keep it from ever finishing
+    # Linux may share the processor out between sessions first, and `nice` then counts only within one.
+    with suppress(OSError), open("/proc/self/autogroup", "r+") as group:
+        group.write("10")

@@ -223,7 +223,7 @@ def ref_name(session: str, kind: RefKind, item: str = "") -> str:
 
 
 def spares_lock(repo: Repository) -> Path:
-    """Held while spare worktrees are made or deleted. One is claimed under `worktrees_lock` alone."""
+    """Held while spare worktrees are made or deleted. Claiming one takes no lock."""
     return repo.state / ".spares.lock"
 
 

@@ -103,7 +103,7 @@ def plan_prune(
             )
             steps.append(_step("remove", record.id, why, remove))
     if spares := describe_spares(repo):
-        steps.append(_step("clear", "", spares, partial(clear_spares, repo)))
+        steps.append(_step("clear", "", spares, partial(clear_spares, repo, progress)))
     if project_key_path(repo).exists():
         from harness.workflows.host_leftovers import find_leftovers
 

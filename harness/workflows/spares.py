@@ -4,10 +4,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from harness.core.errors import HarnessError, InputError
-from harness.core.files import delete_path, locked, release
+from harness.core.files import delete_path, is_locked, locked, release
 from harness.core.model import Model
 from harness.core.secrets import without_secrets
 from harness.core.text import plural
@@ -26,7 +26,6 @@ from harness.worktrees.spares import (
     load_spares,
     make_spare,
     spare_path,
-    withdraw,
 )
 
 
@@ -46,7 +45,10 @@ def prepare_spares(repo: Repository, progress: Progress = silent) -> Spares:
     repo.require_human("prepare spare worktrees")
     made = 0
     if load_config(repo).spare or load_spares(repo):
-        with locked(spares_lock(repo)) as lock:
+        folder = worktrees_folder(repo)
+        with locked(worktrees_lock(repo)):
+            prepare_checkout(repo, folder)
+        with _turn(repo, progress) as lock:
             made = make_missing(repo, lock, progress)
     ready = [
         ReadySpare(path=str(spare_path(repo, spare)), commit=spare.commit, bytes=spare.bytes)
@@ -55,34 +57,37 @@ def prepare_spares(repo: Repository, progress: Progress = silent) -> Spares:
     return Spares(spares=ready, made=made)
 
 
+def _turn(repo: Repository, progress: Progress) -> AbstractContextManager[int]:
+    if is_locked(spares_lock(repo)):
+        progress("waiting for the spare worktree that is being made")
+    return locked(spares_lock(repo))
+
+
 def make_missing(repo: Repository, lock: int, progress: Progress = silent) -> int:
     """Also deletes those that are unfit or too many. Releases the lock, and returns how many it made."""
-    made: set[str] = set()
+    folder, made = worktrees_folder(repo), set[str]()
     while True:
-        wanted, folder = load_config(repo).spare, worktrees_folder(repo)
-        with locked(worktrees_lock(repo)):
-            kept = ready_spares(repo)[:wanted]
-            others = [spare for spare in load_spares(repo) if spare not in kept]
-            if len(kept) == wanted and not others:
-                release(lock)  # before the next claim, so that it finds nobody at work and replaces its spare
-                return len(made)
-            for spare in others:
-                withdraw(repo, spare)
-            prepare_checkout(repo, folder)
-        for spare in others:
-            delete_spare(repo, spare)
+        wanted = load_config(repo).spare
+        kept = ready_spares(repo)[:wanted]
+        for spare in load_spares(repo):
+            if spare not in kept and delete_spare(repo, spare) and spare.name in made and len(kept) < wanted:
+                raise HarnessError(  # or this might never end
+                    "in_the_way",
+                    f"a spare worktree in {folder} was out of date as soon as it was made",
+                    "repeat the command; if it happens again, keep other programs out of that folder",
+                )
         if len(kept) == wanted:
-            continue
-        if made & {spare.name for spare in others}:  # or this might never end
-            raise HarnessError(
-                "in_the_way",
-                f"a spare worktree in {folder} was changed as soon as it was made",
-                "keep other programs out of that folder, or set: spare = 0",
-            )
+            break
         if not (commit := resolve(repo.git, "HEAD")):
             raise InputError("no_commit", "there is no commit yet to check out", "make one: git commit")
         progress(f"making spare worktree {len(kept) + 1} of {wanted} at {commit[:8]}")
         made.add(make_spare(repo, folder, commit, lock).name)
+    release(lock)
+    if all(spare_path(repo, spare).exists() for spare in kept):
+        return len(made)
+    # The `new` that has just taken one may have found the lock held, and left the replacing to us.
+    with locked(spares_lock(repo)) as again:
+        return len(made) + make_missing(repo, again, progress)
 
 
 def replace_spares(repo: Repository) -> None:
@@ -93,7 +98,7 @@ def replace_spares(repo: Repository) -> None:
         with locked(spares_lock(repo), wait=False) as lock:
             nothing = subprocess.DEVNULL
             process = subprocess.Popen(
-                ["nice", "-n", "19", sys.executable, "-P", "-m", "harness.cli.make_spares", str(lock)],
+                [sys.executable, "-P", "-m", "harness.cli.make_spares", str(lock)],
                 cwd=repo.checkout,
                 env=without_secrets(clean_environment()),
                 stdin=nothing,
@@ -124,13 +129,9 @@ def size_of(spares: Sequence[Spare | ReadySpare]) -> str:
     return f"{sum(spare.bytes for spare in spares) / 2**20:,.1f} MB"
 
 
-def clear_spares(repo: Repository) -> None:
-    """Waits for one that is being made."""
-    with locked(spares_lock(repo)):
-        with locked(worktrees_lock(repo)):
-            for spare in (spares := load_spares(repo)):
-                withdraw(repo, spare)
-        for spare in spares:
+def clear_spares(repo: Repository, progress: Progress) -> None:
+    with _turn(repo, progress):
+        for spare in load_spares(repo):
             delete_spare(repo, spare)
         for path in leftovers(repo):
             delete_path(path)

@@ -14,19 +14,18 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.core.files import delete_path, locked, write_atomically
+from harness.core.files import delete_path, write_atomically
 from harness.core.model import Model
 from harness.git.checkout_settings import checkout_settings, same_attributes
 from harness.git.filters import without_filters
+from harness.git.index_copy import THOROUGH, copy_index
 from harness.git.runner import Git
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.paths import spare_records, worktrees_lock
+from harness.sessions.paths import spare_records
 from harness.worktrees.folders import HOME, fill_worktree
 
 _PREFIX = ".spare-"
-# With these, git notices a file whose mode has changed, or whose modification time was put back.
-_EXACT = ("core.trustctime=true", "core.checkStat=default", "core.ignoreStat=false")
 
 
 class Spare(Model):
@@ -38,7 +37,7 @@ class Spare(Model):
     folders: list[str] = []
     bytes: int = 0
     seal: str | None = None
-    """None while it is being made, and once it may no longer be used."""
+    """None until it is whole."""
 
 
 def spare_path(repo: Repository, spare: Spare) -> Path:
@@ -56,46 +55,35 @@ def load_spares(repo: Repository) -> list[Spare]:
 
 def fill_from_spare(repo: Repository, git: Git, commit: str, lock: int) -> Spare | None:
     """Write the files of a worktree that has just been registered. Returns the spare that it took, if any."""
-    spare = None
-    if load_config(repo).spare:
-        with locked(worktrees_lock(repo)):
-            spare = next((each for each in load_spares(repo) if _claim(repo, each, git, commit)), None)
+    offered = load_spares(repo) if load_config(repo).spare else []
+    spare = next(
+        (each for each in offered if is_fit(repo, each, git, commit) and _claim(repo, each, git)), None
+    )
     # This also writes what differs in `commit`, the filtered files, and any file that was touched.
-    fill_worktree(git.with_settings(*_EXACT) if spare else git, lock=lock)
+    fill_worktree(git.with_settings(*THOROUGH) if spare else git, lock=lock)
     return spare
 
 
-def _claim(repo: Repository, spare: Spare, git: Git, commit: str) -> bool:
+def _claim(repo: Repository, spare: Spare, git: Git) -> bool:
+    """Only one process can rename the folder. A lock would make `new` wait for one of low priority."""
     assert git.git_dir
-    if not is_fit(repo, spare, git, commit):
-        return False
-    withdraw(repo, spare)
-    path, link = spare_path(repo, spare), git.cwd / ".git"
-    if _access(path) != _access(git.cwd):
-        return False
-    text = link.read_bytes()
+    path, link, index = spare_path(repo, spare), git.cwd / ".git", git.git_dir / "index"
+    text, taken = link.read_bytes(), False
     link.unlink()  # a folder can be renamed only over an empty one
-    try:
-        path.rename(git.cwd)
-    except OSError:  # the worktrees have moved to another file system
-        return False
-    finally:
-        link.write_bytes(text)
-    _index(repo, spare).rename(git.git_dir / "index")
-    _record(repo, spare).unlink()
-    return True
+    with suppress(OSError):  # it has just been taken, or the worktrees have moved to another file system
+        if _access(path) == _access(git.cwd) and copy_index(_index(repo, spare), index):
+            path.rename(git.cwd)
+            taken = True
+    link.write_bytes(text)
+    _index(repo, spare).unlink(missing_ok=True)  # one that would not do is now unfit, and gets replaced
+    (_record(repo, spare) if taken else index).unlink(missing_ok=True)
+    return taken
 
 
 def is_fit(repo: Repository, spare: Spare, git: Git, commit: str) -> bool:
     """Whether it can become a worktree of `commit`, with the settings that `git` has."""
     sealed = bool(spare.seal) and spare.seal == _seal(repo, spare, checkout_settings(git, repo.common_dir))
     return sealed and same_attributes(git, spare.commit, commit)
-
-
-def withdraw(repo: Repository, spare: Spare) -> None:
-    """Nobody claims it from now on. The caller holds the worktrees lock."""
-    if spare.seal:
-        _save(repo, spare.model_copy(update={"seal": None}))
 
 
 def make_spare(repo: Repository, folder: Path, commit: str, lock: int) -> Spare:
@@ -107,7 +95,7 @@ def make_spare(repo: Repository, folder: Path, commit: str, lock: int) -> Spare:
         (path := spare_path(repo, spare)).mkdir(parents=True)
         settings = checkout_settings(repo.git, repo.common_dir)
         git = replace(without_filters(repo.git), cwd=path, lock=lock).with_index(_index(repo, spare))
-        git = git.with_settings(*_EXACT)
+        git = git.with_settings(*THOROUGH)
         git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit, patient=True)
         entries = list(_walk(path))
         spare.folders = [os.path.relpath(entry.path, path) for entry in entries if _is_folder(entry)]
@@ -133,10 +121,16 @@ def _finish_index(git: Git) -> None:
             os.utime(file, (0, 0))
 
 
-def delete_spare(repo: Repository, spare: Spare) -> None:
-    """For one that has no seal. The caller holds the spares lock."""
-    for path in (spare_path(repo, spare), *spare_records(repo).glob(f"{spare.name}.*")):
-        delete_path(path)
+def delete_spare(repo: Repository, spare: Spare) -> bool:
+    """Returns False if its folder had gone, as to a session. The caller holds the spares lock."""
+    path, found = spare_path(repo, spare), False
+    delete_path(trash := path.with_name(f"{path.name}.removing"))
+    with suppress(FileNotFoundError):
+        path.rename(trash)  # so that no session takes half of it
+        found = True
+    for each in (trash, *spare_records(repo).glob(f"{spare.name}.*")):
+        delete_path(each)
+    return found
 
 
 def leftovers(repo: Repository) -> list[Path]:

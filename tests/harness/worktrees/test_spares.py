@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.core.files import is_locked, locked
+from harness.worktrees import spares
 from tests.harness.faults.test_kills import killed_at
 from tests.support import eventually
 
@@ -337,3 +338,36 @@ def test_refusals(human):
     human.write(".harness/config.toml", "spare = 1\n")
     human.git("switch", "-q", "--orphan", "empty")
     assert human.error("prepare", code=2)["kind"] == "no_commit"
+
+
+def test_two_that_find_the_same_spare_fit(human, monkeypatch):
+    spare, claim = prepare(human), spares._claim
+
+    def after_another(*args):
+        monkeypatch.setattr(spares, "_claim", claim)
+        human.session("first")
+        return claim(*args)
+
+    monkeypatch.setattr(spares, "_claim", after_another)
+    inode = spare.stat().st_ino
+
+    assert not claims(human, spare)
+    assert (human / ".harness/worktrees/first").stat().st_ino == inode
+
+
+def test_a_spare_that_keeps_being_changed_is_not_made_for_ever(human, monkeypatch):
+    monkeypatch.setattr(spares, "_finish_index", lambda git: (git.cwd / ".DS_Store").touch())
+
+    assert human.error("prepare")["kind"] == "in_the_way" and on_disk(human) == []
+
+
+def test_git_lfs(human):
+    if not shutil.which("git-lfs"):
+        pytest.skip("needs git-lfs: install it with your package manager")
+    human.git("lfs", "install")
+    human.git("lfs", "track", "*.bin")
+    human.write("large.bin", "content\n")
+    human.commit()
+
+    assert claims(human, prepare(human))
+    assert human.read(".harness/worktrees/quick/large.bin") == "content\n"
