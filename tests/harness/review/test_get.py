@@ -276,3 +276,17 @@ def test_files_that_run_code_later_are_pointed_out(human, agent):
 )
 def test_flags_that_make_no_sense_are_bad_usage(human, agent, flags):
     assert human.get("s", *flags.split(), code=2)["error"]["kind"] == "usage"
+
+
+@pytest.mark.slow
+def test_work_lands_in_a_partial_clone_that_lacks_the_files_of_its_base(human, tmp_path):
+    human.git("branch", "old")
+    human.edit(1, "newer")
+    human.commit()
+    human.git("config", "uploadpack.allowFilter", "true")
+    human.git("clone", "-q", "--filter=blob:none", human.path.as_uri(), tmp_path / "partial")
+    partial = type(human)(tmp_path / "partial")
+    assert "?" in partial.git("rev-list", "--objects", "--all", "--missing=print")
+    partial.session("s", "--base", "old").edit(20, "the agent's")
+    partial.get("s")
+    assert (partial.line(1), partial.line(20)) == ("newer", "the agent's")
