@@ -15,7 +15,8 @@ import pytest
 from harness.hosts.kubernetes import Kubernetes
 from harness.project.settings import HostSettings
 from tests.agents.network import Network, NoNamespace
-from tests.support import GZ_IA, Checkout, eventually, make_repository
+from tests.hosts.conftest import start_inside
+from tests.support import Checkout, eventually
 
 # Looked up on import, before a test's environment is sealed.
 BIN = Path(os.environ.get("GZ_IA_TEST_KUBERNETES") or Path.home() / ".cache/gz-ia/kubernetes", "env/bin")
@@ -174,14 +175,9 @@ def fleet(cluster, home, monkeypatch):
 
 
 @pytest.fixture
-def near(fleet, tmp_path):
-    """Like `repo`, with the host `fleet`. Its gz-ia runs inside the cluster's network namespace."""
-
-    class Inside(Checkout):
-        def _run(self, args, env, stdin):
-            env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", **env}
-            argv = [*fleet.cluster.enter, GZ_IA, *args]
-            return subprocess.run(argv, input=stdin, cwd=self.path, env=env, capture_output=True, text=True)
-
+def near(fleet, repo, tmp_path, monkeypatch):
+    """`repo`, with the host `fleet`. From here on `gz-ia` starts inside the cluster's network namespace."""
     fleet.configure()
-    return make_repository(tmp_path / "repo", Inside)
+    monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
+    start_inside(fleet.cluster.enter, ["gz-ia", "kubectl", "tmux"], tmp_path / "near-bin", monkeypatch)
+    return repo

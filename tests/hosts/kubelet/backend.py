@@ -3,8 +3,7 @@
 import base64
 import os
 import subprocess
-
-import pytest
+import time
 
 from harness.core.errors import HarnessError
 from harness.hosts.backend import Status
@@ -22,6 +21,7 @@ def seen(backend, place):
 
 def reaches(backend, place, state, reason=""):
     def there():
+        time.sleep(1)  # the guest needs the processor
         found = seen(backend, place)
         return found.state == state and reason in found.reason
 
@@ -75,23 +75,20 @@ def test_a_pod_waits_until_another_is_deleted(fleet):
     assert backend.places("ours") == ["second"]
 
 
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"image": "lab.test/missing:1"}, "lab.test/missing:1"),
-        ({"image": "lab.test/pause:1"}, '"gz-ia": executable file not found'),
-        ({"secret": "missing"}, 'CreateContainerConfigError: secret "missing" not found'),
-    ],
-    ids=["image", "program", "secret"],
-)
-def test_a_pod_that_cannot_start_fails_with_the_cause(fleet, changes, cause):
-    backend = fleet.backend(**changes)
-    backend.create("one", "ours")
-    reaches(backend, "one", "failed", cause)
+def test_a_pod_that_cannot_start_fails_with_the_cause(fleet):
+    cases = {
+        "no-image": ({"image": "lab.test/missing:1"}, "lab.test/missing:1"),
+        "no-program": ({"image": "lab.test/pause:1"}, '"gz-ia": executable file not found'),
+        "no-secret": ({"secret": "missing"}, 'CreateContainerConfigError: secret "missing" not found'),
+    }
+    for place, (changes, _) in cases.items():
+        fleet.backend(cpu="600m", memory="256Mi", **changes).create(place, "ours")
+    for place, (_, cause) in cases.items():
+        reaches(fleet.backend(), place, "failed", cause)
 
 
-def test_work_outlives_a_container_that_is_killed_for_its_memory(fleet):
-    backend = fleet.backend(memory="128Mi")
+def test_work_outlives_a_kill_for_memory_and_a_lost_node(fleet, lost_node):
+    backend = fleet.backend(memory="64Mi")
     execute = started(backend)
     execute("sh", "-c", "echo kept >~/work; python3 -c 'b\"x\" * 2**29'")
 
@@ -103,11 +100,6 @@ def test_work_outlives_a_container_that_is_killed_for_its_memory(fleet):
     assert eventually(restarted, "the restart", SLOW)["exitCode"] == 137
     assert execute("sh", "-c", "cat ~/work").stdout == b"kept\n"
 
-
-def test_a_pod_on_a_lost_node_is_unreachable_until_the_node_returns(fleet, lost_node):
-    backend = fleet.backend()
-    execute = started(backend)
-    execute("sh", "-c", "echo kept >~/work")
     with lost_node():
         reaches(backend, "one", "unreachable", "its node does not answer")
     reaches(backend, "one", "ready")

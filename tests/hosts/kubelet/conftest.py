@@ -13,7 +13,7 @@ from tests.hosts.kubelet.main import running_cluster
 def cluster():
     cluster = running_cluster()
     yield cluster
-    cluster.kubectl("delete", "pods", "--all", "--all-namespaces")
+    cluster.kubectl("delete", "pods", "--all", "--all-namespaces", "--wait=false")
 
 
 @pytest.fixture
