@@ -65,6 +65,11 @@ def spare_records(repo: Repository) -> Path:
     return repo.state / ".spares"
 
 
+def spares_request(repo: Repository) -> Path:
+    """Exists from a `new` until the process that makes spares has counted them again."""
+    return repo.state / ".spares.request"
+
+
 def kept_rules(repo: Repository, session: str | None) -> Path:
     """The rules kept for a session, or with None for the whole repository."""
     return repo.private(session) / "rules.json" if session else repo.state / ".rules.json"

@@ -15,7 +15,7 @@ from harness.git.refs import resolve
 from harness.git.runner import clean_environment
 from harness.project.config import load_config
 from harness.project.repository import Repository
-from harness.sessions.paths import spares_lock, worktrees_lock
+from harness.sessions.paths import spares_lock, spares_request, worktrees_lock
 from harness.worktrees.folders import prepare_checkout, worktrees_folder
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.spares import (
@@ -67,6 +67,7 @@ def make_missing(repo: Repository, lock: int, progress: Progress = silent) -> in
     """Also deletes those that are unfit or too many. Releases the lock, and returns how many it made."""
     folder, made = worktrees_folder(repo), set[str]()
     while True:
+        spares_request(repo).unlink(missing_ok=True)
         wanted = load_config(repo).spare
         kept = ready_spares(repo)[:wanted]
         for spare in load_spares(repo):
@@ -83,9 +84,9 @@ def make_missing(repo: Repository, lock: int, progress: Progress = silent) -> in
         progress(f"making spare worktree {len(kept) + 1} of {wanted} at {commit[:8]}")
         made.add(make_spare(repo, folder, commit, lock).name)
     release(lock)
-    if all(spare_path(repo, spare).exists() for spare in kept):
+    if not spares_request(repo).exists():
         return len(made)
-    # The `new` that has just taken one may have found the lock held, and left the replacing to us.
+    # A `new` that came after the last count may have found the lock held, and left the replacing to us.
     with locked(spares_lock(repo)) as again:
         return len(made) + make_missing(repo, again, progress)
 
@@ -95,6 +96,7 @@ def replace_spares(repo: Repository) -> None:
     with suppress(HarnessError, OSError):
         if not load_config(repo).spare:
             return
+        spares_request(repo).touch()
         with locked(spares_lock(repo), wait=False) as lock:
             nothing = subprocess.DEVNULL
             process = subprocess.Popen(
@@ -122,6 +124,8 @@ def describe_spares(repo: Repository) -> str | None:
     """All that `clear_spares` would delete."""
     if spares := load_spares(repo):
         return f"{plural(len(spares), 'spare worktree')}, {size_of(spares)}"
+    if is_locked(spares_lock(repo)):
+        return "a spare worktree that is being made"
     return "what is left of a spare worktree" if leftovers(repo) else None
 
 

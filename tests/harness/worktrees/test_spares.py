@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.core.files import is_locked, locked
+from harness.core.files import is_locked, locked, release
 from harness.worktrees import spares
 from tests.harness.faults.test_kills import killed_at
 from tests.support import eventually
@@ -371,3 +371,23 @@ def test_git_lfs(human):
 
     assert claims(human, prepare(human))
     assert human.read(".harness/worktrees/quick/large.bin") == "content\n"
+
+
+def test_prune_right_after_new_leaves_none(human):
+    human.session("s")
+
+    assert [step["action"] for step in human.json("prune", "--yes")["actions"]] == ["clear"]
+
+    eventually(lambda: not is_locked(human / LOCK))
+    assert on_disk(human) == []
+
+
+def test_one_that_is_taken_as_the_maker_finishes_is_replaced(human, monkeypatch):
+    def after_a_new(lock):
+        monkeypatch.setattr("harness.workflows.spares.release", release)
+        human.session("s")
+        release(lock)
+
+    monkeypatch.setattr("harness.workflows.spares.release", after_a_new)
+
+    assert human.json("prepare")["made"] == 2 and len(on_disk(human)) == 1
