@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -29,6 +30,7 @@ from harness.worktrees.snapshots import capture_from_status, merge_heads, scratc
 
 # File systems round timestamps, so a file this new could change again without its time changing.
 _SETTLED_NS = 2_000_000_000
+_BATCH = 10  # sessions that one git counts; more batches use more cores
 
 T = TypeVar("T")
 
@@ -86,8 +88,9 @@ def summarise_all(
         # Counting together has a cost of its own, and a converter to text runs file by file.
         together = len(records) > 1 and not textconv_drivers(repo.checkout, repo.common_dir)
         found = list(zip(records, side_by_side(partial(look, together=together), records), strict=True))
-        waiting = {record.id: state.plain for record, state in found if isinstance(state, _Uncounted)}
-        counted = _count_together(scratch.git, waiting) if waiting else {}
+        waiting = [(record.id, state.plain) for record, state in found if isinstance(state, _Uncounted)]
+        batches = [dict(waiting[start : start + _BATCH]) for start in range(0, len(waiting), _BATCH)]
+        counted = ChainMap(*side_by_side(partial(_count_together, scratch.git), batches))
         return side_by_side(finish, found)
 
 

@@ -46,7 +46,7 @@ def asking_early() -> Iterator[None]:
             folder = Path(ending.enter_context(tempfile.TemporaryDirectory(prefix="gz-ia-")))
             _waiting.extend(all_ids(repo))
             sys.setswitchinterval(0.0002)  # or a thread waits 5 ms for the imports after each system call
-            for _ in range(min(len(_waiting), os.cpu_count() or 1, 16)):
+            for _ in range(min(len(_waiting), (os.cpu_count() or 1) - 1, 16)):  # one core is for the imports
                 (thread := threading.Thread(target=_ask_each, args=(repo, folder))).start()
                 ending.callback(thread.join)
         ending.callback(_waiting.clear)
@@ -82,6 +82,7 @@ def _ask_each(repo: Repository, folder: Path) -> None:
                 answer = _Answer(git, folder / session, {file: identity(file) for file in files})
                 _answers[path] = answer
             try:
-                answer.status = status_with_index(git, answer.index, index_cache(repo, session))
+                one_core = git.with_settings("core.preloadIndex=false")
+                answer.status = status_with_index(one_core, answer.index, index_cache(repo, session))
             finally:
                 answer.ready.set()

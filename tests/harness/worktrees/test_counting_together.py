@@ -50,13 +50,14 @@ def make(human, scripts):
         subprocess.run(["sh", "-ec", script], cwd=human.session(name).path, check=True, capture_output=True)
 
 
-def test_plain_edits_are_counted_by_one_git_and_leave_nothing(human, git_commands):
+def test_plain_edits_are_counted_in_batches_and_leave_nothing(human, git_commands, monkeypatch):
+    monkeypatch.setattr("harness.worktrees.counts._BATCH", 5)
     make(human, PLAIN)
     human.commit(files={"app.txt": "the base has moved\n"})
     before = human.git("for-each-ref"), human.git("count-objects", "-v")
     git_commands.clear()
     human.gz("session", "list")
-    assert (git_commands.count("fast-import"), git_commands.count("update-index")) == (1, 0)
+    assert (git_commands.count("fast-import"), git_commands.count("update-index")) == (2, 0)
     assert (human.git("for-each-ref"), human.git("count-objects", "-v")) == before
     assert_list_agrees_with_show(human)
 
@@ -108,6 +109,7 @@ def test_an_early_status_serves_once_and_only_if_nothing_was_repaired(human, age
     agent.write("early", "e\n")
     monkeypatch.chdir(human.path)
     monkeypatch.setattr("sys.setswitchinterval", lambda seconds: None)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
     with asking_early():
         eventually(lambda: [answer for answer in early_status._answers.values() if answer.ready.is_set()])
         agent.write("late", "l\n")
