@@ -22,6 +22,15 @@ def complete_session(incomplete: str) -> list[str]:
         return []
 
 
+def complete_host(incomplete: str) -> list[str]:
+    from harness.project.config import load_config
+
+    try:
+        return [name for name in load_config(None).hosts if name.startswith(incomplete)]
+    except HarnessError:
+        return []
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
 _ID = typer.Argument(

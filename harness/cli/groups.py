@@ -64,6 +64,7 @@ _SECTIONS = {
         "toolkit": "Instructions, skills and tools for every agent",
         "memory": "Keep or drop the notes that later runs get",
         "secret": "See the secrets that toolkits may use",
+        "host": "List and check the other machines that sessions can run on",
     },
     "Tools": {
         "github": "Read issues and commits, and post comments",

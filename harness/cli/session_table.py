@@ -71,6 +71,7 @@ def _cells(session: "Session") -> dict[str, Span | None]:
         "ID": (session.id, "bold"),
         "STATE": state_span(session),
         "GROUP": session.group,
+        "HOST": host_text(session),
         "DRIVER": session.driver,
         "MODE": session.mode,
         "CHANGES": changes_text(session),
@@ -90,6 +91,8 @@ def print_count(sessions: "list[Session]") -> None:
         output.say(
             (f"{total} of {len(sessions)} {'needs' if total == 1 else 'need'} you", "bold"), f": {details}"
         )
+    elif unknown := sum(session.state == "unreachable" for session in sessions):
+        output.say((f"Nothing is known to need you; {unknown} out of reach.", "dim"))
     else:
         output.say(("Nothing needs you.", "dim"))
 
@@ -121,6 +124,16 @@ def carry_on_hint(session: "Session") -> str:
 
 def state_span(session: "Session") -> Span:
     return session.state, _STATE_STYLES.get(session.state, "")
+
+
+def host_text(session: "Session") -> str | None:
+    """A host reports on a live run every few seconds, so a longer silence means that we may be behind."""
+    from harness.sessions.schema import LIVE_STATES, seconds_since
+
+    silence = seconds_since(session.last_heard) if session.last_heard else 0
+    if silence and (session.state == "unreachable" or (session.state in LIVE_STATES and silence > 30)):
+        return f"{session.host}, heard {format_duration(silence)} ago"
+    return session.host
 
 
 def changes_text(session: "Session") -> str:

@@ -103,6 +103,10 @@ COMMANDS: dict[str, str | Group] = {
         },
     ),
     "secret": Group("The secrets that toolkits may use.", {"list": "secret:list_"}),
+    "host": Group(
+        "Other machines, containers and clusters to run sessions on.",
+        {"list": "host:list_", "check": "host:check"},
+    ),
     "init": "project:init",
     "trust": "project:trust",
     "doctor": "doctor:doctor",

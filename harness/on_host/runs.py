@@ -108,16 +108,18 @@ def examine(exchange: Exchange) -> dict[str, Any]:
     import shutil
 
     from harness.git.runner import require_version
-    from harness.isolation.bubblewrap import sandbox_problem
+    from harness.isolation.bubblewrap import sandbox_problem, sandbox_remedies
     from harness.project.config import load_config
-    from harness.runs.catalog import all_driver_names, find_driver
+    from harness.workflows.agents import list_drivers
 
-    config = load_config(None)
-    programs = {name: find_driver(config, name).program for name in all_driver_names(config)}
+    problem = sandbox_problem()
+    strict_problem = problem or sandbox_problem(strict=True)
     return {
         "git": require_version(),
-        "agents": [name for name, program in programs.items() if program and shutil.which(program)],
-        "sandbox_problem": sandbox_problem(),
+        "drivers": [report.model_dump() for report in list_drivers(None)],
         "tmux": bool(shutil.which("tmux")),
-        "max_running": config.max_running,
+        "sandbox_problem": problem,
+        "sandbox_remedies": sandbox_remedies(strict_problem) if strict_problem else [],
+        "strict_problem": strict_problem,
+        "max_running": load_config(None).max_running,
     }

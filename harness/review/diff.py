@@ -70,7 +70,8 @@ def diff_session(
         seen = last_seen(repo, record, snapshot) if since_review else None
         old = seen or review_start(repo, record, snapshot)
         diff = compare_trees(repo, record, old, snapshot.tree, format)
-    diff.warnings, diff.since_review = [*captured.warnings, *diff.warnings], seen is not None
+    diff.warnings = [*record.offline_warnings, *captured.warnings, *diff.warnings]
+    diff.since_review = seen is not None
     if remember:
         mark_reviewed(repo, session, snapshot)
     return diff

@@ -175,7 +175,8 @@ def _local_name(record: Record) -> str | None:
 
 
 def _source(repo: Repository, record: Record, options: GetOptions) -> Source:
-    warnings = [*record.warnings, *(["its agent is still running"] if is_live(repo, record.id) else [])]
+    unfinished = record.offline_warnings or ["its agent is still running"] * is_live(repo, record.id)
+    warnings = [*record.warnings, *unfinished]
     if options.version == "reviewed" or options.hunks:
         if not (fixed := options.hunks.numbering.snapshot if options.hunks else record.reviewed):
             raise HarnessError(

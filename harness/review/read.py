@@ -69,6 +69,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         commits = commits_since(repo, snapshot, snapshot.fork)
         left = left_files(repo, record, snapshot)
     warnings = [
+        *record.offline_warnings,
         *record.warnings,
         *captured.warnings,
         *code_execution_warnings(files),
@@ -76,7 +77,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
     ]
     return SessionReport(
         id=session,
-        state=record.state,
+        state=record.shown_state,
         reason=record.reason,
         task=record.task,
         last_message=record.last_message,

@@ -41,6 +41,10 @@ def seconds_since(timestamp: str) -> float:
     return (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
 
 
+def local_time(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
 class Stored(Model):
     # Fields that a later release added survive our rewriting the record.
     model_config = ConfigDict(extra="allow")
@@ -434,6 +438,14 @@ class Record(Stored):
             self.placement and self.placement.unreachable and self.state in ("queued", *LIVE_STATES)
         )
         return "unreachable" if out_of_reach else self.state
+
+    @property
+    def offline_warnings(self) -> list[str]:
+        """For a command that reads its files."""
+        if self.shown_state != "unreachable":
+            return []
+        when = f", at {local_time(self.there.heard)}" if self.there.heard else ""
+        return [f"{self.host} is out of reach, so this is the work as last fetched{when}"]
 
     @property
     def warnings(self) -> list[str]:

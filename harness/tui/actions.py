@@ -85,6 +85,8 @@ ACTIONS = (
            lambda row: row.session.pull_request or row.session.pr),
     Action("Y", "memory", "Keep or drop proposed notes", "memory list", "memory:review"),
     Action("$", "secrets", "See where secrets come from", "secret list", "secrets:show"),
+    Action("H", "hosts", "List the hosts, and check one", "host list", "hosts:show",
+           lambda row: row.session.state == "unreachable"),
     Action("<", "commits", "Step back through its commits", "session diff ID --commit REV",
            "history:older_commit", lambda row: row.present and row.session.ahead),
     Action("{", "checkpoints", "Step back through checkpoints", "session diff ID --checkpoint N",

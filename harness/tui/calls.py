@@ -1,5 +1,6 @@
 """Each thing that the dashboard can do: the command line that does it, beside the use case that both call."""
 
+import os
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from harness.review import get as landing
 from harness.review.numbering import ChosenHunks
 from harness.review.plan import GetOptions, GetPlan
 from harness.runs.spec import RunOptions
-from harness.sessions.records import load
+from harness.sessions.records import load, load_present
+from harness.sessions.schema import LIVE_STATES
 from harness.workflows import always, approve, control, editor, remove, resolve, restore, start
 from harness.workflows import mode as modes
 from harness.workflows import send as sending
@@ -96,7 +98,7 @@ def new_session(
             consent=consent,
             progress=progress,
         )
-        return _detached(repo, prepared)
+        return _detached(repo, prepared, progress)
 
     return Operation(
         ["session", "new", *flags_for(name=name, **vars(new), group=group, yes=yes), *run_flags(options)], run
@@ -110,14 +112,14 @@ def resume_session(
         prepared = start.prepare_resume(
             repo, session, options, consent=agreed if yes else cannot_ask, progress=progress
         )
-        return _detached(repo, prepared) if options.detach else prepared
+        return _detached(repo, prepared, progress) if options.detach else prepared
 
     return on_session(repo, "resume", session, [*flags_for(yes=yes), *run_flags(options)], run)
 
 
-def _detached(repo: Repository, prepared: Prepared) -> Prepared:
+def _detached(repo: Repository, prepared: Prepared, progress: Progress) -> Prepared:
     try:
-        if not prepared.spec or start.start_detached(repo, prepared.spec):
+        if not prepared.spec or start.start_detached(repo, prepared.spec, progress):
             return prepared
         run = load(repo, prepared.session).run
         reason = run and run.reason
@@ -133,7 +135,29 @@ def _detached(repo: Repository, prepared: Prepared) -> Prepared:
 
 
 def attach(repo: Repository, session: str) -> Operation[list[str]]:
-    return on_session(repo, "attach", session, [], lambda _: control.attach_argv(repo, session))
+    def run(_: Progress) -> list[str]:
+        argv = control.attach_argv(repo, session)
+        _require_reach(repo, session)
+        return argv
+
+    return on_session(repo, "attach", session, [], run)
+
+
+def open_shell(repo: Repository, session: str, host: str | None) -> Operation[None]:
+    """It only looks whether a shell can start. The caller runs the command, on the terminal."""
+    shell = ["sh", "-c", 'exec "${SHELL:-sh}"'] if host else [os.environ.get("SHELL") or "sh"]
+    return on_session(repo, "exec", session, ["--", *shell], lambda _: _require_reach(repo, session))
+
+
+def _require_reach(repo: Repository, session: str) -> None:
+    """Before the terminal is handed over, since the dashboard stands still from then on."""
+    record = load_present(repo, session)
+    # A container that rests may have to be started or made first.
+    if (there := record.placement) and (record.state in LIVE_STATES or there.place == there.project):
+        from harness.hosts.placing import reached
+
+        with reached(repo, record):
+            pass
 
 
 def open_in_editor(repo: Repository, session: str) -> Operation[editor.Opening]:
@@ -256,7 +280,7 @@ def resolve_session(repo: Repository, session: str) -> Operation[resolve.Resolvi
 
     def run(progress: Progress) -> resolve.Resolving:
         found = resolve.prepare_resolve(repo, session, options, progress=progress)
-        _detached(repo, found.prepared)
+        _detached(repo, found.prepared, progress)
         return found
 
     return on_session(repo, "resolve", session, run_flags(options), run)

@@ -13,10 +13,10 @@ from harness.tui.render.spans import Line, Span, fit, joined, width_of
 from harness.tui.render.widgets import Bar, Lines
 
 _WIDE = 150
-_WIDEST = {"SESSION": 24, "DRIVER": 12, "ALERTS": 26}
+_WIDEST = {"SESSION": 24, "HOST": 12, "DRIVER": 12, "ALERTS": 26}
 _TO_THE_RIGHT = ("COST", "AGE")
 # When the task would be squeezed below `_LEAST_TEXT`, columns go in this order. The summary has them all.
-_DROP_ORDER = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "BASE")
+_DROP_ORDER = ("SANDBOX", "COST", "AGE", "MODE", "DRIVER", "HOST", "BASE")
 _LEAST_TEXT = 20
 _THEN: Span = (" ◆ ", "warn")
 
@@ -40,6 +40,7 @@ def cells(row: Row, *, wide: bool) -> dict[str, Line]:
     common: dict[str, Line] = {
         "STATE": [wording.state(row)],
         "SESSION": [(s.id, "bold" if row.present else "dim")],
+        "HOST": [(s.host or "", "dim")],
         "DRIVER": [(s.driver, "dim")],
         "MODE": [(s.mode if wide else MODES[s.mode], "dim")],
     }

@@ -25,6 +25,8 @@ def state(row: Row) -> Span:
 def activity(row: Row) -> Span | None:
     """What the agent is doing or asking for, or why it failed."""
     session = row.session
+    if session.state == "unreachable":
+        return one_line(session.reason or "", 200), "warn"
     if row.requests:
         from harness.workflows.logs import summarise_event
 

@@ -104,6 +104,8 @@ def attach_argv(repo: Repository, session: str) -> list[str]:
     if folder := _tmux_folder(repo, record):
         return tmux.attach_argv(folder)
     if _has_screen_on_host(repo, record):
+        if why := record.there.unreachable:
+            raise HarnessError("unreachable", why, "its run goes on; attach when the host is back")
         from harness.workflows.host_control import command_on_host
 
         return command_on_host(record, "session", "attach", session, "--quiet", terminal=True)

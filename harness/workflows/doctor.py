@@ -44,18 +44,18 @@ def diagnose(*, send_notice: bool = False) -> Diagnosis:
         repo = find_repository()
         findings += _repository(repo)
     except HarnessError as error:
-        findings.append(_failed(name, error, "note" if error.kind == "no_repository" else "error"))
+        findings.append(finding_for(name, error, "note" if error.kind == "no_repository" else "error"))
     try:
         findings += _configuration(repo)
         findings += _agents(repo)
         findings.append(_notices(repo, send_notice))
     except HarnessError as error:
-        findings.append(_failed("config", error))
+        findings.append(finding_for("config", error))
     findings += _optional_programs()
     return Diagnosis(ok=all(finding.status != "error" for finding in findings), checks=findings)
 
 
-def _failed(name: str, error: HarnessError, status: Literal["note", "error"] = "error") -> Finding:
+def finding_for(name: str, error: HarnessError, status: Literal["note", "error"] = "error") -> Finding:
     return Finding(name=name, status=status, message=error.message, hints=error.hints)
 
 
@@ -74,7 +74,7 @@ def _repository(repo: Repository) -> Iterator[Finding]:
             open_worktree(repo, record)
         except HarnessError as error:
             problems[record.id] = error
-    yield from (_failed("sessions", error) for error in problems.values())
+    yield from (finding_for("sessions", error) for error in problems.values())
     if not problems:
         yield Finding(name="sessions", status="ok", message=plural(len(present), "session"))
 
@@ -86,6 +86,11 @@ def _configuration(repo: Repository | None) -> Iterator[Finding]:
         yield Finding(name="config", status="note", message=message, hints=["gz-ia trust"])
     else:
         yield Finding(name="config", status="ok", message="valid")
+    if config.hosts:
+        hints = [f"to try one: gz-ia host check {next(iter(config.hosts))}"]
+        yield Finding(
+            name="hosts", status="ok", message=f"{', '.join(config.hosts)}; not contacted", hints=hints
+        )
     if repo is None:
         return
     branch = config.branch_prefix.rpartition("/")[0]

@@ -94,10 +94,12 @@ class Session(Model):
     """Where it runs, if not on this machine. `path` is then a copy of its files."""
     parent_moved_on: bool = False
     """Its parent has newer work, which a sync would bring. Known only if the parent is listed too."""
+    last_heard: str | None = None
+    """When its host last reported on it."""
     after: list[str] = []
     """The sessions that it was queued to wait for."""
     reason: str | None = None
-    """Why it failed, stopped or was lost, or why it is queued and will not start by itself."""
+    """Why it failed, stopped, was lost or is unreachable, or why it is queued and will not start."""
     stalled: bool = False
     """It is queued, and nothing will start it until the human resumes it."""
     has_worktree: bool = True
@@ -236,6 +238,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
         state=record.shown_state,
     )
     session.after = record.queue.after if record.queue else []
+    session.last_heard = record.placement.heard if record.placement else None
     if session.state == "unreachable":
         session.reason = record.there.unreachable
     if is_stalled(repo, record):

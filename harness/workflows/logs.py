@@ -1,7 +1,7 @@
 """Read and follow a session's events."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.core.text import call_subject, one_line
@@ -22,13 +22,24 @@ def stage_in_words(event: Event) -> str:
 
 
 def session_events(
-    repo: Repository, session: str, *, follow: bool = False, offset: int = 0
+    repo: Repository,
+    session: str,
+    *,
+    follow: bool = False,
+    offset: int = 0,
+    each_poll: Callable[[], None] = lambda: None,
 ) -> Iterator[Event]:
-    return (event for event, _ in session_lines(repo, session, follow=follow, offset=offset))
+    lines = session_lines(repo, session, follow=follow, offset=offset, each_poll=each_poll)
+    return (event for event, _ in lines)
 
 
 def session_lines(
-    repo: Repository, session: str, *, follow: bool = False, offset: int = 0
+    repo: Repository,
+    session: str,
+    *,
+    follow: bool = False,
+    offset: int = 0,
+    each_poll: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Event, bytes]]:
     """Each event, and its line in the log. With `follow`, goes on until no run is live."""
     while True:
@@ -40,6 +51,7 @@ def session_lines(
             yield event, line
         if not more:
             return
+        each_poll()
         time.sleep(0.2)
 
 

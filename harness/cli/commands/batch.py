@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli.common import complete_host
 from harness.cli.run_flags import RunFlags, read_text, run_options, with_run_flags
 from harness.core import output
 from harness.core.errors import InputError
@@ -22,7 +23,13 @@ Jobs = Annotated[
     ),
 ]
 OnHost = Annotated[
-    str | None, typer.Option("--host", metavar="NAME", help="Run on that machine, container or cluster.")
+    str | None,
+    typer.Option(
+        "--host",
+        metavar="NAME",
+        help="Run on that machine, container or cluster.",
+        autocompletion=complete_host,
+    ),
 ]
 
 

@@ -30,8 +30,8 @@ def attach(
     import subprocess
 
     from harness.cli.commands.start import report_state
+    from harness.sessions.records import load
     from harness.workflows.control import attach_argv
-    from harness.workflows.host_control import fetch_now
     from harness.workflows.listing import describe
     from harness.workflows.recovery import recover
 
@@ -41,11 +41,16 @@ def attach(
         raise HarnessError(
             "no_terminal", "attaching needs a terminal", f"follow it instead: gz-ia session logs -f {session}"
         )
-    failed = subprocess.run(argv).returncode
+    failed = 0
+    if load(repo, session).host:
+        from harness.cli.follow import attach_on_host
+
+        attach_on_host(repo, session, argv)
+    else:
+        failed = subprocess.run(argv).returncode
     if quiet:  # on a host, whose other side reports
         raise typer.Exit(failed)
     recover(repo, [session])
-    fetch_now(repo, session)
     found = describe(repo, session)
     if failed and found.run and not found.run.finished:
         raise HarnessError("tmux", "tmux could not attach", "its own message is above")

@@ -1,11 +1,14 @@
 """`doctor`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.common import Json
 from harness.core import output
+
+if TYPE_CHECKING:
+    from harness.workflows.doctor import Diagnosis
 
 _MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "error": ("error", "red bold")}
 
@@ -26,7 +29,10 @@ def doctor(
     """
     from harness.workflows.doctor import diagnose
 
-    diagnosis = diagnose(send_notice=notify)
+    report_diagnosis(diagnose(send_notice=notify), json=json)
+
+
+def report_diagnosis(diagnosis: "Diagnosis", *, json: bool) -> None:
     if json:
         output.print_json(diagnosis)
     else:

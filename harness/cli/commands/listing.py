@@ -6,7 +6,14 @@ import typer
 
 from harness.cli.common import Json, SessionId, open_session
 from harness.cli.filters import InGroup, InState, Since, selection_from
-from harness.cli.session_table import carry_on_hint, changes_text, print_count, print_sessions, state_span
+from harness.cli.session_table import (
+    carry_on_hint,
+    changes_text,
+    host_text,
+    print_count,
+    print_sessions,
+    state_span,
+)
 from harness.core import output
 from harness.core.output import Span
 from harness.core.text import one_line, plural
@@ -77,6 +84,7 @@ def print_session(session: "Session") -> None:
         "session": (session.id, "bold"),
         "state": state_span(session),
         "reason": session.reason,
+        "host": host_text(session),
         "group": session.group,
         "after": ", ".join(session.after),
         "doing": session.activity,
@@ -87,7 +95,7 @@ def print_session(session: "Session") -> None:
         "branch": session.branch,
         "base": base + (f", {plural(session.behind, 'commit')} behind" if session.behind else ""),
         "parent": session.parent,
-        "path": session.path if session.port else None,
+        "copy here" if session.host else "path": session.path if session.port else None,
         "starts in": session.dir,
         "ports": f"{session.port}-{session.port + 9}" if session.port else None,
         "changes": changes_text(session) if session.changes.files else None,
@@ -100,6 +108,8 @@ def print_session(session: "Session") -> None:
     output.table((), [((label, "dim"), value) for label, value in rows.items() if value])
     for warning in session.warnings:
         output.warn(warning)
+    if session.state == "unreachable":
+        output.hint(f"it goes on there; to see what is wrong: gz-ia host check {session.host}")
     if session.stalled:
         output.hint(carry_on_hint(session))
     if session.conflicts or session.unresolved:

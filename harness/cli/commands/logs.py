@@ -24,10 +24,13 @@ def logs(
     """
     from datetime import datetime
 
+    from harness.cli.host_status import HostStatus
     from harness.sessions.log import as_json_line
     from harness.workflows.logs import session_lines, stage_in_words, summarise_event
 
-    for event, line in session_lines(*open_session(session), follow=follow):
+    repo, session = open_session(session)
+    status = HostStatus(repo, session, output.note)
+    for event, line in session_lines(repo, session, follow=follow, each_poll=status.tell_changes):
         if json:
             sys.stdout.buffer.write(as_json_line(event, line))
         else:

@@ -271,7 +271,10 @@ def report_state(session: "Session") -> None:
     id, run, changes = session.id, session.run, session.changes
     counts = f"{plural(changes.files, 'file')} changed, +{changes.added} -{changes.deleted}"
     review = [f"review it: gz-ia session diff {id}"] * bool(changes.files)
-    if session.state == "queued" or (not run and session.state != "ready"):
+    if session.state == "unreachable":
+        output.say(("? ", "yellow"), f"session {id} is unreachable: {session.reason}")
+        hints = [f"wait for it: gz-ia session wait {id}"]
+    elif session.state == "queued" or (not run and session.state != "ready"):
         waits = f", after {', '.join(session.after)}" if session.after else ""
         output.done(f"session {id} is queued{waits}" + (f": {session.reason}" if session.reason else ""))
         hints = [f"wait for it: gz-ia session wait {id}"]

@@ -30,7 +30,7 @@ class _PartialSession:
     group: str
 
     run = sandbox = activity = last_message = cost_usd = snapshot = ahead = behind = check = left = None
-    model = stage = dir = pr = pull_request = parent = host = reason = None
+    model = stage = dir = pr = pull_request = parent = host = last_heard = reason = None
     landed = partly_landed = reviewed = changed_since_review = stalled = with_changes = False
     parent_moved_on = False
     warnings = overlaps = conflicts = unresolved = queued_messages = after = toolkits = ()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
+from harness.hosts.following import start_followers
 from harness.project.repository import Repository
 from harness.sessions import approvals
 from harness.sessions.paths import all_ids
@@ -19,6 +20,7 @@ from harness.tui.data.rows import Overview, Row, in_order
 from harness.workflows.listing import build_views
 
 _PAUSE = 0.4
+_FOLLOWER_PAUSE = 3.0
 
 
 class Poller:
@@ -32,6 +34,7 @@ class Poller:
         self._stamps: dict[str, object] = {}
         self._refs: object = None
         self._seen: object = None
+        self._followers_due = 0.0
 
     def start(self, on_change: Callable[[], object]) -> None:
         """`on_change` is called from another thread, when there is a new `overview`."""
@@ -75,13 +78,16 @@ class Poller:
         refs = [_stamp(path) for path in self._ref_files(records)]
         self.counter.update(records, changed, maybe_dead, refs_moved=refs != self._refs)
         self._refs = refs
+        if time.monotonic() > self._followers_due and not repo.calling_agent:  # one may have died
+            self._followers_due = time.monotonic() + _FOLLOWER_PAUSE
+            start_followers(repo, [each for each in records if each.state in ("queued", *LIVE_STATES)])
 
         requests = {
             record.id: [
                 request for request in approvals.asked(repo, record.id) if request.status == "pending"
             ]
             for record in live
-            if record.state == "needs_approval"
+            if record.shown_state == "needs_approval"
         }
         logs = {id: _stamp(f"{state}/{id}.events.jsonl") for id in stamps}
         if (seen := (stamps, logs, requests, self.counter.version)) == self._seen:

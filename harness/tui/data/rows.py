@@ -102,7 +102,7 @@ class Row:
         s = self.session
         state = "approve needs_approval" if s.state == "needs_approval" else s.state
         known = " ".join(
-            [s.id, state, "landed" * s.landed, s.driver, s.mode, s.group or "", s.task or ""]
+            [s.id, state, "landed" * s.landed, s.driver, s.mode, s.group or "", s.host or "", s.task or ""]
         ).casefold()
         return all(word in known for word in words.casefold().split())
 

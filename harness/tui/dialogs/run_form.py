@@ -17,6 +17,7 @@ from harness.core.errors import HarnessError
 from harness.core.model import Mode
 from harness.project.config import load_config
 from harness.project.repository import Repository
+from harness.project.settings import LOCAL
 from harness.rules.syntax import parse_rule
 from harness.runs.spec import RunOptions
 from harness.sessions.ids import validate_id
@@ -53,6 +54,8 @@ class FormValues:
     submission: Submission = field(default_factory=Submission)
     unattended: dict[str, str] = field(default_factory=dict)
     """The second page, as it was typed."""
+    host: str | None = None
+    """That of the session to resume. It is no option, since a session does not move."""
 
 
 class RunForm(Form):
@@ -66,6 +69,7 @@ class RunForm(Form):
         self.page.can_focus = False
         self.show_command("gz-ia session " + (f"resume {session}" if session else "new"))
         self._repo, self._session, self._command = repo, session, command
+        self._reports: list[DriverReport] = []
         self._drivers: dict[str, DriverReport] = {}
         self._has_tmux = False
         options = values.options
@@ -79,6 +83,8 @@ class RunForm(Form):
         self.edits = Choice()
         self.edits.value = "take mine" if values.new.with_changes else "leave mine"
         self.toolkits: ToolkitPicker | None = None
+        self.host = Choice()
+        self.host.value = options.host or values.host or LOCAL
         self._given = values
         self._pages: list[list[Widget]] = []
         text = labelled({"Prompt" if session else "Task": self.prompt})
@@ -139,12 +145,18 @@ class RunForm(Form):
             self.set_focus(self.more.until if on_second else self.prompt)
 
     async def _find_drivers(self) -> None:
-        def find() -> tuple[list[DriverReport], Mode, bool]:
-            mode = self.values.options.mode or load_config(self._repo).mode
-            return list_drivers(self._repo, versions=False), mode, bool(shutil.which("tmux"))
+        def find() -> tuple[list[DriverReport], Mode, bool, list[str]]:
+            config = load_config(self._repo)
+            mode = self.values.options.mode or config.mode
+            return (
+                list_drivers(self._repo, versions=False),
+                mode,
+                bool(shutil.which("tmux")),
+                list(config.hosts),
+            )
 
         try:
-            reports, self.mode.value, self._has_tmux = await off_thread(find)
+            reports, self.mode.value, self._has_tmux, hosts = await off_thread(find)
             toolkits = await off_thread(lambda: find_choices(self._repo, self._session))
         except HarnessError as error:
             self._show_error(error)
@@ -152,16 +164,30 @@ class RunForm(Form):
         if toolkits.descriptions and self.is_active:
             self.toolkits = ToolkitPicker(toolkits, self._given.options.toolkits)
             await self._fields.mount(labelled({"Toolkit": self.toolkits}), after=3)
+        if hosts and not self._session and self.is_active:
+            await self._fields.mount(labelled({"Host": self.host}), after=0)
+            self.host.offer([LOCAL, *hosts], self.host.value)
+        self._reports = reports
+        self._update()
+
+    def _offer_drivers(self) -> None:
+        """What a host has installed is known only there."""
+        reports = self._reports
         # What was asked for is offered even if it is missing: another agent must never stand in silently.
         wanted = self.driver.value or next((report.name for report in reports if report.default), "")
-        self._drivers = {r.name: r for r in reports if (r.installed and not r.problem) or r.name == wanted}
+        usable = (r.name for r in reports if (r.installed or self._is_on_host) and not r.problem)
+        names = {*usable, wanted}
+        self._drivers = {report.name: report for report in reports if report.name in names}
         self._drivers.setdefault(wanted or "shell", DriverReport(name=wanted))
         self.driver.offer(list(self._drivers), wanted or "shell")
-        self._update()
+
+    @property
+    def _is_on_host(self) -> bool:
+        return self.host.value != LOCAL
 
     @property
     def ready(self) -> bool:
-        return bool(self._drivers)
+        return bool(self._reports)
 
     @property
     def values(self) -> FormValues:
@@ -172,7 +198,8 @@ class RunForm(Form):
             model=self._typed("Model"),
             prompt=self.prompt.text.strip() or None,
             interactive=interactive,
-            detach=self._has_tmux or not interactive,
+            detach=self._has_tmux or self._is_on_host or not interactive,
+            host=self.host.value if self.host.touched or self._given.options.host else None,
             allow=self._rules(),
             toolkits=self.toolkits.names if self.toolkits is not None else (),
             args=self._arguments() or (),
@@ -182,7 +209,9 @@ class RunForm(Form):
         submission = Submission()
         with suppress(HarnessError):  # it is being typed; `complete` says what is wrong
             options, new, submission = self.more.added_to(options, new)
-        return FormValues(options, self._typed("Name"), new, self.how.touched, submission, self.more.typed)
+        return FormValues(
+            options, self._typed("Name"), new, self.how.touched, submission, self.more.typed, self._given.host
+        )
 
     def _rules(self) -> tuple[str, ...]:
         """They are separated by commas, except inside quotes."""
@@ -198,6 +227,7 @@ class RunForm(Form):
     def _update(self) -> None:
         if not self.ready:
             return
+        self._offer_drivers()
         report, how = self._drivers[self.driver.value], self.how.value
         if not self.how.touched:
             work = self.inputs["Args"].value if report.name == "shell" else self.prompt.text
@@ -212,16 +242,17 @@ class RunForm(Form):
 
     def _explanation(self, report: DriverReport) -> list[Line]:
         mode = cast(Mode, self.mode.value)
-        if report.problem or not report.installed:
+        if report.problem or not (report.installed or self._is_on_host):
             return paragraph(
                 "; ".join([report.problem or f"{report.name} is not installed", *report.hints]), "bad"
             )
         if not (enforced := report.modes[mode]):
             return paragraph(f"{report.name} cannot enforce {mode} mode", "bad")
+        where = f"on {self.host.value}" if self._is_on_host else "in the background"
         if self.how.value == "headless":
-            how = "works in the background, and any request comes to this screen"
-        elif self._has_tmux:
-            how = "its own screen, in the background; t attaches"
+            how = f"works {where}, and any request comes to this screen"
+        elif self._has_tmux or self._is_on_host:
+            how = f"its own screen, {where}; t attaches"
         else:
             how = "without tmux, the agent takes over this terminal until it exits"
         return [

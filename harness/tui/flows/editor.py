@@ -1,9 +1,7 @@
 """Open a session's worktree in the editor, or in a shell."""
 
-import os
 import sys
 
-from harness.sessions.records import load_present
 from harness.tui import calls
 from harness.tui.controller import Controller
 from harness.tui.data.rows import Row
@@ -16,8 +14,7 @@ async def edit(controller: Controller, row: Row) -> None:
 
 
 async def shell(controller: Controller, row: Row) -> None:
-    repo, program = controller.repo, os.environ.get("SHELL") or "sh"
-    call = calls.on_session(repo, "exec", row.id, ["--", program], lambda _: load_present(repo, row.id))
+    call = calls.open_shell(controller.repo, row.id, row.session.host)
     await controller.run(call)
     controller.hand_over_terminal([sys.executable, "-P", "-m", "harness", *call.words])
     controller.say(f"back from the shell in {row.id}")

@@ -23,7 +23,7 @@ async def new(controller: Controller, row: Row | None) -> None:
 
 
 async def resume(controller: Controller, row: Row) -> None:
-    recorded = FormValues(RunOptions(driver=row.session.driver, mode=row.session.mode))
+    recorded = FormValues(RunOptions(driver=row.session.driver, mode=row.session.mode), host=row.session.host)
     await _start(
         controller,
         row.id,

@@ -4,7 +4,7 @@ from harness.core.text import one_line, plural
 from harness.tui import wording
 from harness.tui.data.groups import GroupRow
 from harness.tui.data.rows import STATES
-from harness.tui.render.spans import CUT, Line, fit, joined, key_hint
+from harness.tui.render.spans import CUT, Line, fit, joined, key_hint, width_of
 
 _BAR = 5
 _MOST_LISTED = 200
@@ -44,6 +44,7 @@ def group_summary(group: GroupRow) -> list[Line]:
     if stalled := [session for session in sessions if session.stalled]:
         lines += wording.warnings([f"{plural(len(stalled), 'session')} will not start: {stalled[0].reason}"])
         lines.append(key_hint("r", "carries on"))
+    states = max(12, *(width_of([wording.state(row)]) + 1 for row in group.members))
     width = min(24, max(len(session.id) for session in sessions))
     lines.append(())
     for row in group.members[:_MOST_LISTED]:
@@ -51,5 +52,5 @@ def group_summary(group: GroupRow) -> list[Line]:
             one_line(row.session.last_message or row.session.task or "", 200),
             "dim",
         )
-        lines.append([CUT, *fit([wording.state(row)], 12), *fit([(row.id, "")], width), ("  ", ""), text])
+        lines.append([CUT, *fit([wording.state(row)], states), *fit([(row.id, "")], width), ("  ", ""), text])
     return lines

@@ -14,7 +14,17 @@ from harness.workflows import control, metrics
 def read_screen(repo: Repository, row: Row) -> list[Line]:
     if (screen := control.read_screen(repo, row.id)) is not None:
         # The agent's screen is taller than the pane, and much of it is usually blank.
-        return [[(line, "")] for line in re.sub(r"\n{3,}", "\n\n", screen.strip("\n")).split("\n")]
+        lines: list[Line] = [
+            [(line, "")] for line in re.sub(r"\n{3,}", "\n\n", screen.strip("\n")).split("\n")
+        ]
+        if row.session.state == "unreachable":
+            lines += [
+                (),
+                [(f"{row.session.host} is out of reach, so this is the screen as last fetched.", "warn")],
+            ]
+        return lines
+    if row.has_screen:
+        return [[("Its screen has not been fetched yet.", "dim")]]
     if not row.live:
         return [[("No agent is running.  ", "dim"), *key_hint("r", "starts one")]]
     where = "in another terminal" if row.session.run and row.session.run.interactive else "headless"

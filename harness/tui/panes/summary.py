@@ -67,11 +67,13 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
     ]
     path = Path(s.path)
     place = path.relative_to(repo.checkout) if path.is_relative_to(repo.checkout) else path
+    copy = "a copy in " if s.host else ""
     origin = f", from pull request #{s.pr.number}" if s.pr else ", with your edits" if s.with_changes else ""
     conflict = f"with {s.base.ref or 'HEAD'} in {', '.join(s.conflicts)}"
     conflict = f"unresolved in {', '.join(s.unresolved)}" if s.unresolved else conflict
     return {
         "Agent": joined([*agent, [sandbox] if sandbox else [], [(cost, "")] if cost else []]),
+        "Host": joined([[(s.host, "")], _last_heard(row)]) if s.host else [],
         "Work": joined(
             [
                 changes if s.changes.files else [("no changes", "dim")] if s.snapshot else [],
@@ -109,8 +111,18 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
             ]
         ),
         "After": [(", ".join(s.after), "")] if s.state == "queued" and s.after else [],
-        "Where": [(f"{place / (s.dir or '')} on {s.branch}{origin}", "dim")] if row.present else [],
+        "Where": [(f"{copy}{place / (s.dir or '')} on {s.branch}{origin}", "dim")] if row.present else [],
     }
+
+
+def _last_heard(row: Row) -> Line:
+    from harness.sessions.schema import local_time
+
+    if row.session.state != "unreachable":
+        return []
+    heard = row.session.last_heard
+    since: Line = [(f"last heard at {local_time(heard)}", "warn")] if heard else []
+    return joined([since, key_hint("H", "checks it")])
 
 
 def _label(text: str) -> Line:

@@ -18,6 +18,7 @@ from harness.workflows import (
     control,
     dismiss,
     editor,
+    hosts,
     mode,
     notes,
     pull_feedback,
@@ -63,6 +64,7 @@ STORIES = {
     "P": (pull_feedback, "pull_status", []),
     "Y": (memory, "proposed", []),
     "$": (secrets, "list_secrets", []),
+    "H": (hosts, "list_hosts", []),
     "<": (past, "diff_commit", []),
     "{": (past, "diff_checkpoint", []),
 }
