@@ -18,7 +18,7 @@ def check_on_host(
         with using_place(repo, session), placed(repo, session, progress) as (connection, lock):
             release(lock)  # a live run's requests must go on arriving
             placement = load(repo, session).there
-            send_objects(repo, connection, [head, tree], progress, placement.fetched)
+            send_objects(repo, connection, [head, tree], progress)
             failed: CommandResult | None = connection.ask(
                 "check",
                 CommandResult | None,

@@ -1,7 +1,9 @@
 """Talk to the gz-ia in a place, through its back end's command. Nothing here waits without a limit."""
 
+import math
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import IO, Any, TypeVar, get_args
@@ -75,12 +77,19 @@ class Connection:
         answer: type[T] | Any = Any,
         payload: IO[bytes] | None = None,
         progress: Progress = silent,
+        at_most: float = math.inf,
         **arguments: Any,
     ) -> T:
-        """The result, checked against the type `answer`. Any bytes that came with it are in `received`."""
+        """The result, checked against the type `answer`. Any bytes that came with it are in `received`.
+
+        `at_most` ends, after so many seconds, a request that shows signs of life and never an answer.
+        """
+        deadline = time.monotonic() + at_most
         with self._talking(_SILENT_SECONDS):
             wire.send(self._stream, {"request": request, "arguments": arguments}, payload)
             while not {"result", "error"} & (reply := wire.receive_line(self._stream)).keys():
+                if time.monotonic() > deadline:
+                    raise self._unreachable(f"it has not answered within {at_most:g} s")
                 if "progress" in reply:
                     progress(printable(mask(str(reply["progress"]))))
             self.received.close()

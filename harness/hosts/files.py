@@ -21,7 +21,8 @@ def put_files(repo: Repository, record: Record, current: Snapshot, files: Files,
     """What `setup` has changed stays. Only the session's own branch moves."""
     if files == files_of(repo, record, current):
         return
-    git = replace(open_worktree(repo, record), lock=lock)
+    # An LFS pointer stays one, since the other side's `.lfsconfig` could name any server.
+    git = replace(open_worktree(repo, record), lock=lock).with_env(GIT_LFS_SKIP_SMUDGE="1")
     arriving = changes(repo.git, current.tree, files.tree)
     wanted = edit_tree(repo.git, current.raw, {path: new for path, _, new in arriving})
     require_nothing_in_the_way(git, current.raw, wanted)

@@ -1,5 +1,6 @@
 """Start the process that follows a host's sessions, if they need one and it is not running."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from harness.core.files import locked
+from harness.core.secrets import without_secrets
 from harness.project.repository import Repository
 from harness.sessions.paths import follower_lock, on_host_mark
 from harness.sessions.schema import Record
@@ -36,6 +38,7 @@ def start_followers(repo: Repository, records: Iterable[Record]) -> None:
                     str(repo.checkout),
                 ],
                 cwd="/",
+                env=without_secrets(os.environ),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -1,7 +1,8 @@
 """What the two sides say of a session. Whatever a host sends passes these models, or is refused whole."""
 
+import re
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
@@ -28,11 +29,18 @@ def _moment(text: str) -> str:
     return text
 
 
+def _index_entry(text: str) -> str:
+    # Not pydantic's `pattern`, which refuses a file name that is not UTF-8.
+    if not re.fullmatch(f"[0-7]{{6}} {_OID} [123]\t[^\0]+", text):
+        raise ValueError("it is no entry of an index")
+    return text
+
+
 _OID = "(?:[0-9a-f]{40}|[0-9a-f]{64})"
 Oid = Annotated[str, Field(pattern=f"^{_OID}$")]
 Moment = Annotated[str, AfterValidator(_moment)]
-Count = Annotated[int, Field(ge=0, lt=2**53)]
-Amount = Annotated[float, Field(ge=0, lt=1e12)]
+Count = Annotated[int, Field(gt=-(2**53), lt=2**53)]
+Amount = Annotated[float, Field(gt=-1e15, lt=1e15)]
 
 
 class Message(Model):
@@ -44,7 +52,7 @@ class Files(Message):
 
     tree: Oid
     parents: Annotated[list[Oid], Field(min_length=1, max_length=8)]
-    unmerged: list[Annotated[str, Field(pattern=f"^[0-7]{{6}} {_OID} [123]\\t[^\\x00]+$")]] = []
+    unmerged: list[Annotated[str, AfterValidator(_index_entry)]] = []
     """The index entries of unresolved conflicts."""
 
     def objects(self) -> dict[str, str]:
@@ -149,14 +157,16 @@ class Report(Message):
 
     files: Files | None = None
     """None if it has no worktree yet, or if it is live and they were reported a moment ago."""
+    operation: Literal["rebase", "cherry-pick", "revert", "bisect", "am"] | None = None
+    """What git is in the middle of there."""
     left_out: dict[str, str] = {}
     """The work that `files` cannot hold, and why."""
     problem: str | None = None
     """Why its files could not be read."""
     checkpoints: list[Checkpoint] = []
     events: list[Event] = []
-    requests: list[Request] = []
-    memories: list[str] = []
+    requests: Annotated[list[Request], Field(max_length=256)] = []
+    memories: Annotated[list[str], Field(max_length=64)] = []
     screen: str | None = None
 
 

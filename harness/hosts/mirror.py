@@ -6,6 +6,7 @@ The caller holds the session's work lock. The state is stored last: once it says
 from contextlib import suppress
 from typing import IO
 
+from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.files import write_atomically
 from harness.core.text import one_line, printable
@@ -24,6 +25,8 @@ from harness.toolkits import memory
 from harness.worktrees.base import fork_point
 from harness.worktrees.snapshots import add_checkpoint, capture, keep
 
+_REPORT_SECONDS = 300  # every command that changes the session waits meanwhile
+
 
 def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> Report | None:
     """None if the host has no such session. If the report has files, we need a worktree to store it."""
@@ -32,6 +35,7 @@ def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> 
     report: Report | None = connection.ask(
         "report",
         Report | None,
+        at_most=_REPORT_SECONDS,
         session=session,
         token=placement.token,
         offset=_offset(repo, session, placement.token),
@@ -43,11 +47,11 @@ def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> 
     if report and (record.has_worktree or not report.files):
         try:
             _store_files(repo, record, report, connection.received, lock)
-        except HarnessError as error:
-            report.problem = error.with_hints
+        except (HarnessError, OSError) as error:
+            report.problem = as_harness_error(error).with_hints
         _store_events(repo, record, placement.token, report)
         requests.store(repo, record, report)
-        for text in (text for text in report.memories[:20] if text not in placement.memories):
+        for text in (text for text in report.memories if text not in placement.memories):
             with suppress(HarnessError):
                 memory.propose(repo, session, text)
         _store_state(repo, session, report)
@@ -63,7 +67,8 @@ def _store_files(repo: Repository, record: Record, report: Report, pack: IO[byte
     store_checked(repo.git, pack, wanted | files.objects(), str(record.host))
     if list(files.objects()) != placement.fetched:
         current = capture(repo, record).snapshot
-        if placement.mirrored and not current.same_as(placement.mirrored):
+        is_theirs = (current.tree, current.parents) == (files.tree, files.parents)  # as after a crash here
+        if placement.mirrored and not (current.same_as(placement.mirrored) or is_theirs):
             add_checkpoint(repo, record.id, "edited here", current)
             _note_edits(repo, load(repo, record.id))
         put_files(repo, record, current, files, lock)
@@ -118,9 +123,10 @@ def _store_state(repo: Repository, session: str, report: Report) -> None:
     with editing(repo, session) as record:
         placement = record.there
         placement.unreachable, placement.heard = None, now()
-        placement.memories = report.memories[:20]
+        placement.memories = report.memories
         if report.files or report.problem:
             placement.problem, placement.left_out = report.problem, report.left_out
+            placement.operation = report.operation
         if mark.exists():  # otherwise we started nothing there, and our record is the newer one
             _copy_run(record, report)
     if not report.active:

@@ -8,6 +8,8 @@ from harness.core.errors import HarnessError
 from harness.core.text import one_line, printable
 from harness.git.runner import Git, GitError
 
+_LONGEST_LISTING = 128 << 20
+
 
 def write_pack(git: Git, wanted: Iterable[str], known: Iterable[str], pack: IO[bytes]) -> None:
     """All that `wanted` needs, less what `known` holds. A `known` object that we lack is passed over."""
@@ -34,6 +36,19 @@ def store_checked(git: Git, pack: IO[bytes], wanted: dict[str, str], host: str) 
         raise HarnessError(
             "host", f"git refuses what host {host} sent: {one_line(printable(error.stderr), 300)}"
         ) from error
+    for tree in (oid for oid, kind in wanted.items() if kind == "tree"):
+        _require_sane_size(git, tree, host)
+
+
+def _require_sane_size(git: Git, tree: str, host: str) -> None:
+    """A few small trees can name billions of files, and listing those would fill the memory."""
+    argv, env = git.command_line("ls-tree", "-r", "-t", "-z", "--name-only", tree)
+    with subprocess.Popen(argv, cwd=git.cwd, env=env, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        size = len(process.stdout.read(_LONGEST_LISTING))
+        process.kill()
+    if size == _LONGEST_LISTING:
+        raise HarnessError("host", f"host {host} sent a tree with millions of files")
 
 
 def _kinds(git: Git, names: list[str]) -> list[tuple[str, str]]:

@@ -17,6 +17,7 @@ from harness.hosts.host import Host, find_host, project_key
 from harness.hosts.messages import RUN_FIELDS, Plan
 from harness.hosts.project import kept_rule_texts, send_objects, send_settings
 from harness.project.repository import Repository
+from harness.sessions.log import log_event
 from harness.sessions.paths import follower_lock, kept_from_host, on_host_mark, place_in_use_lock, work_lock
 from harness.sessions.records import editing, load, load_all, load_present
 from harness.sessions.schema import Placement, Record, Snapshot
@@ -35,17 +36,22 @@ class PlaceWaits(HarnessError):
         super().__init__("temporary", message, "try again later")
 
 
-def placement_of(repo: Repository, host: Host, session: str) -> Placement:
-    """It is stored before the host hears of it, and the host labels it, so no crash hides a place."""
-    project = project_key(repo)
+def placement_of(repo: Repository, host: Host, session: str, *, like: Placement | None = None) -> Placement:
+    """It is stored before the host hears of it, and the host labels it, so no crash hides a place.
+
+    With `like`, the place stays, and a new token starts the log afresh.
+    """
+    project = like.project if like else project_key(repo)
     follower_lock(repo, host.name).touch()  # tells `prune` to look there
     with editing(repo, session) as record:
-        if not record.placement:
+        if is_new := not record.placement:
             token = os.urandom(4).hex()
-            place = project if host.backend.shared else f"{project}-{token}"
+            place = like.place if like else project if host.backend.shared else f"{project}-{token}"
             temporary = bool(host.settings.kubernetes)
             record.placement = Placement(place=place, project=project, token=token, temporary=temporary)
-        return record.placement
+    if is_new:  # so that a damaged record can be rebuilt
+        log_event(repo, session, "placed", **record.there.model_dump(exclude_defaults=True))
+    return record.there
 
 
 def ask_for_place(host: Host, place: str, project: str) -> Status:
@@ -155,9 +161,8 @@ def bring_up_to_date(
     placement = record.there
     if not exists and placement.heard:
         mirror.note_gone(repo, session, f"host {record.host} no longer has it")
-        with editing(repo, session) as record:  # the place stays, and a new token starts its log afresh
-            fields = placement.model_dump(include={"place", "project", "temporary"})
-            record.placement = placement = Placement(**fields, token=os.urandom(4).hex())
+        placement = placement_of(repo, connection.host, session, like=placement)
+        record = load(repo, session)
     if on_host_mark(repo, session).exists() or not record.has_worktree:
         return
     snapshot = take_snapshot(repo, record)
@@ -166,7 +171,7 @@ def bring_up_to_date(
         return
     plan = plan_for(repo, record, snapshot)
     assert plan.files
-    send_objects(repo, connection, [record.base.commit, *plan.files.objects()], progress, placement.fetched)
+    send_objects(repo, connection, [record.base.commit, *plan.files.objects()], progress)
     sent: dict[str, Any] = {"plan": plan.model_dump(), "rules": kept_rule_texts(repo, session)}
     if exists:
         connection.ask("update", **sent)

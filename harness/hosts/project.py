@@ -66,17 +66,11 @@ def send_settings(
             connection.ask("store_part", payload=payload, name=name, digest=digests[name], paths=paths)
 
 
-def send_objects(
-    repo: Repository,
-    connection: Connection,
-    wanted: Sequence[str],
-    progress: Progress,
-    known: Sequence[str] = (),
-) -> None:
+def send_objects(repo: Repository, connection: Connection, wanted: Sequence[str], progress: Progress) -> None:
     theirs: list[str] = connection.ask("list_commits", list[Oid])
     shallow = repo.common_dir / "shallow"
     with wire.new_payload() as pack:
-        write_pack(repo.git, wanted, [*theirs, *known], pack)
+        write_pack(repo.git, wanted, theirs, pack)
         if (size := pack.seek(0, os.SEEK_END)) > 2**20:
             progress(f"sending {size / 2**20:.1f} MB to {connection.host.name}")
         boundary = shallow.read_text().split() if shallow.exists() else []

@@ -5,6 +5,7 @@ The host greets, then answers one request at a time. While it works it sends `{}
 """
 
 import json
+import math
 import os
 import tempfile
 from typing import IO, Any
@@ -30,7 +31,7 @@ def receive_line(stream: IO[bytes]) -> dict[str, Any]:
     line = stream.readline(LONGEST_LINE)
     if len(line) < LONGEST_LINE and not line.endswith(b"\n"):
         raise EOFError
-    if not isinstance(message := json.loads(line), dict):
+    if not isinstance(message := json.loads(line, parse_float=_finite, parse_constant=str), dict):
         raise ValueError("it is no JSON object")
     return message
 
@@ -43,6 +44,11 @@ def receive_payload(stream: IO[bytes], message: dict[str, Any]) -> IO[bytes]:
     _copy(stream, payload := new_payload(), size)
     payload.seek(0)
     return payload
+
+
+def _finite(text: str) -> float | str:
+    """Any other number would make our log and `--json` unreadable to most programs."""
+    return number if math.isfinite(number := float(text)) else text
 
 
 def new_payload() -> IO[bytes]:

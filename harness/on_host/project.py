@@ -42,7 +42,7 @@ def configure(
     """Returns the parts that are missing or old. Variables and secrets stay in this process and its runs."""
     import tomlkit
 
-    os.environ.update(env, GIT_LFS_SKIP_SMUDGE="1")
+    os.environ.update(env)
     adopt_secrets(secrets)
     with locked(_lock(exchange)):
         if not exchange.has_project:
@@ -120,6 +120,9 @@ def _init(folder: Path, object_format: str) -> None:
     Git(private_dir(folder)).run("init", "--quiet", f"--object-format={object_format}")
     git = Git(folder, folder / ".git")
     git.run("update-ref", "--no-deref", "HEAD", internal_commit(git, git.text("mktree")))
+    # LFS content would stay behind in this repository, and be lost with it. So git carries it as it is.
+    for key, value in {"clean": "", "smudge": "", "process": "", "required": "false"}.items():
+        git.run("config", f"filter.lfs.{key}", value)
     private_dir(folder / ".git" / "harness")
 
 

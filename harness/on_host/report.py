@@ -8,6 +8,8 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.core.files import is_locked
 from harness.core.secrets import mask
+from harness.git.refs import is_ancestor, resolve
+from harness.git.status import operation_in_progress
 from harness.hosts.files import files_of
 from harness.hosts.messages import RUN_EVENTS, RUN_FIELDS, Files
 from harness.hosts.packs import write_pack
@@ -16,7 +18,7 @@ from harness.on_host.sessions import store_rules
 from harness.project.repository import Repository
 from harness.sessions import approvals
 from harness.sessions.log import read_from
-from harness.sessions.paths import log_path, record_path, starting_lock, worktree_path
+from harness.sessions.paths import dispatcher_lock, log_path, record_path, starting_lock, worktree_path
 from harness.sessions.queue import will_start
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
@@ -24,6 +26,7 @@ from harness.toolkits import memory
 from harness.workflows.approve import conclude
 from harness.workflows.control import read_screen
 from harness.workflows.recovery import recover
+from harness.worktrees.locate import open_worktree
 from harness.worktrees.snapshots import capture
 
 _FILES_SECONDS = 8.0
@@ -38,12 +41,15 @@ _files_reported: dict[str, tuple[object, float]] = {}
 def wait_for_change(exchange: Exchange, tokens: dict[str, str], seconds: float) -> list[str]:
     """The sessions that have something new to report, as soon as there is one."""
 
-    def has_news(session: str) -> bool:
-        stamp, due = _reported.get(session, (None, 0))
-        return time.monotonic() >= due or stamp != _stamp(exchange.repo, session)
+    def news() -> list[str]:
+        dispatchers, now = _dispatchers(exchange.repo) if exchange.has_project else [], time.monotonic()
+        last = ((session, *_reported.get(session, (None, 0))) for session in tokens)
+        return [
+            id for id, stamp, due in last if now >= due or stamp != _stamp(exchange.repo, id, dispatchers)
+        ]
 
     deadline = time.monotonic() + seconds
-    while not (found := list(filter(has_news, tokens))) and time.monotonic() < deadline:
+    while not (found := news()) and time.monotonic() < deadline:
         time.sleep(0.1)
     return found
 
@@ -69,7 +75,7 @@ def report(
     if not exchange.has(session, token):
         return None
     # In this order, so that what is read later is whole if the run has ended.
-    stamp, active = _stamp(repo, session), _is_active(repo, session)
+    stamp, active = _stamp(repo, session, _dispatchers(repo)), _is_active(repo, session)
     record = load(repo, session)
     events, more = _events(repo, session, offset)
     active = active or more or record.state in (*LIVE_STATES, "creating")
@@ -99,11 +105,16 @@ def _is_active(repo: Repository, session: str) -> bool:
     return starts or waits or is_live(repo, session)
 
 
-def _stamp(repo: Repository, session: str) -> object:
+def _dispatchers(repo: Repository) -> list[str]:
+    """When one dies no record changes, but its queued sessions will no longer start."""
+    return sorted(path.name for path in dispatcher_lock(repo, "_").parent.glob("*.lock") if is_locked(path))
+
+
+def _stamp(repo: Repository, session: str, dispatchers: list[str]) -> object:
     with suppress(OSError, HarnessError):
         record = os.stat(record_path(repo, session))
         size = os.stat(log).st_size if (log := log_path(repo, session)).exists() else 0
-        return record.st_ino, record.st_mtime_ns, size, is_live(repo, session)
+        return record.st_ino, record.st_mtime_ns, size, is_live(repo, session), dispatchers
     return None
 
 
@@ -136,6 +147,7 @@ def _files(exchange: Exchange, record: Record, active: bool, after: int, known: 
     try:
         captured = capture(repo, record)
         files = files_of(repo, record, captured.snapshot)
+        operation, beside = _beside_the_files(repo, record, files)
     except HarnessError as error:
         return {"problem": error.message}
     _files_reported[record.id] = (record.state, time.monotonic() + _FILES_SECONDS)
@@ -145,9 +157,21 @@ def _files(exchange: Exchange, record: Record, active: bool, after: int, known: 
     )
     return {
         "files": files.model_dump(),
-        "left_out": captured.refused | captured.left_out,
+        "operation": operation,
+        "left_out": captured.refused | captured.left_out | beside,
         "checkpoints": [
             {"n": each.n, "ts": each.snapshot.ts, "reason": each.reason, "files": past[each.n].model_dump()}
             for each in checkpoints
         ],
     }
+
+
+def _beside_the_files(repo: Repository, record: Record, files: Files) -> tuple[str | None, dict[str, str]]:
+    """The operation that is unfinished, and the work that only git's own state holds."""
+    admin, tip = open_worktree(repo, record).git_dir, resolve(repo.git, f"refs/heads/{record.branch}")
+    assert admin
+    if (operation := operation_in_progress(admin)) not in (None, "merge"):
+        return operation, {f"the rest of a {operation}": "it is unfinished"}
+    if tip and not is_ancestor(repo.git, tip, files.parents[0]):
+        return None, {f"the work on {record.branch}": "the agent has left that branch"}
+    return None, {}

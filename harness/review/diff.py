@@ -70,7 +70,7 @@ def diff_session(
         seen = last_seen(repo, record, snapshot) if since_review else None
         old = seen or review_start(repo, record, snapshot)
         diff = compare_trees(repo, record, old, snapshot.tree, format)
-    diff.warnings = [*record.offline_warnings, *captured.warnings, *diff.warnings]
+    diff.warnings = [*record.offline_warnings, *record.warnings_of_host, *captured.warnings, *diff.warnings]
     diff.since_review = seen is not None
     if remember:
         mark_reviewed(repo, session, snapshot)

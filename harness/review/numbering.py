@@ -81,7 +81,7 @@ def diff_hunks(
             hunks = [hunk for hunk in hunks if any(is_under(p, format.paths) for p in hunk.place.paths)]
         for hunk in hunks:
             hunk.patch = _patch(repo, record, numbering, hunk, format)
-    diff.warnings = [*record.offline_warnings, *captured.warnings, *diff.warnings]
+    diff.warnings = [*record.offline_warnings, *record.warnings_of_host, *captured.warnings, *diff.warnings]
     diff.since_review = seen is not None
     if remember and not repo.calling_agent:
         keep(repo, session, "hunks", snapshot, old)

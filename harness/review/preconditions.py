@@ -33,7 +33,8 @@ def require_no_operation(repo: Repository, record: Record) -> None:
     """In the middle of a rebase the files are only part of the work. A resolved merge is whole."""
     admin = open_worktree(repo, record).git_dir
     assert admin
-    if (operation := operation_in_progress(admin)) not in (None, "merge"):
+    there = record.placement.operation if record.placement else None
+    if (operation := there or operation_in_progress(admin)) not in (None, "merge"):
         way_out = "bisect reset" if operation == "bisect" else f"{operation} --abort"
         raise HarnessError(
             "operation_in_progress",

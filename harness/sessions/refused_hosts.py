@@ -20,7 +20,10 @@ def refused_host_warnings(repo: Repository, record: Record) -> list[str]:
     kept = {entry.rule for entry in in_force(repo, load_config(repo), record.id) if entry.effect == "allow"}
     warnings = {}
     for event, _ in read_from(log_path(repo, record.id)):
-        if event["type"] == "network.refused" and (data := event["data"])["rule"] not in kept:
+        if event["type"] != "network.refused":
+            continue
+        data = {key: str(event["data"].get(key) or "") for key in ("host", "port", "reason", "rule")}
+        if data["rule"] not in kept:
             text = f"the sandbox refused {data['host']}:{data['port']}: {data['reason']}"
             if data["rule"]:
                 text += f"; to allow it: gz-ia session resume {record.id} --allow {shlex.quote(data['rule'])}"

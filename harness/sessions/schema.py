@@ -317,6 +317,8 @@ class Placement(Stored):
     unreachable: str | None = None
     problem: str | None = None
     """Why the host may hold newer work than we do."""
+    operation: str | None = None
+    """The rebase or the like that is unfinished there."""
     left_out: dict[str, str] = {}
     """Work there that no snapshot can hold, and why."""
 
@@ -450,7 +452,11 @@ class Record(Stored):
     @property
     def warnings(self) -> list[str]:
         """What whoever reviews or lands it must know."""
-        found = [*self.leaks, *self.host_warnings]
+        return [*self.leaks, *self.warnings_of_host]
+
+    @property
+    def warnings_of_host(self) -> list[str]:
+        found = list(self.host_warnings)
         if placement := self.placement:
             if placement.problem:
                 found.append(f"{self.host} may hold newer work: {placement.problem}")

@@ -348,4 +348,5 @@ _CREATED_FIELDS = {
     "human_edits",
     "parent",
     "inherited",
+    "host",
 }

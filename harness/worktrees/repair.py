@@ -10,9 +10,17 @@ from harness.git.refs import current_branch, list_refs, resolve
 from harness.git.trees import tree_of
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.log import read_backwards, read_from
-from harness.sessions.paths import log_path, record_path, ref_name, ref_prefix, worktree_path, worktrees_lock
+from harness.sessions.paths import (
+    log_path,
+    on_host_mark,
+    record_path,
+    ref_name,
+    ref_prefix,
+    worktree_path,
+    worktrees_lock,
+)
 from harness.sessions.records import save
-from harness.sessions.schema import Base, Record, Removal, Snapshot, now
+from harness.sessions.schema import Base, Placement, Record, Removal, Snapshot, now
 from harness.worktrees.folders import link_crypt_keys
 from harness.worktrees.locate import (
     admin_dirs,
@@ -67,7 +75,12 @@ def rebuild_record(
         pull=first.get("pull"),
         parent=first.get("parent"),
         inherited=first.get("inherited", []),
+        host=first.get("host"),
     )
+    places = (each["data"] for each in read_backwards(log_path(repo, session)) if each["type"] == "placed")
+    if record.host and (place := next(places, None)):
+        record.placement = Placement(**place)
+        on_host_mark(repo, session).touch()  # the follower then asks how it stands
     starts = (each for each in read_backwards(log_path(repo, session)) if each["type"] == "run.started")
     if next((each["data"] for each in starts), first).get("sandbox") == "strict":
         record.sandbox = "strict"
