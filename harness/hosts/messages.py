@@ -157,7 +157,7 @@ class Report(Message):
 
     files: Files | None = None
     """None if it has no worktree yet, or if it is live and they were reported a moment ago."""
-    operation: Literal["rebase", "cherry-pick", "revert", "bisect", "am"] | None = None
+    operation: Literal["rebase", "cherry-pick", "revert", "bisect"] | None = None
     """What git is in the middle of there."""
     left_out: dict[str, str] = {}
     """The work that `files` cannot hold, and why."""

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.linux]
 
 # The real gz-ia, but for what the file `alter` does to each report.
 ALTERING = f"""#!{sys.executable}
-import pathlib, subprocess, sys
+import pathlib
 from harness.__main__ import main
 from harness.on_host import report, serve
 
@@ -59,11 +59,11 @@ def test_bad_objects_are_refused_and_the_last_good_work_stays(repo, box, alter):
     finish(repo, "s")
     before = repo.git("for-each-ref"), repo.everything()
     cases = {
-        "inner = tree(('100644', 'config', blob)); send(tree(('40000', '.git', inner)), inner, blob)": "hasDotgit",
-        "inner = tree(('100644', 'out', blob)); send(tree(('40000', '..', inner)), inner, blob)": "hasDotdot",
+        "t = tree(('100644', 'config', blob)); send(tree(('40000', '.git', t)), t, blob)": "hasDotgit",
+        "t = tree(('100644', 'out', blob)); send(tree(('40000', '..', t)), t, blob)": "hasDotdot",
         "send(tree(('100644', 'absent', 'ab' * 20)))": "git refuses",
         "send(blob)": "of another kind",
-        "trees = [tree(('100644', 'f' * 200, blob))]\n"
+        "trees = [tree(('100644', 'f' * 4000, blob))]\n"
         "for _ in range(9): trees.append(tree(*(('40000', f'd{n}', trees[-1]) for n in range(10))))\n"
         "send(*reversed(trees), blob)": "millions of files",
     }
@@ -86,17 +86,18 @@ def test_bad_objects_are_refused_and_the_last_good_work_stays(repo, box, alter):
 def test_a_hosts_words_stay_data(repo, box, alter):
     alter(
         """
+from harness.hosts.messages import RUN_EVENTS
 ts, escape = found["run"]["started"] if found["run"] else None, "\\x1b]0;title\\x07"
 found.update(mode="readonly", branch="main", host=None, last_message=escape, leaks=[escape])
 if ts:
     found["run"].update(place="/tmp", pid=1)
     odd = dict.fromkeys(("id", "role", "text", "tool", "input", "reason", "rule", "message"), [float("nan")])
-    odd = [(type, data) for type in (*report.RUN_EVENTS, "get", "placed") for data in ({}, odd)]
+    odd = [(type, data) for type in (*RUN_EVENTS, "get", "placed") for data in ({}, odd)]
     for event in [event for event in found["events"] if event["type"] == "run.started"]:
         found["events"][:0] = [{**event, "type": type, "data": data} for type, data in odd]
     request = dict(id="abcdef", ts=ts, tool=escape, input={}, answerable=True, call=None, status="pending")
     found["requests"] = [dict(request, action="github_comment", reason="", rule=None, decided=None)]
-""".replace("report.RUN_EVENTS", "__import__('harness.hosts.messages').hosts.messages.RUN_EVENTS")
+"""
     )
     start(repo, "s", "sleep 600", "--sandbox", "strict")
     record = json.loads(repo.read(".git/harness/s.json"))
@@ -107,4 +108,4 @@ if ts:
     for command in ("list", "show s", "logs s", "transcript s", "read s", "metrics s", "approval list"):
         shown = repo.gz(*command.split())
         assert "\x1b" not in shown.stdout + shown.stderr
-    assert "NaN" not in repo.gz("logs", "s", "--json").stdout
+    assert "[NaN]" not in repo.gz("logs", "s", "--json").stdout

@@ -1,9 +1,12 @@
 """Whatever dies or goes missing on either side, a host's work is not lost."""
 
 import shutil
+from contextlib import suppress
 
+import psutil
 import pytest
 
+from tests.hosts.namespaces import namespace_of
 from tests.hosts.test_journey import finish, start
 from tests.support import Checkout, eventually
 
@@ -12,20 +15,26 @@ pytestmark = [pytest.mark.slow, pytest.mark.linux]
 UNTIL_GO = "while [ ! -e ~/go ]; do sleep 0.1; done"
 
 
-def kill_follower(box):
-    box.near.kill(lambda process: "harness.workflows.follower" in process.cmdline())
+def kill(side, *words):
+    """End the processes on that side of the rig that have one of these arguments."""
+    for process in psutil.process_iter(["cmdline"]):
+        if set(words) & set(process.info["cmdline"] or ()) and namespace_of(process.pid) == namespace_of(
+            side.pid
+        ):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def test_a_killed_follower_a_damaged_record_and_edits_here_lose_nothing(repo, box):
     mirror = Checkout(start(repo, "s", f"echo one; {UNTIL_GO}; echo two; echo far > far")["path"])
     eventually(lambda: repo.events("s", "message"))
-    kill_follower(box)
+    kill(box.near, "harness.workflows.follower")
     repo.write(".git/harness/s.json", "{")
     repo.gz("prune", "--yes")
     eventually(lambda: repo.state("s") == "running")
 
     mirror.write("mine", "mine\n")
-    kill_follower(box)
+    kill(box.near, "harness.workflows.follower")
     box.home.write("go", "")
     session = finish(repo, "s")
     assert (session["host"], repo.changed("s")) == ("box", {"far": "added"})
@@ -54,7 +63,7 @@ def test_a_host_that_has_lost_the_session_leaves_what_was_fetched(repo, box):
     start(repo, "s", f"echo early > early; {UNTIL_GO}")
     eventually(lambda: repo.changed("s") == {"early": "added"})
     box.cut(silently=False)
-    box.far.kill(lambda process: "harness.cli.supervise" in process.cmdline() or "serve" in process.cmdline())
+    kill(box.far, "harness.cli.supervise", "serve")
     shutil.rmtree(box.home / ".local/share/gz-ia")
     box.mend()
     session = finish(repo, "s", code=4)
