@@ -150,8 +150,10 @@ class Connection:
             )
         error = self._unreachable(one_line(said[-300:], 300) or "the connection was closed")
         if self.host.settings.ssh and code:
-            from harness.hosts.ssh import explain
+            from harness.hosts.ssh import explain, failure
 
+            if not greeted and code == 255 and (refusal := failure(name, said, code)).kind == "host":
+                return refusal
             error.hints[:0] = explain(said, code)
         return error
 

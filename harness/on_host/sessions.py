@@ -38,9 +38,13 @@ def create(
         _put(repo, record, wanted, rules, lock)
         write_atomically(host_token(repo, wanted.id), wanted.token)
 
+    def progress(line: str) -> None:
+        if not line.startswith(f"making {wanted.branch} "):  # the other side has said so of its own
+            exchange.progress(line)
+
     point = StartingPoint(base=base_of(wanted), branch=wanted.branch, dir=fields.pop("dir"))
     try:
-        create_session(repo, name=wanted.id, point=point, progress=exchange.progress, fill=fill, **fields)
+        create_session(repo, name=wanted.id, point=point, progress=progress, fill=fill, **fields)
     finally:  # a session whose setup has failed is kept
         if exchange.has(wanted.id, wanted.token) and exchange.received.seek(0, os.SEEK_END):
             put_back(repo, load(repo, wanted.id), exchange.received)

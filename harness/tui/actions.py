@@ -33,7 +33,7 @@ def _at_rest(row: Row) -> bool:
 
 
 def _takes_messages(row: Row) -> bool:
-    return bool(row.present and row.session.run)
+    return bool(row.present and row.session.run and not row.out_of_reach)
 
 
 # fmt: off
@@ -42,7 +42,7 @@ ACTIONS = (
     Action("a", "answer", "Allow or deny a request", "approval allow|deny AID", "answer:answer",
            lambda row: row.requests),
     Action("t", "attach", "Attach; Ctrl-Q comes back", "session attach ID", "control:attach",
-           lambda row: row.has_screen),
+           lambda row: row.has_screen and not row.out_of_reach),
     Action("d", "diff", "Review the diff", "session diff ID", "review:diff",
            lambda row: row.session.changes.files),
     Action("D", "what is new", "Review what is new", "session diff ID --since-review", "review:diff_since",
@@ -66,7 +66,8 @@ ACTIONS = (
     Action("m", "message", "Send the agent a message", "session send ID TEXT", "control:message",
            _takes_messages),
     Action("M", "mode", "Supervised or autonomous", "session mode ID MODE", "control:switch_mode"),
-    Action("s", "stop", "Stop the agent", "session stop ID", "control:stop", lambda row: row.stoppable),
+    Action("s", "stop", "Stop the agent", "session stop ID", "control:stop",
+           lambda row: row.stoppable and not row.out_of_reach),
     Action("r", "resume", "Start or continue the agent", "session resume ID", "start:resume", _at_rest),
     Action("x", "remove", "Remove the session", "session rm ID", "remove:remove", _at_rest),
     Action("R", "restore", "Bring back a removed session", "session restore ID", "remove:restore",
@@ -86,7 +87,7 @@ ACTIONS = (
     Action("Y", "memory", "Keep or drop proposed notes", "memory list", "memory:review"),
     Action("$", "secrets", "See where secrets come from", "secret list", "secrets:show"),
     Action("H", "hosts", "List the hosts, and check one", "host list", "hosts:show",
-           lambda row: row.session.state == "unreachable"),
+           lambda row: row.out_of_reach),
     Action("<", "commits", "Step back through its commits", "session diff ID --commit REV",
            "history:older_commit", lambda row: row.present and row.session.ahead),
     Action("{", "checkpoints", "Step back through checkpoints", "session diff ID --checkpoint N",

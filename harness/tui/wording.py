@@ -25,7 +25,7 @@ def state(row: Row) -> Span:
 def activity(row: Row) -> Span | None:
     """What the agent is doing or asking for, or why it failed."""
     session = row.session
-    if session.state == "unreachable":
+    if row.out_of_reach:
         return one_line(session.reason or "", 200), "warn"
     if row.requests:
         from harness.workflows.logs import summarise_event

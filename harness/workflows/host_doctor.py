@@ -4,6 +4,7 @@ Its session belongs to a scratch repository, so that nothing of the user's proje
 """
 
 import os
+import shlex
 import tempfile
 import time
 from collections.abc import Iterator
@@ -92,11 +93,20 @@ def _try_out(host: Host, config: Config, progress: Progress) -> list[Finding]:
                 progress("running a session there")
                 findings.append(_round_trip(scratch, prepared, connection))
         except HarnessError as error:
-            error.hints = [hint for hint in error.hints if "gz-ia host check" not in hint or "then" in hint]
+            error.hints = [hint for hint in error.hints if not hint.startswith("see what is wrong")]
+            error.hints = error.hints or [_next_step(host, step)]
             findings.append(finding_for("gz-ia" if error.kind == "host_version" else step, error))
         finally:
             findings += _delete(host, place) if may_exist else []
     return findings
+
+
+def _next_step(host: Host, step: str) -> str:
+    if not host.settings.ssh:
+        return f"check the image and the other settings in [hosts.{host.name}]"
+    if step == "reach":
+        return f"this must work without a question: ssh {shlex.quote(host.settings.ssh)} true"
+    return "run gz-ia doctor there"
 
 
 @contextmanager
@@ -123,8 +133,7 @@ def _round_trip(repo: Repository, prepared: Prepared, connection: Connection) ->
     record = load(repo, _SESSION)
     if record.state != "finished" or not (worktree_path(repo, record) / "proof").exists():
         why = "; ".join(filter(None, [record.reason, *record.warnings])) or f"it is {record.state}"
-        hint = "run gz-ia doctor there"
-        raise HarnessError("host", f"the work of a shell session did not come back: {why}", hint)
+        raise HarnessError("host", f"the work of a shell session did not come back: {why}")
     message = f"a shell session ran there, and its work came back, in {time.monotonic() - began:.1f} s"
     return Finding(name="session", status="ok", message=message)
 

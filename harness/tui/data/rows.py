@@ -69,6 +69,10 @@ class Row:
         return self.session.state in ("running", "checking", "needs_approval", "idle", "unreachable")
 
     @property
+    def out_of_reach(self) -> bool:
+        return self.session.state == "unreachable"
+
+    @property
     def stoppable(self) -> bool:
         return self.live or self.session.state == "queued"
 

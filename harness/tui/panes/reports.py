@@ -17,7 +17,7 @@ def read_screen(repo: Repository, row: Row) -> list[Line]:
         lines: list[Line] = [
             [(line, "")] for line in re.sub(r"\n{3,}", "\n\n", screen.strip("\n")).split("\n")
         ]
-        if row.session.state == "unreachable":
+        if row.out_of_reach:
             lines += [
                 (),
                 [(f"{row.session.host} is out of reach, so this is the screen as last fetched.", "warn")],

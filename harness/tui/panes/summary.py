@@ -32,7 +32,9 @@ def read_summary(repo: Repository, row: Row) -> list[Line]:
 def summary(repo: Repository, row: Row, reading: "SessionReport | None" = None) -> list[Line]:
     """Without a reading this needs no git, so it can be drawn as soon as a row is selected."""
     s = row.session
-    lines = wording.warnings(list(dict.fromkeys([*s.warnings, *(reading.warnings if reading else ())])))
+    found = [*s.warnings, *(reading.warnings if reading else ())]
+    offline = f"{s.host} is out of reach"  # the row for the host says so
+    lines = wording.warnings([each for each in dict.fromkeys(found) if not each.startswith(offline)])
     lines += [key_hint("I", "dismisses what you have read")] if lines else []
     if doing := wording.activity(row):
         label = "Asks" if row.requests else "Now" if row.live else "Reason"
@@ -118,7 +120,7 @@ def _facts(repo: Repository, row: Row) -> dict[str, Line]:
 def _last_heard(row: Row) -> Line:
     from harness.sessions.schema import local_time
 
-    if row.session.state != "unreachable":
+    if not row.out_of_reach:
         return []
     heard = row.session.last_heard
     since: Line = [(f"last heard at {local_time(heard)}", "warn")] if heard else []
