@@ -17,7 +17,7 @@ class HostStatus:
         if self._out_of_reach != (out_of_reach := record.shown_state == "unreachable"):
             self._out_of_reach = out_of_reach
             if out_of_reach:
-                self._note(f"{record.there.unreachable}; the run goes on there, and will be caught up with")
+                self._note(f"{record.there.unreachable}; the run goes on there")
             elif record.placement:
                 self._note(f"{record.host} is back")
         waits_for = record.reason if record.host and record.is_waiting else None

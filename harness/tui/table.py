@@ -79,6 +79,8 @@ def _cells_with_groups(rows: Sequence[Row], *, wide: bool) -> list[dict[str, Lin
         if isinstance(row, GroupRow):
             groups.add(row.name)
             own |= {name: [] for name in own if name not in ("STATE", "AGE")}
+            if len({member.session.host for member in row.members}) == 1:
+                own["HOST"] = [(row.session.host or "", "dim")]
             own["SESSION"] = [("▾ " if row.is_open else "▸ ", "accent"), (row.name, "bold")]
             own["TASK"], own["COST"] = progress(row), cost(row)
         elif (group := row.session.group) in groups:
