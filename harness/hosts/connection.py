@@ -42,6 +42,7 @@ class _Refusal(Model):
 class Connection:
     def __init__(self, host: Host, place: str, project: str) -> None:
         self.host, self.place = host, place
+        self._awaits_answer = False
         self._errors, self.received = wire.new_payload(), wire.new_payload()
         argv = host.backend.command(place, [host.settings.program, "host", "serve", project])
         # Not pipes, which have no time limit, and which ssh's shared connection may hold open.
@@ -85,7 +86,10 @@ class Connection:
         `at_most` ends, after so many seconds, a request that shows signs of life and never an answer.
         """
         deadline = time.monotonic() + at_most
+        if self._awaits_answer:  # what comes next would be the rest of an answer about another session
+            raise self._unreachable("its last answer was not understood")
         with self._talking(_SILENT_SECONDS):
+            self._awaits_answer = True
             wire.send(self._stream, {"request": request, "arguments": arguments}, payload)
             while not {"result", "error"} & (reply := wire.receive_line(self._stream)).keys():
                 if time.monotonic() > deadline:
@@ -94,6 +98,7 @@ class Connection:
                     progress(printable(mask(str(reply["progress"]))))
             self.received.close()
             self.received = wire.receive_payload(self._stream, reply)
+            self._awaits_answer = False
             if "error" in reply:
                 raise self._refusal(_Refusal.model_validate(reply["error"]))
             result: T = TypeAdapter(answer).validate_python(mask(reply["result"]))

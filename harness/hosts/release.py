@@ -7,14 +7,17 @@ from harness.core.errors import HarnessError
 from harness.hosts import mirror
 from harness.hosts.connection import Connection
 from harness.project.repository import Repository
-from harness.sessions.paths import kept_from_host, temporary_path
+from harness.sessions.paths import kept_from_host, on_host_mark, temporary_path, worktree_path
 from harness.sessions.records import editing, load
 from harness.worktrees.shell import Progress, silent
+from harness.worktrees.snapshots import add_checkpoint
 
 
 def require_fetched(repo: Repository, connection: Connection, session: str, lock: int) -> bool:
     """False if the host does not have the session."""
     report = mirror.fetch(repo, connection, session, lock)
+    if report and report.files and not load(repo, session).has_worktree:
+        report.problem = "it has no worktree here yet"
     if report and report.problem:
         raise HarnessError(
             "cannot_keep",
@@ -49,7 +52,9 @@ def delete_from_host(
     repo: Repository, connection: Connection, session: str, *, force: bool, progress: Progress = silent
 ) -> list[str]:
     """Run `teardown` there, and delete the session with any place of its own. Returns warnings."""
-    placement = load(repo, session).there
+    placement = (record := load(repo, session)).there
+    if placement.mirrored and not worktree_path(repo, record).exists():
+        add_checkpoint(repo, session, "last fetched", placement.mirrored)
     warnings: list[str] = connection.ask(
         "delete", list[str], progress=progress, session=session, token=placement.token, force=force
     )
@@ -62,3 +67,4 @@ def delete_from_host(
 def forget_place(repo: Repository, session: str) -> None:
     with editing(repo, session) as record:
         record.placement = None
+    on_host_mark(repo, session).unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from harness.core.errors import HarnessError
+from harness.core.files import is_locked, locked
 from harness.project.repository import Repository, find_repository
 from harness.sessions.paths import host_token, record_path
 
@@ -27,6 +28,17 @@ class Exchange:
     @property
     def repo(self) -> Repository:
         return _open(self.folder)
+
+    @property
+    def hand_over_lock(self) -> Path:
+        """Held while sessions are put in the queue, which goes on even if the link is cut."""
+        return self.folder / ".git" / "gz-ia-hand-over.lock"
+
+    def await_hand_over(self) -> None:
+        """Until it has ended, its sessions would seem to be gone, or to have no run coming."""
+        if is_locked(self.hand_over_lock):
+            with locked(self.hand_over_lock, shared=True):
+                pass
 
     def token_of(self, session: str) -> str:
         """Empty for a session that was never wholly made."""

@@ -64,6 +64,7 @@ def report(
     rules: list[str | None],
     answers: dict[str, list[Any]],
 ) -> dict[str, Any] | None:
+    exchange.await_hand_over()
     if not exchange.has(session, token):
         return None
     repo = exchange.repo

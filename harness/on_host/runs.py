@@ -40,33 +40,49 @@ def start(
 
 def queue(exchange: Exchange, entries: list[dict[str, Any]]) -> list[str]:
     """This host's own queue then starts them, whether or not the other side is there. Returns notices."""
-    from harness.workflows.queue import Task, queue_sessions, requeue
-    from harness.workflows.starting_point import NewOptions
 
-    repo, notices = exchange.repo, list[str]()
-    plans = [(Plan.model_validate(each["plan"]), each) for each in entries]
-    for (known, group, jobs), alike in groupby(
-        plans,
-        lambda pair: (exchange.has(pair[0].id, pair[0].token), pair[0].record["group"], pair[1]["jobs"]),
-    ):
-        tasks, members = [], list(alike)
-        for plan, each in members:
-            options = RunOptions.from_json(each["options"])
-            if known:
-                notices += requeue(repo, [plan.id], options, jobs).notices
-                continue
-            free_name(exchange, plan)
-            write_atomically(host_token(repo, plan.id), plan.token)
-            new = NewOptions(base=plan.base.commit, branch=plan.branch, dir=plan.record["dir"])
-            tasks.append(Task(options=options, new=new, name=plan.id, after=tuple(each["after"])))
-        for plan, each in members:
-            store_rules(repo, plan.id, each["rules"])
-        if tasks:
-            notices += queue_sessions(repo, tasks, group=group, jobs=jobs).notices
+    def kind(entry: dict[str, Any]) -> tuple[bool, str | None, int | None]:
+        plan = entry["plan"]
+        return exchange.has(plan["id"], plan["token"]), plan["record"]["group"], entry["jobs"]
+
+    notices: list[str] = []
+    with locked(exchange.hand_over_lock):
+        for (known, group, jobs), each in groupby(entries, kind):
+            alike = list(each)
+            notices += _requeue(exchange, alike, jobs) if known else _queue_new(exchange, alike, group, jobs)
     return list(dict.fromkeys(notices))
 
 
+def _requeue(exchange: Exchange, entries: list[dict[str, Any]], jobs: int | None) -> list[str]:
+    from harness.workflows.queue import requeue
+
+    notices = []
+    for entry in entries:
+        session = entry["plan"]["id"]
+        store_rules(exchange.repo, session, entry["rules"])
+        notices += requeue(exchange.repo, [session], RunOptions.from_json(entry["options"]), jobs).notices
+    return notices
+
+
+def _queue_new(
+    exchange: Exchange, entries: list[dict[str, Any]], group: str | None, jobs: int | None
+) -> list[str]:
+    from harness.workflows.queue import Task, queue_sessions
+    from harness.workflows.starting_point import NewOptions
+
+    repo, tasks = exchange.repo, []
+    for entry in entries:
+        plan, options = Plan.model_validate(entry["plan"]), RunOptions.from_json(entry["options"])
+        free_name(exchange, plan)
+        write_atomically(host_token(repo, plan.id), plan.token)
+        store_rules(repo, plan.id, entry["rules"])
+        new = NewOptions(base=plan.base.commit, branch=plan.branch, dir=plan.record["dir"])
+        tasks.append(Task(options=options, new=new, name=plan.id, after=tuple(entry["after"])))
+    return queue_sessions(repo, tasks, group=group, jobs=jobs).notices
+
+
 def stop(exchange: Exchange, tokens: dict[str, str]) -> None:
+    exchange.await_hand_over()
     sessions = [session for session, token in tokens.items() if exchange.has(session, token)]
     for session in sessions:
         with locked(starting_lock(exchange.repo, session)):

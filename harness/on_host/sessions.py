@@ -36,6 +36,11 @@ def create(
 
     def fill(record: Record, lock: int) -> None:
         _put(repo, record, wanted, rules, lock)
+        if wanted.files and record.provisioned.setup_pending:
+            with editing(
+                repo, record.id
+            ) as stored:  # if `setup` is killed, this work is not taken for its own
+                stored.provisioned.setup = (wanted.files.tree, wanted.files.tree)
         write_atomically(host_token(repo, wanted.id), wanted.token)
 
     def progress(line: str) -> None:

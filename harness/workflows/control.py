@@ -21,6 +21,7 @@ from harness.workflows.recovery import recover
 
 BAD_STATES = ("failed", "stopped", "lost")
 
+_STOPPED_IN_QUEUE = "it was stopped while it waited in the queue"
 _POLL = 0.05
 _ANSWER_TIMEOUT = 2.0
 _STOP_TIMEOUT = 10.0
@@ -30,21 +31,24 @@ _CLOSING_TIMEOUT = 300.0
 def stop(repo: Repository, sessions: Sequence[str]) -> list[str]:
     """End each live run and all of its processes, or its wait in the queue. Returns those that had one."""
     repo.require_human("stop a run")
-    waited = unqueue(repo, sessions)  # first, or they would take the places that are about to be free
-    waited += _stop_on_hosts(repo, sessions)
+    waited = _unqueue_here(repo, sessions)  # first, or they would take the places that are about to be free
     live = [session for session in sessions if is_live(repo, session) and not _is_on_host(repo, session)]
     unanswered = [session for session in live if not _ask_to_stop(repo, session)]
     for session in live:
         _await_end(repo, session, by_signal=session in unanswered)
         reason = "it was stopped, and its supervisor had to be killed"
         close_lost_run(repo, load(repo, session), state="stopped", reason=reason)
+    waited += _stop_on_hosts(repo, sessions)  # last, since a host may be out of reach
     return [session for session in sessions if session in waited or session in live]
 
 
-def unqueue(
-    repo: Repository, sessions: Sequence[str], reason: str = "it was stopped while it waited in the queue"
-) -> list[str]:
+def unqueue(repo: Repository, sessions: Sequence[str], reason: str = _STOPPED_IN_QUEUE) -> list[str]:
     """Take out those that wait. One whose agent was just starting is live when this returns."""
+    waiting = [session for session in sessions if load(repo, session).is_waiting]
+    return _unqueue_here(repo, waiting, reason) + _stop_on_hosts(repo, waiting)
+
+
+def _unqueue_here(repo: Repository, sessions: Sequence[str], reason: str = _STOPPED_IN_QUEUE) -> list[str]:
     if not (waiting := [session for session in sessions if load(repo, session).is_waiting]):
         return []
     with locked(queue_lock(repo)):
@@ -55,7 +59,7 @@ def unqueue(
         while is_locked(place_lock(repo, session)) and load(repo, session).state == "stopped":
             time.sleep(_POLL)
     start_followers(repo, [load(repo, session) for session in left])  # to delete a pod that was waited for
-    return left + _stop_on_hosts(repo, waiting)
+    return left
 
 
 def _is_on_host(repo: Repository, session: str) -> bool:

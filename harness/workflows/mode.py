@@ -49,7 +49,8 @@ def switch_mode(repo: Repository, session: str, mode: Mode) -> Switched:
     """Once this returns, every further call of the agent's is judged by the new mode."""
     preview_switch(repo, session, mode)
     record, settled = load_present(repo, session), []
-    if (changed := record.mode != mode) and record.host:
+    changed = record.mode != mode
+    if record.host:  # even if unchanged, since a link that was cut may have left our record behind
         settled = _switch_on_host(repo, record, mode)
     elif changed:
         try:

@@ -74,7 +74,7 @@ def queue_sessions(
     register_env_files(repo.checkout, included_paths(repo, folder))
     every_session(repo, notices.append)
     known = _existing(repo, tasks, group)
-    names = {task.name for task in tasks if task.name}
+    names = {task.name: task for task in tasks if task.name}
     check = _checker(repo, names, notices, consent, progress)
     to_start = (
         n for n in range(len(tasks)) if n not in known or (tasks[n].key and known[n].state == "queued")
@@ -83,7 +83,10 @@ def queue_sessions(
 
     with submission(repo) as waiting, locked(names_lock(repo)) as naming:
         known = known | _existing(repo, tasks, group)  # the same batch may have been given twice at once
-        taken, added = create.taken_names(repo, config.branch_prefix, folder) | names, dict[int, Record]()
+        taken, added = (
+            create.taken_names(repo, config.branch_prefix, folder) | set(names),
+            dict[int, Record](),
+        )
         for n in (n for n in checked if n not in known):
             task, point, issue = checked[n]
             session = task.name or generate_id(mask(task.options.prompt), taken)
@@ -178,7 +181,7 @@ def _existing(repo: Repository, tasks: Sequence[Task], group: str | None) -> dic
 
 
 def _checker(
-    repo: Repository, names: set[str], notices: list[str], consent: Consent, progress: Progress
+    repo: Repository, names: dict[str, Task], notices: list[str], consent: Consent, progress: Progress
 ) -> Callable[[Task], tuple[Task, StartingPoint, dict[str, Any]]]:
     """A function that refuses a task, or fills in its defaults. What tasks share is looked at once."""
     config = load_config(repo)
@@ -193,8 +196,8 @@ def _checker(
             validate_id(task.name)
         quoted, issue = find_issue(task.new.issue)
         prompt = "\n\n".join(filter(None, (quoted, task.options.prompt))) or None
-        options = start.with_host(repo, task.options, None if task.new.from_ in names else task.new.from_)
-        options = with_driver(replace(options, prompt=None, detach=True))
+        host = _host_of(repo, task, names)
+        options = with_driver(replace(task.options, host=host, prompt=None, detach=True))
         check_run(replace(options, prompt=prompt and "a prompt"))
         new, after = task.new, [find(typed) for typed in task.after]
         if new.from_ is None:
@@ -210,6 +213,14 @@ def _checker(
         return task, point, issue
 
     return check
+
+
+def _host_of(repo: Repository, task: Task, names: dict[str, Task]) -> str | None:
+    """Work that builds on another task's runs where that one does, unless it names a place."""
+    others = dict(names)  # each is visited once, since a cycle is only refused later
+    while task.options.host is None and task.new.from_ in others:
+        task = others.pop(task.new.from_)
+    return start.with_host(repo, task.options, None if task.new.from_ in names else task.new.from_).host
 
 
 def is_at_work(repo: Repository, session: str) -> bool:

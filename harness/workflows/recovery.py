@@ -12,7 +12,7 @@ from harness.core.files import locked
 from harness.git.trees import tree_of
 from harness.project.repository import Repository
 from harness.runs.recovery import close_lost_run
-from harness.sessions.paths import landing_journal, rewrite_journal, work_lock, worktree_path
+from harness.sessions.paths import landing_journal, on_host_mark, rewrite_journal, work_lock, worktree_path
 from harness.sessions.records import editing, load
 from harness.sessions.schema import Record
 from harness.worktrees.folders import prepare_checkout
@@ -57,6 +57,8 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
         with locked(work_lock(repo, record.id), wait=False):
             record = load(repo, record.id)
             return [_finish_or_roll_back(repo, record)] if _unfinished(record) else []
+    if record.host and not record.placement:
+        _clear_stale_mark(repo, record.id)
     if not record.has_worktree:
         return []
     notes = []
@@ -73,6 +75,14 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
     return notes
 
 
+def _clear_stale_mark(repo: Repository, session: str) -> None:
+    """After a crash as its place was forgotten, nothing else would ever end its being live."""
+    if on_host_mark(repo, session).exists():
+        with locked(work_lock(repo, session), wait=False):
+            if not load(repo, session).placement:
+                on_host_mark(repo, session).unlink(missing_ok=True)
+
+
 def _unfinished(record: Record) -> bool:
     return record.state == "creating" or bool(record.removal and not record.removal.done)
 
@@ -86,7 +96,10 @@ def _finish_or_roll_back(repo: Repository, record: Record) -> str:
     path = worktree_path(repo, record)
     has_files = path.is_dir() and find_admin_dir(repo, record) is not None
     if has_files and record.provisioned.finished_at and not record.removal:
-        record_setup_changes(repo, record, tree_of(repo.git, record.base.commit), finished=False)
+        before = (
+            record.provisioned.setup[0] if record.provisioned.setup else tree_of(repo.git, record.base.commit)
+        )
+        record_setup_changes(repo, record, before, finished=False)
         return f"the setup of session {record.id} was interrupted; what it left is not counted as work"
     note = f"took back the half-made worktree of session {record.id}"
     if has_files and record.removal:

@@ -122,6 +122,13 @@ def _remove(
     return Removed(session=session, removed=True, not_kept=plan.removal.not_kept, warnings=warnings)
 
 
+def remove_copy(repo: Repository, session: str) -> None:
+    """For a restore of a worktree that has vanished. The session on its host goes on."""
+    with locked(work_lock(repo, session)):
+        if (record := load(repo, session)).state != "removed":
+            _save_and_delete(repo, record, plan_removal(repo, record))
+
+
 def _stop(repo: Repository, session: str) -> None:
     from harness.workflows.control import stop
 

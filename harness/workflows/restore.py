@@ -10,6 +10,7 @@ from harness.core.model import Model
 from harness.core.text import plural
 from harness.git.runner import Git
 from harness.git.trees import is_under
+from harness.hosts.following import start_followers
 from harness.project.config import load_config
 from harness.project.repository import LOCK_REASON, Repository
 from harness.sessions.log import log_event
@@ -25,7 +26,7 @@ from harness.workflows.consent import (
     trust_session,
 )
 from harness.workflows.create import require_free_branch_and_folder, stored_checkout
-from harness.workflows.remove import remove_sessions
+from harness.workflows.remove import remove_copy, remove_sessions
 from harness.worktrees.checkout_code import checkout_code_warning
 from harness.worktrees.folders import fill_worktree, prepare_checkout, register_worktree
 from harness.worktrees.ignored import restore_ignored, save_ignored
@@ -62,7 +63,10 @@ def restore_session(
         if record.queue and not record.queue.made:
             return _restore_record(repo, record)
         warnings = _move_stray_folder(repo, record)
-    if record.state != "removed" and not os.path.lexists(worktree_path(repo, record)):
+    vanished = record.state != "removed" and not os.path.lexists(worktree_path(repo, record))
+    if vanished and record.placement:
+        remove_copy(repo, session)
+    elif vanished:
         remove_sessions(repo, [session], force=True)
         warnings.append("its worktree was deleted, so edits made after its last snapshot are not in it")
     elif record.state != "removed" and is_live(repo, session) and has_lost_files(repo, record):
@@ -78,6 +82,7 @@ def restore_session(
         else:
             return Restored(session=session, restored=False, path=str(open_worktree(repo, record).cwd))
     log_event(repo, session, "session.restored")
+    start_followers(repo, [load(repo, session)])
     if record.pull and record.awaits_consent and consent(describe_stakes(record.pull)):
         warnings += trust_session(repo, session, agreed, progress).warnings
     else:

@@ -18,6 +18,7 @@ def last_known_state(repo: Repository, record: Record, admin: Path | None) -> tu
     git = repo.git
     known = [
         record.reviewed,
+        record.placement.mirrored if record.placement else None,
         *(x.snapshot for x in record.checkpoints),
         *(x.snapshot for x in record.landings),
     ]

@@ -1,6 +1,8 @@
 """Whatever dies or goes missing on either side, a host's work is not lost."""
 
+import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -23,6 +25,10 @@ def kill(side, *words):
         ):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+
+
+def placement(repo):
+    return json.loads(repo.read(".git/harness/s.json"))["placement"]
 
 
 def test_a_killed_follower_a_damaged_record_and_edits_here_lose_nothing(repo, box):
@@ -70,3 +76,32 @@ def test_a_host_that_has_lost_the_session_leaves_what_was_fetched(repo, box):
     assert session["state"] == "lost" and "is checkpoint 1" in session["reason"]
     assert repo.gz("resume", "s", "--headless", "--", "cat", "early").stdout.startswith("early\n")
     assert [event["data"]["run"] for event in repo.events("s", "run.finished")] == [1, 2]
+
+
+def test_a_setup_that_is_killed_there_does_not_take_the_work_for_its_own(repo, box):
+    repo.configure(f'setup = ["touch ~/began built; {UNTIL_GO}"]\n')
+    run = ("--host", "box", "--driver", "shell", "--mode", "autonomous", "--no-start")
+    mirror = Checkout(repo.json("new", "--name", "s", *run)["path"])
+    mirror.write("mine", "mine\n")
+    with ThreadPoolExecutor() as pool:
+        entering = pool.submit(repo.gz, "exec", "s", "--", "true", code=1)
+        eventually((box.home / "began").exists)
+        kill(box.far, "serve")
+        box.home.write("go", "")
+        entering.result()
+    assert repo.gz("exec", "s", "--", "cat", "mine").stdout == "mine\n"
+    assert repo.changed("s") == {"mine": "added"}
+
+
+def test_a_git_clean_here_neither_stops_the_run_nor_brings_back_older_work(repo, box):
+    start(repo, "s", "echo 1 > f")
+    finish(repo, "s")
+    repo.gz("resume", "s", "--detach", "--headless", "--", "sh", "-c", f"echo 2 > f; {UNTIL_GO}; echo 3 > g")
+    mirror = Checkout(repo / ".harness/worktrees/s")
+    eventually(lambda: repo.git("show", placement(repo)["mirrored"]["tree"] + ":f") == "2")
+    repo.git("clean", "-ffdx")
+    repo.gz("restore", "s")
+    assert (mirror.read("f"), repo.state("s")) == ("2\n", "running")
+    box.home.write("go", "")
+    assert finish(repo, "s")["warnings"] == []
+    assert (mirror.read("f"), mirror.read("g")) == ("2\n", "3\n")

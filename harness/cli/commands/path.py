@@ -62,6 +62,8 @@ def exec_(
     if record.host:
         from harness.workflows.host_control import exec_on_host
 
+        for number in (signal.SIGHUP, signal.SIGTERM):  # so that what it has changed there is still fetched
+            signal.signal(number, signal.default_int_handler)
         terminal = os.isatty(0) and os.isatty(1)
         raise typer.Exit(exec_on_host(repo, session, command, output.tell, terminal=terminal))
     worktree = open_worktree(repo, record).cwd
