@@ -1,5 +1,6 @@
 """Three-way merges, computed in the object store."""
 
+import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from harness.git.refs import set_refs
 from harness.git.runner import Git, GitError, split_nul
-from harness.git.trees import Entry, changes, edit_tree, internal_commit, read_blob, write_blob
+from harness.git.trees import Entry, changes, edit_tree, entry_at, internal_commit, read_blob, write_blob
 
 
 class Merge(NamedTuple):
@@ -18,6 +19,8 @@ class Merge(NamedTuple):
     conflicts: Sequence[str] = ()
     stages: Sequence[str] = ()
     """The conflicts' index entries, as `update-index --index-info` takes them."""
+    sides: Sequence[str] = ()
+    """What the conflict markers call the two sides."""
 
 
 def merge_trees(git: Git, ancestor: str, ours: str, theirs: str, *, labels: Sequence[str] = ()) -> Merge:
@@ -42,6 +45,18 @@ def merge_trees(git: Git, ancestor: str, ours: str, theirs: str, *, labels: Sequ
         return merge_commits(git, *(label.removeprefix("refs/") for label in labels))
     finally:
         set_refs(git, dict.fromkeys(labels))
+
+
+def with_named_sides(git: Git, merge: Merge, *names: str) -> str:
+    """The merge's tree, with `names` in its conflict markers. Unlike `labels`, this writes no ref."""
+    named = {}
+    for path in merge.conflicts:
+        if (entry := entry_at(git, merge.tree, path)) and entry.is_regular:
+            content = read_blob(git, entry.oid)
+            for side, name in zip(merge.sides, names, strict=True):
+                content = content.replace(os.fsencode(side), os.fsencode(name))
+            named[path] = entry._replace(oid=write_blob(git, content))
+    return edit_tree(git, merge.tree, named) if named else merge.tree
 
 
 def merger(git: Git) -> Callable[[str, str, str], Merge]:
@@ -92,7 +107,7 @@ def merge_commits(git: Git, *sides: str) -> Merge:
     # Exit code 1 means a conflict, but also a bad revision. Only the first prints a tree.
     if result.returncode > 1 or not fields or not re.fullmatch("[0-9a-f]{40,}", fields[0]):
         raise GitError("merge-tree", result.stderr)
-    return parse_conflicts(fields) if result.returncode else Merge(fields[0])
+    return parse_conflicts(fields)._replace(sides=sides) if result.returncode else Merge(fields[0])
 
 
 def parse_conflicts(fields: Sequence[str]) -> Merge:

@@ -11,6 +11,7 @@ from pydantic import Field
 from harness.core.errors import InputError
 from harness.core.model import Model
 from harness.git import trees
+from harness.git.merging import with_named_sides
 from harness.git.trees import FileChange
 from harness.project.repository import Repository
 from harness.review.baseline import as_reviewed, review_start
@@ -131,4 +132,9 @@ def count_as_reviewed(repo: Repository, record: Record, landing: Landing) -> Non
 def last_seen(repo: Repository, record: Record, current: Snapshot) -> str | None:
     last = record.landings[-1] if record.landings else None
     seen = record.reviewed or (last and last.snapshot.model_copy(update={"tree": last.taken}))
-    return as_reviewed(repo, record, seen, current).tree if seen else None
+    if not seen:
+        return None
+    incoming = record.parent or record.base.ref or "the base"
+    return with_named_sides(
+        repo.git, as_reviewed(repo, record, seen, current), "as you reviewed it", incoming
+    )

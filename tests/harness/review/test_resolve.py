@@ -38,7 +38,10 @@ def test_resolve_tells_the_agent_and_offers_what_is_new(repo, runs):  # noqa: F8
     assert all(x in told for x in ("- app.txt (both sides", "Say who wrote it", "> +human", "Be brief"))
     assert runs.record().task is None
     assert "--since-review" in human.get("s", "--reviewed", code=3)["error"]["hints"][0]
-    assert "UU app.txt" in agent.status and "->>>>>>>" in human.gz("diff", "s", "--since-review").stdout
+    assert "UU app.txt" in agent.status
+    markers = ["-<<<<<<< as you reviewed it", "-=======", "->>>>>>> main"]
+    shown = human.gz("diff", "s", "--since-review").stdout.splitlines()
+    assert [line for line in shown if line in markers] == markers
     human.get("s")
     assert human.files() == agent.files() and (human.line(1), human.line(2)) == ("agent", "human")
     assert "no agent was started" in human.gz("resolve", "s").stderr and runs.record().run.n == 2
