@@ -24,6 +24,8 @@ def run_in_foreground(repo: Repository, spec: RunSpec, *, json: bool) -> int:
         spec.effective_sandbox
     ]
     output.tell((f"session {spec.session}: {spec.driver}, {spec.mode}{sandboxed}", "dim"))
+    if spec.driver == "shell" and not spec.args:
+        output.note("this is a shell in the session's worktree; to end the run, type: exit")
     sys.stderr.flush()
     frontend = Frontend(screen=2 if json else 1)
     if not spec.interactive:

@@ -34,7 +34,7 @@ def test_a_shell_gets_keys_its_size_and_ctrl_c(runs, repo, terminal, box, reques
     if box == "repo":
         request.getfixturevalue("sandbox")
     terminal.start(repo.path, *NEW, "--sandbox", box)
-    terminal.expect("session s: shell")
+    terminal.expect("to end the run, type: exit")
     terminal.press("stty size < /dev/tty", "Enter")
     terminal.expect("40 120")
     terminal.press("""sh -c 'trap "stty size" WINCH; sleep 600 & wait'; sleep 600""", "Enter")
