@@ -28,6 +28,7 @@ class Toolchain(NamedTuple):
 # In an activated shell, Poetry would install the worktree into the human's own environment.
 _POETRY = "env -u VIRTUAL_ENV POETRY_VIRTUALENVS_IN_PROJECT=true poetry"
 _PIP = "python3 -m venv .venv && .venv/bin/python -m pip install {requirements}"
+_FOR_TESTS = r"tests?|testing|dev"
 _NPM_WORKSPACES = "npm test --workspaces --if-present"
 
 # For each language, the first row that fits is taken.
@@ -166,15 +167,29 @@ def _python_runner(root: Path, files: list[str], environment: Path | str | None)
 
 def _requirements(root: Path, files: list[str], runner: str | None) -> str:
     """The arguments of `pip install`."""
-    lists = _matching(r"requirements([-_.](dev|tests?))?\.txt", files) or _matching(r"pylock\.toml", files)
+    lists = (
+        _matching(rf"requirements([-_.]({_FOR_TESTS}))?\.txt|({_FOR_TESTS})[-_/]requirements\.txt", files)
+        + (_matching(r"requirements/test(s|ing)?\.txt", files) or _matching(r"requirements/dev\.txt", files))
+    ) or _matching(r"pylock\.toml", files)
     words = [f"-r {name}" for name in lists]
     pyproject = _parsed(root / "pyproject.toml")
     if "setup.py" in files or {"project", "build-system"} & pyproject.keys():
-        wanted = _matching(
-            r"tests?|testing|dev", _table(_table(pyproject, "project"), "optional-dependencies")
-        )
+        wanted = _matching(_FOR_TESTS, _table(_table(pyproject, "project"), "optional-dependencies"))
         words.append(f"-e '.[{','.join(wanted)}]'" if wanted else "-e .")
-    return " ".join(words + ["pytest"] * (runner == "pytest"))
+    # Named one by one, since `pip install --group` needs pip 25.1.
+    groups = _table(pyproject, "dependency-groups")
+    for group in _matching(r"test(s|ing)?", groups) or _matching("dev", groups):
+        words += map(shlex.quote, _group_packages(groups, group))
+    return " ".join(dict.fromkeys(words + ["pytest"] * (runner == "pytest")))
+
+
+def _group_packages(groups: dict[str, Any], name: str) -> Iterator[str]:
+    others = {other: items for other, items in groups.items() if other != name}  # so that a cycle ends
+    for item in items if isinstance(items := groups.get(name), list) else ():
+        if isinstance(item, dict):
+            yield from _group_packages(others, str(item.get("include-group")))
+        elif isinstance(item, str) and item[:1].isalnum() and item.isprintable():
+            yield item
 
 
 def _node_test(tool: Toolchain, root: Path, files: list[str]) -> str:

@@ -35,6 +35,13 @@ PROJECTS = [
     ({"requirements.txt": "flask"}, f"{PIP} -r requirements.txt", None),
     ({"pyproject.toml": "[project.optional-dependencies]\ntest = ['pytest']", "a.py": ""},
      f"{PIP} -e '.[test]' pytest", ".venv/bin/python -m pytest"),
+    ({"setup.py": "", "requirements/dev.txt": "tox", "requirements/tests.txt": "pytest"},
+     f"{PIP} -r requirements/tests.txt -e . pytest", ".venv/bin/python -m pytest"),
+    ({"setup.py": "", "test-requirements.txt": "", "tests/requirements.txt": "", "docs/requirements.txt": ""},
+     f"{PIP} -r test-requirements.txt -r tests/requirements.txt -e .", None),
+    ({"a.py": "", "pyproject.toml": "[project]\n[dependency-groups]\ndev = ['tox']\n"
+      "tests = ['pytest', '--pre', {include-group = 'x'}]\nx = ['mock>=5', {include-group = 'tests'}]"},
+     f"{PIP} -e . pytest 'mock>=5'", ".venv/bin/python -m pytest"),
     ({"setup.py": "", "tests/test_a.py": "import unittest"},
      f"{PIP} -e .", ".venv/bin/python -m unittest discover -s ./tests"),
     ({"pyproject.toml": "[tool.codespell]"}, None, None),
@@ -81,6 +88,18 @@ def test_worktrees_move_out_only_for_a_tool_that_would_see_them(human, files, ou
     human.write(CONFIG, "setup = []\n")
     human.gz("init", "--yes")
     assert human.session("s").path.is_relative_to(human.path) != outside
+
+
+def test_it_says_how_to_try_its_guess_and_a_failure_then_blames_no_agent(human):
+    human.commit(files={"package.json": "{}", "Makefile": "test:\n"})
+    hint = next(line for line in human.gz("init", "--yes").stderr.splitlines() if "try those" in line)
+    new, check = (command.split()[1:] for command in hint.rpartition(": ")[2].split("&&"))
+    human.write(CONFIG, "check = ['false']\n")
+    human.gz("trust", "--yes")
+    human.gz(*new)
+    assert CONFIG in human.error(*check)["hints"][-1]
+    human.session("changed").write("new.txt", "new\n")
+    assert "ask the agent" in human.error("check", "changed")["hints"][0]
 
 
 def test_env_files_and_the_environment_reach_the_worktree(human):
