@@ -3,6 +3,7 @@
 from harness.cli.supervise import supervise_here
 from harness.core import debug, output
 from harness.core.bugs import as_harness_error
+from harness.hosts.following import start_followers
 from harness.project.repository import Repository
 from harness.runs.spec import RunOptions
 from harness.runs.supervisor.frontend import Frontend
@@ -48,7 +49,11 @@ def main() -> None:
     except Exception as raised:
         error = as_harness_error(raised)
         output.report_error(error, as_json=False)  # to supervisor.log
-        leave_queue(repo, message["session"], "failed", error.message, message["owner"])
+        # What a host refuses could not be checked when it was queued, so the human has yet to see the hints.
+        session = message["session"]
+        reason = error.with_hints if load(repo, session).host else error.message
+        leave_queue(repo, session, "failed", reason, message["owner"])
+        start_followers(repo, [load(repo, session)])  # to delete its pod
 
 
 if __name__ == "__main__":

@@ -81,6 +81,7 @@ ErrorKind = Literal[
     # Hosts
     "unknown_host",  # No host has that name in your own configuration
     "host",  # The host could not do what was asked, such as start a container, or its answer makes no sense
+    "host_moved",  # The host's settings lead to another machine, engine or cluster than the session's
     "host_version",  # The host has no gz-ia, or another version of it
     # Reviewing and landing
     "conflict",  # A merge conflicts, or conflicts are still unresolved

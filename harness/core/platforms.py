@@ -10,6 +10,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
+PLACE = "GZ_IA_PLACE"
+"""The variable that says `container` or `pod` in one that was made for a session."""
+
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 

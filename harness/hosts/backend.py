@@ -15,11 +15,16 @@ class Status:
     state: Literal["ready", "waiting", "failed", "gone"]
     reason: str = ""
     """Why it waits or has failed, in the engine's words."""
+    no_room: bool = False
+    """It waits for others to end, which may take hours."""
 
 
 class Backend(Protocol):
     shared: bool
     """Whether a project has one place there for all its sessions, and not one for each."""
+
+    def address(self) -> dict[str, str]:
+        """Where its settings lead just now, which also depends on the client's own and on variables."""
 
     def create(self, place: str, project: str) -> None:
         """Ask for the place, labelled with its project. Harmless if it exists. It may be ready later."""

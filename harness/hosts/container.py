@@ -1,10 +1,12 @@
 """A container for each session, through the user's own podman or Docker."""
 
+import json
 import shlex
 import shutil
 from collections.abc import Sequence
 
 from harness.core.errors import HarnessError
+from harness.core.platforms import PLACE
 from harness.hosts.backend import Status
 from harness.hosts.client import complaint, run_client
 from harness.project.settings import HostSettings
@@ -20,6 +22,13 @@ class Container:
         self._name, self._image, self._args = name, settings.image, settings.args
         installed = (engine for engine in ("podman", "docker") if shutil.which(engine))
         self._engine: str = settings.engine or next(installed, "podman")
+
+    def address(self) -> dict[str, str]:
+        """Variables such as DOCKER_HOST, and the client's current context, choose among engines."""
+        self._states()  # Docker's `info` may succeed with no engine behind it
+        info = json.loads(self._ask("info", "--format={{json .}}"))
+        podmans = "store" in info and f"{info['host']['hostname']}:{info['store']['graphRoot']}"
+        return {"engine": self._engine, "store": podmans or info.get("ID", "")}
 
     def create(self, place: str, project: str) -> None:
         """Also starts a container that has stopped, with its files as they were."""
@@ -58,7 +67,7 @@ class Container:
         before = ["--http-proxy=false"] if self._engine == "podman" else []
         after = [f"--name={place}", f"--label={_LABEL}={project}", "--init", "--entrypoint=sleep"]
         # A pull can take minutes, and a short name may be a stranger's. With --rm a stop loses the work.
-        after += ["--pull=never", "--rm=false"]
+        after += ["--pull=never", "--rm=false", f"--env={PLACE}=container"]
         try:
             self._run("create", *before, *self._args, *after, self._image, "infinity")
         except HarnessError:
@@ -79,14 +88,16 @@ class Container:
 
     def _states(self, label: str = _LABEL) -> dict[str, str]:
         """From a listing, since only one that succeeds proves that a container is gone."""
-        argv = [self._engine, "ps", "--all", f"--filter=label={label}", "--format={{.Names}} {{.State}}"]
-        result = run_client(self._name, argv, seconds=30)
+        listed = self._ask("ps", "--all", f"--filter=label={label}", "--format={{.Names}} {{.State}}")
+        return {name: state for name, _, state in (line.partition(" ") for line in listed.splitlines())}
+
+    def _ask(self, *args: str) -> str:
+        result = run_client(self._name, [self._engine, *args], seconds=30)
         if result.returncode:
             start = "podman machine start, on a Mac" if self._engine == "podman" else "start Docker"
             message = f"{self._name}: {self._engine} does not answer: {complaint(result.stderr)}"
             raise HarnessError("unreachable", message, f"`{self._engine} ps` must work for you: {start}")
-        lines = (line.partition(" ") for line in result.stdout.splitlines())
-        return {name: state for name, _, state in lines}
+        return result.stdout
 
     def _run(self, *args: str) -> None:
         result = run_client(self._name, [self._engine, *args], seconds=120)

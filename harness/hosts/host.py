@@ -3,15 +3,16 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
-from harness.core.errors import InputError, suggest
+from harness.core.errors import HarnessError, InputError, suggest
 from harness.core.files import locked, user_config_dir, write_atomically
 from harness.hosts.backend import Backend
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.project.settings import HostSettings
 from harness.sessions.paths import project_key_path
+from harness.sessions.schema import Record
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,42 @@ class Host:
             from harness.hosts.container import Container
 
             return Container(self.name, self.settings)
-        from harness.hosts.kubernetes import Kubernetes
-
-        return Kubernetes(self.name, self.settings)
+        return _cluster(self.name, self.settings.model_dump_json())
 
     @property
     def place_word(self) -> str:
         return "folder" if self.settings.ssh else "container" if self.settings.image else "pod"
+
+    def at(self, address: dict[str, str]) -> "Host":
+        """With the engine, or the context and namespace, that it had at that address."""
+        settings = self.settings
+        if (cluster := settings.kubernetes) and "context" in address:
+            where = {key: address[key] for key in ("context", "namespace")}
+            settings = settings.model_copy(update={"kubernetes": cluster.model_copy(update=where)})
+        elif settings.image and "engine" in address:
+            settings = settings.model_copy(update={"engine": address["engine"]})
+        return Host(self.name, settings)
+
+    def require_address(self, address: dict[str, str]) -> None:
+        """Before anything is called gone: we may only have looked in another place."""
+        if address and (now := self.backend.address()) != address:
+            then, here = (
+                ", ".join(f"{key} {value}" for key, value in each.items()) for each in (address, now)
+            )
+            raise HarnessError(
+                "host_moved",
+                f"the session was started at {then}, but host {self.name} now leads to {here}",
+                f"make it lead there again: see [hosts.{self.name}], and what its client reads",
+                "or give up what was not fetched: gz-ia session rm --force, and then restore",
+            )
+
+
+@cache
+def _cluster(name: str, settings: str) -> Backend:
+    """One for all of a process's sessions, which then share a listing of the pods."""
+    from harness.hosts.kubernetes import Kubernetes
+
+    return Kubernetes(name, HostSettings.model_validate_json(settings))
 
 
 def all_hosts() -> list[Host]:
@@ -52,6 +82,10 @@ def find_host(name: str | None) -> Host:
             f'add it to {user_config_dir() / "config.toml"}: [hosts.NAME], then ssh = "me@machine"',
         )
     return hosts[name]
+
+
+def host_of(record: Record) -> Host:
+    return find_host(record.host).at(record.placement.address if record.placement else {})
 
 
 def known_project_key(repo: Repository) -> str | None:

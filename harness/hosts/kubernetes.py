@@ -19,7 +19,9 @@ _LISTING_LASTS = 1.0
 _NO_SUCH_POD = re.compile(r'\(NotFound\): (pods|namespaces) ".*" not found')
 _QUOTA = re.compile(r"(exceeded|status unknown for) quota.*")
 _REFUSED = re.compile(r"\((Forbidden|BadRequest|Invalid|NotFound)\)|is invalid")
-_MISCONFIGURED = re.compile(r"context .*(not found|does not exist)|error loading config file")
+_MISCONFIGURED = re.compile(
+    r"context .*(not found|does not exist|must exist)|cannot locate (context|cluster)|error loading config"
+)
 _NO_LOGIN = re.compile(r"logged in|provide credentials|getting credentials|^EOF$")
 
 
@@ -35,6 +37,13 @@ class Kubernetes:
         self._lock = threading.Lock()
         self._listing: dict[str, pods.Pod] | HarnessError = {}
         self._listing_ends = 0.0
+
+    def address(self) -> dict[str, str]:
+        """Two files of kubectl's can give one name to different clusters."""
+        config = self._json("config", "view", "--minify")
+        (context,), (cluster,) = config["contexts"], config["clusters"]
+        namespace = self._settings.namespace or context["context"].get("namespace") or "default"
+        return {"context": context["name"], "namespace": namespace, "server": cluster["cluster"]["server"]}
 
     def create(self, place: str, project: str) -> None:
         """Raises `rate_limited`, with the reason, if the cluster may accept the pod later."""

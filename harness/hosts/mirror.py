@@ -44,6 +44,8 @@ def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> 
         rules=kept_rule_texts(repo, session),
         answers=requests.answers(repo, record),
     )
+    if not report and (placement.heard or on_host_mark(repo, session).exists()):
+        connection.host.require_address(placement.address)
     if report and (record.has_worktree or not report.files):
         try:
             _store_files(repo, record, report, connection.received, lock)

@@ -13,7 +13,7 @@ from harness.hosts.backend import Status
 from harness.hosts.connection import Connection, connect
 from harness.hosts.files import files_of
 from harness.hosts.following import start_followers
-from harness.hosts.host import Host, find_host, project_key
+from harness.hosts.host import Host, host_of, project_key
 from harness.hosts.messages import RUN_FIELDS, Plan
 from harness.hosts.project import kept_rule_texts, send_objects, send_settings
 from harness.project.repository import Repository
@@ -25,6 +25,7 @@ from harness.toolkits.folder import Toolkit
 from harness.worktrees.shell import Progress, silent
 from harness.worktrees.snapshots import keep, take_snapshot
 
+_SECONDS, _SECONDS_BEFORE_QUEUE = 600.0, 5.0
 _RECORD_FIELDS = ("driver", "mode", "model", "sandbox", "task", "dir", "group", "run", *RUN_FIELDS)
 
 
@@ -41,7 +42,8 @@ def placement_of(repo: Repository, host: Host, session: str, *, like: Placement 
 
     With `like`, the place stays, and a new token starts the log afresh.
     """
-    project = like.project if like else project_key(repo)
+    project, old = like.project if like else project_key(repo), load(repo, session).placement
+    address = old.address if old and old.heard else host.backend.address()
     follower_lock(repo, host.name).touch()  # tells `prune` to look there
     with editing(repo, session) as record:
         if is_new := not record.placement:
@@ -49,6 +51,7 @@ def placement_of(repo: Repository, host: Host, session: str, *, like: Placement 
             place = like.place if like else project if host.backend.shared else f"{project}-{token}"
             temporary = bool(host.settings.kubernetes)
             record.placement = Placement(place=place, project=project, token=token, temporary=temporary)
+        record.there.address = address
     if is_new:  # so that a damaged record can be rebuilt
         log_event(repo, session, "placed", **record.there.model_dump(exclude_defaults=True))
     return record.there
@@ -60,11 +63,13 @@ def ask_for_place(host: Host, place: str, project: str) -> Status:
     except HarnessError as error:
         if error.kind != "rate_limited":
             raise
-        return Status("waiting", error.message)
+        return Status("waiting", error.message, no_room=True)
     return host.backend.status(place)
 
 
-def await_place(host: Host, place: str, project: str, patience: float, progress: Progress) -> None:
+def await_place(
+    host: Host, place: str, project: str, patience: float, progress: Progress, *, for_room: bool = True
+) -> None:
     deadline, said = time.monotonic() + patience, None
     status = ask_for_place(host, place, project)
     while status.state != "ready":
@@ -72,7 +77,7 @@ def await_place(host: Host, place: str, project: str, patience: float, progress:
             message = f"its {host.place_word} on {host.name} cannot start: {status.reason}"
             raise HarnessError("host", message, f"see what is wrong: gz-ia host check {host.name}")
         waits = PlaceWaits(host, status.reason)
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (status.no_room and not for_room):
             raise waits
         if said != (said := waits.message):
             progress(said)
@@ -86,7 +91,7 @@ def note_why_waiting(repo: Repository, session: str) -> None:
         record, reason = load(repo, session), None
         try:
             if record.placement and record.is_waiting:
-                host = find_host(record.host)
+                host = host_of(record)
                 status = ask_for_place(host, record.placement.place, record.placement.project)
                 reason = PlaceWaits(host, status.reason).message if status.state == "waiting" else None
         except HarnessError as error:
@@ -104,6 +109,7 @@ def set_why_waiting(repo: Repository, session: str, reason: str | None) -> None:
 def why_gone(host: Host, placement: Placement) -> str | None:
     status, its = host.backend.status(placement.place), f"its {host.place_word} on {host.name}"
     if status.state == "gone":
+        host.require_address(placement.address)
         return f"{its} was deleted"
     return f"{its} failed: {status.reason}" if status.state == "failed" and placement.temporary else None
 
@@ -127,20 +133,22 @@ def placed(
     drivers: Sequence[str] = (),
     toolkits: Sequence[Toolkit] = (),
     first_run: dict[str, Any] | None = None,
-    patience: float = 600,
+    can_queue: bool = False,
 ) -> Iterator[tuple[Connection, int]]:
     """A connection to the session, up to date on both sides, and its work lock. Use it in `using_place`.
 
     The host refuses the options of `first_run` before it makes anything.
     """
-    record = load_present(repo, session)
-    host = find_host(record.host)
+    load_present(repo, session)
     with locked(work_lock(repo, session)) as lock:
-        old = load_present(repo, session).placement
-        if old and old.heard and (cause := why_gone(host, old)):
+        old = (record := load_present(repo, session)).placement
+        if old and old.heard and (cause := why_gone(host_of(record), old)):
             mirror.note_gone(repo, session, cause)
+        host = host_of(load(repo, session))
         placement = placement_of(repo, host, session)
-        await_place(host, placement.place, placement.project, patience, progress)
+        host = host.at(placement.address)
+        patience = _SECONDS_BEFORE_QUEUE if can_queue else _SECONDS
+        await_place(host, placement.place, placement.project, patience, progress, for_room=not can_queue)
         with connect(host, placement.place, placement.project) as connection:
             connection.require_same_version()
             send_settings(repo, connection, drivers, toolkits)
@@ -201,7 +209,7 @@ def reached(repo: Repository, record: Record) -> Iterator[Connection]:
     """A connection to a session that has a place, for a request that changes no file."""
     placement = record.there
     try:
-        with connect(find_host(record.host), placement.place, placement.project) as connection:
+        with connect(host_of(record), placement.place, placement.project) as connection:
             yield connection
     except HarnessError as error:
         if error.kind == "unreachable":

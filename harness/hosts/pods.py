@@ -3,6 +3,7 @@
 from typing import Any
 
 from harness.core.errors import HarnessError
+from harness.core.platforms import PLACE
 from harness.hosts.backend import Status
 from harness.project.settings import KubernetesSettings
 
@@ -31,7 +32,7 @@ def manifest(place: str, project: str, program: str, settings: KubernetesSetting
     session = {
         "name": CONTAINER,
         "command": [program, "host", "idle"],
-        "env": [{"name": "HOME", "value": _HOME}],
+        "env": [{"name": "HOME", "value": _HOME}, {"name": PLACE, "value": "pod"}],
         "envFrom": [{"secretRef": {"name": settings.secret}}] if settings.secret else [],
     }
     labels = {"app.kubernetes.io/managed-by": "gz-ia", PROJECT_LABEL: project}
@@ -87,7 +88,8 @@ def status(pod: Pod | None) -> Status:
             return Status("failed", _reason(waiting))
     if conditions.get("PodScheduled", {}).get("status") == "True":
         return Status("waiting", "ContainerCreating")
-    return Status("waiting", _reason(conditions.get("PodScheduled", {})) or "Pending")
+    refused = _reason(conditions.get("PodScheduled", {}))
+    return Status("waiting", refused or "Pending", no_room=bool(refused))
 
 
 def _interrupted(name: str, containers: list[dict[str, Any]]) -> Status:

@@ -49,7 +49,6 @@ def send_settings(
         list[str],
         object_format=git.text("rev-parse", "--show-object-format"),
         settings=load_config(repo).for_a_host(drivers),
-        own_place=not host.backend.shared,
         identity=dict(git.config(r"^user\.(name|email)$")),
         memory=notes_for_agents(repo)[0],
         digests=digests,

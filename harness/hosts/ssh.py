@@ -75,6 +75,10 @@ class Ssh:
         self._name = name
         self._destination = settings.ssh
 
+    def address(self) -> dict[str, str]:
+        said = dict(line.partition(" ")[::2] for line in self._settings.splitlines())
+        return {key: said[key] for key in ("user", "hostname", "port", "proxyjump") if key in said}
+
     def create(self, place: str, project: str) -> None:
         """The gz-ia there makes its own folder."""
 
@@ -96,13 +100,17 @@ class Ssh:
         return [project]
 
     @cached_property
-    def _ssh(self) -> list[str]:
+    def _settings(self) -> str:
         shown = run_client(self._name, ["ssh", "-G", "--", self._destination], seconds=15)
         if shown.returncode:
             message = f"ssh refuses its settings for {self._name}: {complaint(shown.stderr)}"
             raise HarnessError("host", message, f"to see for yourself: {shlex.join(shown.args)}")
+        return shown.stdout
+
+    @cached_property
+    def _ssh(self) -> list[str]:
         config: dict[str, list[str]] = {}
-        for line in shown.stdout.splitlines():
+        for line in self._settings.splitlines():
             key, _, value = line.partition(" ")
             config.setdefault(key, []).append(value)
 
@@ -117,7 +125,7 @@ class Ssh:
         flags = [f"-o{key}={value}" for key, value in options.items()]
         if "controlpath" not in config:
             # Not ssh's own %C, which is the same for two machines of one name behind different jump hosts.
-            socket = runtime_dir() / f"ssh-{hashlib.sha256(shown.stdout.encode()).hexdigest()[:16]}"
+            socket = runtime_dir() / f"ssh-{hashlib.sha256(self._settings.encode()).hexdigest()[:16]}"
             flags += ["-S", str(socket).replace("%", "%%")]
         # No flag takes back a SendEnv, so ssh is started without those variables.
         unset = [word for name in _sent(config.get("sendenv", [])) for word in ("-u", name)]

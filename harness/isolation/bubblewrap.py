@@ -34,6 +34,7 @@ _USE_A_CONTAINER = (
     'to use a container instead, put image = "gz-ia" under [hosts.NAME] in your own configuration, '
     "and start the session with: --host NAME --sandbox auto"
 )
+_ONLY_WALL = "to have the {} as the only wall, with an open network, start the session with: --sandbox auto"
 _INSTALLERS = ("apt install", "dnf install", "pacman -S", "zypper install", "apk add")
 _CONTAINER = (
     "a container must be started with: --security-opt seccomp=unconfined "
@@ -62,6 +63,8 @@ def choose_sandbox(
     `required` says that the driver can enforce `mode` only in the sandbox. With allow rules, a
     supervised agent may run code that no human has seen.
     """
+    if place := only_wall():
+        return "off", _go_without(place, setting, mode, required, has_allow_rules)
     if setting == "off" and required:
         raise HarnessError(
             "sandbox_required",
@@ -90,9 +93,34 @@ def choose_sandbox(
     return "off", f"running without the sandbox: {problem}{advice}"
 
 
+def only_wall() -> str | None:
+    """`container` or `pod`, if this is a session's own, and no sandbox can start in it."""
+    place = os.environ.get(platforms.PLACE)
+    return place if place and sandbox_problem() else None
+
+
+def _go_without(
+    place: str, setting: Sandbox, mode: Mode, required: bool, has_allow_rules: bool
+) -> str | None:
+    """Refuse what the container or pod alone cannot hold. Returns a notice of what holds less there."""
+    none = f"no sandbox can start in its {place}"
+    if required:
+        message = f"this driver can enforce {mode} mode only in the sandbox, and {none}"
+        raise HarnessError("sandbox_unavailable", message, "choose another --driver or --mode")
+    if setting in ("repo", "strict"):
+        message = f'the session has sandbox = "{setting}", but {none}'
+        raise HarnessError("sandbox_unavailable", message, _ONLY_WALL.format(place))
+    if setting == "auto" and mode == "readonly":
+        return f"{none}, so readonly mode rests on the agent's own limits"
+    if setting == "auto" and mode == "supervised" and has_allow_rules:
+        return f"{none}, so what runs unasked can change anything there, its approvals too"
+    return None
+
+
 def require_strict_sandbox(what: str) -> None:
     if problem := sandbox_problem(strict=True):
-        hints = [*sandbox_remedies(problem), _USE_A_CONTAINER]
+        place = os.environ.get(platforms.PLACE)
+        hints = [_ONLY_WALL.format(place)] if place else [*sandbox_remedies(problem), _USE_A_CONTAINER]
         raise HarnessError("sandbox_unavailable", f"{what} needs the strict sandbox, but {problem}", *hints)
 
 

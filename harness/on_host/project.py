@@ -32,7 +32,6 @@ def configure(
     exchange: Exchange,
     object_format: str,
     settings: dict[str, Any],
-    own_place: bool,
     identity: dict[str, str],
     memory: list[str],
     digests: dict[str, str],
@@ -50,8 +49,6 @@ def configure(
         repo, file = exchange.repo, exchange.folder / TEAM_FILE
         for key, value in identity.items() - set(repo.git.config(r"^user\.", "--local")):
             repo.git.run("config", "--", key, value)
-        if own_place and settings["sandbox"] == "auto" and _has_no_sandbox():
-            settings["sandbox"] = "off"  # the container is the wall
         earlier = tomllib.loads(file.read_text("utf-8")) if file.exists() else {}
         settings["drivers"] = earlier.get("drivers", {}) | settings["drivers"]  # a queued run may need one
         if settings != earlier:
@@ -124,12 +121,6 @@ def _init(folder: Path, object_format: str) -> None:
     for key, value in {"clean": "", "smudge": "", "process": "", "required": "false"}.items():
         git.run("config", f"filter.lfs.{key}", value)
     private_dir(folder / ".git" / "harness")
-
-
-def _has_no_sandbox() -> bool:
-    from harness.isolation.bubblewrap import sandbox_problem
-
-    return bool(sandbox_problem())
 
 
 def _lock(exchange: Exchange) -> Path:

@@ -70,4 +70,10 @@ def driver_refusals() -> Iterator[None]:
     try:
         yield
     except Unsupported as refusal:
-        raise HarnessError("unsupported", str(refusal), *refusal.hints) from refusal
+        from harness.isolation.bubblewrap import only_wall
+
+        hints = list(refusal.hints)
+        if only_wall():  # a driver does not know that it is in a container, where these two cannot help
+            hints = [hint for hint in hints if "--sandbox repo" not in hint and "gz-ia doctor" not in hint]
+            hints = hints or ["choose another --driver or --mode"]
+        raise HarnessError("unsupported", str(refusal), *hints) from refusal

@@ -302,6 +302,8 @@ class Placement(Stored):
     project: str
     token: str
     """Tells it from any earlier session there that had the same id."""
+    address: dict[str, str] = {}
+    """Where the host's settings led when the place was asked for."""
     temporary: bool = False
     """The place is deleted when its run has ended and its work is here."""
     mirrored: Snapshot | None = None
@@ -464,7 +466,18 @@ class Record(Stored):
                 f"{path} is left out, and stays on {self.host}: {why}"
                 for path, why in placement.left_out.items()
             ]
+            if placement.temporary and self.state not in ("queued", "removed", *LIVE_STATES):
+                found += self._why_its_pod_stays(placement)
         return found
+
+    def _why_its_pod_stays(self, placement: Placement) -> list[str]:
+        stays = f"its pod stays on {self.host}, and holds its cpu and memory"
+        if placement.problem or placement.left_out:
+            return [
+                f"{stays}; to free it, move or delete that work with gz-ia session exec {self.id} -- sh, "
+                f"or give it up with gz-ia session rm --force {self.id}"
+            ]
+        return [f"{stays}, until it can be deleted: {placement.unreachable}"] if placement.unreachable else []
 
     @property
     def runs(self) -> int:

@@ -5,6 +5,7 @@ any command starts it again.
 """
 
 import os
+import resource
 import sys
 import threading
 import time
@@ -19,7 +20,7 @@ from harness.core.this_release import keep_this_release
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection, connect
 from harness.hosts.following import needs_follower, start_followers
-from harness.hosts.host import find_host
+from harness.hosts.host import host_of
 from harness.hosts.placing import why_gone
 from harness.hosts.project import kept_rule_texts
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
@@ -42,6 +43,8 @@ from harness.workflows.host_notices import telling_changes
 _PAUSE = 0.2
 _WAIT_THERE = 0.7
 _LONGEST_PAUSE = 4.0
+_ASIDE_SECONDS = 10.0
+_OPEN_FILES = 10240  # the most that macOS gives
 
 
 class Follower:
@@ -51,6 +54,9 @@ class Follower:
         """The sessions of each place."""
         self._tried: set[tuple[str, str | None]] = set()
         """Sessions whose work was refused here, and why. The same refusal is not tried again."""
+        self._aside: dict[str, float] = {}
+        """Sessions that their host does not lead to, and when to look again. With no others we end, since
+        our own variables may be the cause, and the next command starts a follower with its."""
         self._read = lru_cache(4096)(lambda session, stamp: load(repo, session))
 
     def run(self, lock: int) -> None:
@@ -83,7 +89,16 @@ class Follower:
 
     def _has_given_up(self, record: Record) -> bool:
         tried = (record.id, record.there.problem) in self._tried
-        return tried and not on_host_mark(self.repo, record.id).exists()
+        return self._is_aside(record.id) or (tried and not on_host_mark(self.repo, record.id).exists())
+
+    def _is_aside(self, session: str) -> bool:
+        return time.monotonic() < self._aside.get(session, 0)
+
+    def _note_error(self, session: str, error: HarnessError) -> None:
+        moved = error.kind == "host_moved"
+        mirror.note_unreachable(self.repo, session, error.with_hints if moved else error.message)
+        if moved:
+            self._aside[session] = time.monotonic() + _ASIDE_SECONDS
 
     def _follow(self, place: str) -> None:
         pause = _PAUSE
@@ -93,7 +108,7 @@ class Follower:
                 if placement.temporary and not placement.mirrored:
                     self._delete_unused(records[0])
                 else:
-                    with connect(find_host(self.host), place, placement.project) as connection:
+                    with connect(host_of(records[0]), place, placement.project) as connection:
                         self._keep_current(connection)
             except Exception as raised:
                 for record in self._wanted.get(place, ()):
@@ -113,6 +128,8 @@ class Follower:
                 behind = record.id in news or not on_host_mark(repo, record.id).exists()
                 if (told.pop(record.id, None) == ours and not behind) or self._attend_to(connection, record):
                     told[record.id] = ours
+            if any(map(self._is_aside, tokens)):  # the settings may have changed since we connected
+                return
             time.sleep(_PAUSE)
 
     def _attend_to(self, connection: Connection, record: Record) -> bool:
@@ -135,7 +152,7 @@ class Follower:
             if error.kind == "unreachable":
                 raise
             with suppress(HarnessError):
-                mirror.note_unreachable(repo, session, error.message)
+                self._note_error(session, error)
             return False
         return True
 
@@ -160,22 +177,28 @@ class Follower:
         place = record.there.place
         with suppress(BlockingIOError), locked(place_in_use_lock(self.repo, record.id), wait=False):
             if _is_done_with(self.repo, record.id, place) and not load(self.repo, record.id).there.mirrored:
-                find_host(self.host).backend.delete(place)
+                try:
+                    host_of(record).backend.delete(place)
+                except HarnessError as error:
+                    if error.kind == "unreachable":  # any other would repeat for ever, and `prune` looks too
+                        raise
                 forget_place(self.repo, record.id)
 
     def _note_failure(self, session: str, place: str, error: HarnessError) -> None:
         repo = self.repo
         with locked(work_lock(repo, session), wait=False), telling_changes(repo, session):
-            if not (placement := load(repo, session).placement) or placement.place != place:
+            if not (placement := (record := load(repo, session)).placement) or placement.place != place:
                 return
-            with suppress(HarnessError):
-                host = find_host(self.host)
+            try:
+                host = host_of(record)
                 if cause := why_gone(host, placement):
                     mirror.note_gone(repo, session, cause)
                     return
                 if not placement.temporary:  # a container stops when its machine restarts
                     host.backend.create(place, placement.project)
-            mirror.note_unreachable(repo, session, error.message)
+            except HarnessError as found:
+                error = found if found.kind == "host_moved" else error
+            self._note_error(session, error)
 
 
 def _is_done_with(repo: Repository, session: str, place: str) -> bool:
@@ -190,6 +213,8 @@ def main() -> None:
     keep_this_release()
     host, lock, checkout = sys.argv[1:]
     os.set_inheritable(int(lock), False)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)  # each place takes a few, and macOS allows 256
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     try:
         Follower(find_repository(Path(checkout)), host).run(int(lock))
     except Exception as raised:

@@ -9,7 +9,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import locked
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection
-from harness.hosts.host import find_host
+from harness.hosts.host import host_of
 from harness.hosts.placing import await_place, placed, reached, using_place, why_gone
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
 from harness.project.repository import Repository
@@ -80,7 +80,7 @@ def stop_on_hosts(repo: Repository, sessions: Sequence[str]) -> None:
 def command_on_host(record: Record, *args: str, terminal: bool) -> list[str]:
     """The command line that runs `gz-ia ARGS` in the host's copy of the project."""
     placement = record.there
-    host = find_host(record.host)
+    host = host_of(record)
     argv = [host.settings.program, "host", "in", placement.project, *args]
     return host.backend.command(placement.place, argv, terminal=terminal)
 
@@ -122,7 +122,7 @@ def take_off_host(
     placement = record.there
     session, not_kept = record.id, []
     try:
-        host = find_host(record.host)
+        host = host_of(record)
         if not host.backend.shared and (not placement.mirrored or why_gone(host, placement)):
             host.backend.delete(placement.place)
             forget_place(repo, session)
@@ -136,5 +136,7 @@ def take_off_host(
         if not force and (error.kind not in _OUT_OF_REACH or placement.problem or placement.left_out):
             error.hints.append(f"or remove it anyway: gz-ia session rm --force {session}")
             raise
+        if error.kind in ("host", "host_moved"):  # so that `restore` gives it a new place
+            forget_place(repo, session)
         stays = f"session {session} stays on {record.host} until you run gz-ia session prune"
         return not_kept, [f"{stays}: {error.message}"]

@@ -37,16 +37,22 @@ def _present(repo: Repository) -> list[Record]:
 
 
 def _places(repo: Repository, host: Host, project: str) -> Iterator[Leftover]:
-    def delete(place: str) -> None:
+    def delete(there: Host, place: str) -> None:
         if place not in used():
-            host.backend.delete(place)
+            there.backend.delete(place)
             _forget(repo, place.removeprefix(f"{project}-"))
 
     def used() -> set[str]:
         return {record.placement.place for record in _present(repo) if record.placement}
 
-    for place in sorted(set(host.backend.places(project)) - used()):
-        yield place, f"delete a {host.place_word} on {host.name} that no session has", partial(delete, place)
+    # A removed session may have left its place in another context, or with another engine.
+    removed = (each for each in load_all(repo)[0] if each.state == "removed" and each.host == host.name)
+    hosts = [host, *(host.at(each.placement.address) for each in removed if each.placement)]
+    distinct = {each.settings.model_dump_json(): each for each in hosts}.values()
+    found = {place: there for there in distinct for place in there.backend.places(project)}
+    detail = f"delete a {host.place_word} on {host.name} that no session has"
+    for place in sorted(found.keys() - used()):
+        yield place, detail, partial(delete, found[place], place)
 
 
 def _sessions(repo: Repository, host: Host, project: str) -> Iterator[Leftover]:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.git.trees import entry_at
 from harness.hosts import mirror
-from harness.hosts.host import find_host
+from harness.hosts.host import host_of
 from harness.hosts.placing import PlaceWaits, placed, set_why_waiting, using_place
 from harness.project.repository import Repository
 from harness.runs.recovery import require_no_run
@@ -21,8 +21,6 @@ from harness.workflows.dispatcher import submission
 from harness.workflows.queue_entry import requeue_one
 from harness.worktrees.lifecycle import roll_back_creation
 from harness.worktrees.shell import Progress
-
-_POD_SECONDS = 5.0
 
 
 def start_on_host(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) -> bool:
@@ -77,7 +75,7 @@ def _start(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) 
         drivers=[spec.driver],
         toolkits=resolve_toolkits(repo, spec.effective_toolkits),
         first_run=options if spec.is_new else None,
-        patience=_POD_SECONDS,
+        can_queue=True,
     ) as (connection, lock):
         require_no_run(repo, session)
         record = load(repo, session)
@@ -113,6 +111,6 @@ def _wait_in_queue(repo: Repository, spec: RunSpec, reason: str) -> None:
 
 def _take_back(repo: Repository, record: Record) -> None:
     with suppress(HarnessError):  # `prune` finds what stays
-        if record.placement and not (backend := find_host(record.host).backend).shared:
+        if record.placement and not (backend := host_of(record).backend).shared:
             backend.delete(record.placement.place)
     roll_back_creation(repo, record)

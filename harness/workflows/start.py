@@ -347,7 +347,10 @@ def _checked_spec(
     allowing = driver.applies_rules and "allow" in effects
     asked = options.sandbox
     if options.until_check and (asked or config.sandbox) == "auto":
-        asked = "repo"  # the check runs the agent's code, with nobody asked
+        from harness.isolation.bubblewrap import only_wall
+
+        asked = asked if only_wall() else "repo"  # the check runs the agent's code, with nobody asked
+        allowing = True
     sandbox, notice = _choose_sandbox(config, driver, options.mode, asked, allowing=allowing)
     spec = RunSpec(session=session, effective_sandbox=sandbox, **vars(options))
     toolkits = choose_toolkits(repo, config, driver, options.toolkits, notices)
