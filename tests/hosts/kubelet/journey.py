@@ -1,6 +1,7 @@
 """Sessions with `--host fleet`, from `new` to `prune`, on a real kubelet whose node has 2 CPUs."""
 
 import json
+import time
 
 from tests.support import eventually
 
@@ -22,34 +23,40 @@ def shown(near, name):
     return json.dumps(near.json("session", "show", name))
 
 
+def until(condition, what):
+    """It asks seldom, since the guest needs the processor."""
+    eventually(lambda: condition() or time.sleep(3), what, SLOW)
+
+
 def reaches(near, name, state):
-    eventually(lambda: near.state(name) == state, lambda: f"{state}: {shown(near, name)}", SLOW)
+    until(lambda: near.state(name) == state, lambda: f"{state}: {shown(near, name)}")
 
 
 def logged(near, name, text):
-    eventually(lambda: text in near.gz("session", "logs", name).stdout, f"{text!r} in the log", SLOW)
+    def is_there():
+        assert near.state(name) not in ("failed", "lost"), shown(near, name)
+        return any(text in event["data"]["text"] for event in near.events(name, "message"))
+
+    until(is_there, lambda: f"{text!r} in the log: {shown(near, name)}")
 
 
 def pods_are_gone(fleet):
-    eventually(lambda: not fleet.pods(), lambda: f"the deletion of {list(fleet.pods())}", SLOW)
+    until(lambda: not fleet.pods(), lambda: f"the deletion of {list(fleet.pods())}")
 
 
 def test_a_session_runs_waits_its_turn_resumes_and_lands(near, fleet):
     fleet.configure(cpu="1500m", memory="1Gi")
-    near.gz("host", "check", "fleet")
-    pods_are_gone(fleet)
-
     commit = "echo one >committed && git add . && git commit -qm Add"
     new(near, "first", f"{commit} && echo two >loose && echo user $(id -u) && {HOLD}")
     logged(near, "first", "user 1000")
     (pod,) = fleet.pods().values()
 
     new(near, "second", "echo three >second")
-    eventually(lambda: "Insufficient cpu" in shown(near, "second"), lambda: shown(near, "second"), SLOW)
+    until(lambda: "Insufficient cpu" in shown(near, "second"), lambda: shown(near, "second"))
     assert near.state("second") == "queued"
 
     release(near, "first")
-    eventually(lambda: pod["metadata"]["name"] not in fleet.pods(), "the first pod's deletion", SLOW)
+    until(lambda: pod["metadata"]["name"] not in fleet.pods(), "the first pod's deletion")
     assert near.changed("first") == {"committed": "added", "loose": "added"}
     near.gz("session", "wait", "first", "second", "--timeout", "10m")
     assert "+three" in near.gz("session", "diff", "second").stdout
@@ -69,11 +76,8 @@ def test_a_session_runs_waits_its_turn_resumes_and_lands(near, fleet):
 
 
 def test_a_deleted_pod_leaves_its_last_fetched_checkpoint_and_says_so(near, fleet):
-    new(near, "s", "echo kept >early")
-    near.gz("session", "wait", "s", "--timeout", "10m")
-    pods_are_gone(fleet)
-    near.gz("session", "resume", "s", "--detach", "--headless", "--", "sh", "-c", f"echo $((6 * 7))!; {HOLD}")
-    logged(near, "s", "42!")
+    new(near, "s", f"echo kept >early; {HOLD}")
+    eventually((near / ".harness/worktrees/s/early").exists, lambda: shown(near, "s"), SLOW)
 
     fleet.kubectl("delete", "pods", "--all")
 
@@ -95,6 +99,11 @@ def test_a_run_goes_on_while_its_node_is_lost(near, lost_node):
     assert len(near.events("s", "run.started")) == 1
 
 
+def test_the_check_of_the_host_passes_and_leaves_no_pod(near, fleet):
+    assert "the pod is the only wall" in near.gz("host", "check", "fleet").stdout
+    pods_are_gone(fleet)
+
+
 def test_a_pod_that_cannot_start_fails_its_session_with_the_cause(near, fleet):
     fleet.configure(secret="missing")
     new(near, "s", "true", code=None)
@@ -104,8 +113,18 @@ def test_a_pod_that_cannot_start_fails_its_session_with_the_cause(near, fleet):
     pods_are_gone(fleet)
 
 
-def test_removing_a_running_session_deletes_its_pod(near, fleet):
-    new(near, "s", f"echo $((6 * 7))!; {HOLD}")
-    logged(near, "s", "42!")
+def test_a_pod_with_work_that_was_left_out_stays_and_says_how_to_free_it(near, fleet):
+    near.configure("max_file_mb = 0.001\n")
+    new(near, "s", "head -c 5000 /dev/zero >big")
+    near.gz("session", "wait", "s", "--timeout", "10m")
+    assert "its pod stays on fleet" in shown(near, "s") and len(fleet.pods()) == 1
+    near.gz("session", "exec", "s", "--", "mv", "big", ".env")
+    pods_are_gone(fleet)
+    assert "its pod stays" not in shown(near, "s")
+
+    # Its own ignored file comes back in the next pod, which a removal ends in mid-run.
+    script = f"echo size $(wc -c <.env); {HOLD}"
+    near.gz("session", "resume", "s", "--detach", "--headless", "--", "sh", "-c", script)
+    logged(near, "s", "size 5000")
     near.gz("session", "rm", "s", "--force")
     pods_are_gone(fleet)
