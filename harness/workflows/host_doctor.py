@@ -205,5 +205,5 @@ def _settings(repo: Repository | None, host: Host, config: Config) -> Iterator[F
             message = f"no ignored file of this repository matches {pattern}"
             yield Finding(name="include", status="note", message=message)
     if (cluster := host.settings.kubernetes) and not (cluster.context and cluster.namespace):
-        message = "it follows kubectl's current context and namespace, and loses its pods if you switch"
+        message = "a new session goes to whichever context and namespace kubectl has just then"
         yield Finding(name="cluster", status="note", message=message, hints=[f"name both in {table}"])

@@ -52,3 +52,9 @@ def test_the_run_is_refused_with_a_cure_that_works(new, agent, session, model):
 
     assert (result["state"], result["sandbox"]) == ("finished", "off")
     assert (session.worktree / "by-shell").exists()
+
+
+def test_in_a_pod_only_what_helps_there_is_hinted(new, monkeypatch):
+    monkeypatch.setenv("GZ_IA_PLACE", "pod")
+    (hint,) = new("autonomous")["error"]["hints"]
+    assert hint.endswith("-- --sandbox danger-full-access")

@@ -58,7 +58,8 @@ def test_work_is_done_inside_and_nothing_of_the_users_is_there(repo, human, jail
     human.gz("sync", "s")
     result = repo.gz("exec", "s", "--", "sh", "-c", "cat newer; echo two > second; exit 7", code=7)
     assert result.stdout == "newer\n"
-    human.get("s")
+    assert human.get("s", code=1)["error"]["kind"] == "changed_since_review"
+    human.get("s", "--latest")
     assert [repo.read(name) for name in ("kept", "loose", "second")] == ["one\n", "agent\n", "two\n"]
     assert [event["data"]["ok"] for event in repo.events("s", "check")] == [True]
     human.gz("rm", "s")
