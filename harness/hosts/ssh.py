@@ -88,7 +88,10 @@ class Ssh:
     def command(self, place: str, args: Sequence[str], *, terminal: bool = False) -> list[str]:
         program, *rest = args
         start = f"~/{shlex.quote(program[2:])}" if program.startswith("~/") else shlex.quote(program)
-        script = f"set -- {shlex.quote(f'exec {start} {shlex.join(rest)}')}\n{_LOGIN}"
+        line = f"{start} {shlex.join(rest)}"
+        # ssh ends with 255 if a signal ends its command, so a shell stays to make Ctrl-C the usual 130.
+        line = f"trap : INT QUIT; {line}; exit" if terminal else f"exec {line}"
+        script = f"set -- {shlex.quote(line)}\n{_LOGIN}"
         return [*self._ssh, "-tt" if terminal else "-T", "--", self._destination, _for_any_shell(script)]
 
     def delete(self, place: str) -> None:

@@ -58,6 +58,7 @@ def test_the_far_machine_is_another_one(box, repo):
 def test_commands_share_one_connection_and_get_a_terminal_only_if_they_ask(box):
     assert run("test", "-t", "0").returncode == 1
     assert run("test", "-t", "0", "-a", "-t", "1", terminal=True).returncode == 0
+    assert run("sh", "-c", "kill -INT $$", terminal=True).returncode == 130
     assert run("true").returncode == 0
     assert box.connections == 1
 
