@@ -174,6 +174,8 @@ def _machine(host: Host, config: Config, machine: Machine) -> Iterator[Finding]:
     yield _sandbox(host, machine)
     if host.backend.shared:
         message = f"it runs {machine.max_running} queued sessions at once, by its own max_running"
+    elif host.settings.kubernetes:
+        message = "as many sessions run at once as the cluster has room for, unless you give --jobs"
     else:
         message = f"{config.max_running} queued sessions run at once, by this machine's max_running"
     yield Finding(name="queue", status="ok", message=message)
@@ -204,6 +206,3 @@ def _settings(repo: Repository | None, host: Host, config: Config) -> Iterator[F
         elif repo:
             message = f"no ignored file of this repository matches {pattern}"
             yield Finding(name="include", status="note", message=message)
-    if (cluster := host.settings.kubernetes) and not (cluster.context and cluster.namespace):
-        message = "a new session goes to whichever context and namespace kubectl has just then"
-        yield Finding(name="cluster", status="note", message=message, hints=[f"name both in {table}"])
