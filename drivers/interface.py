@@ -77,7 +77,7 @@ class Intent:
     strict: bool = False
     """The sandbox is the strict one, where the agent has only what `Driver.needs` asks for."""
     kept: Mapping[Path, Path] = field(default_factory=dict)
-    """Strict only: each folder of `Needs.kept` as the agent sees it, and where it really is."""
+    """Strict only: each of `Driver.conversation_folders` as the agent sees it, and where it really is."""
     git_dirs: tuple[Path, ...] = ()
     """Where a commit writes outside the worktree, for agents that have a sandbox of their own."""
 
@@ -243,6 +243,8 @@ class Driver(ABC):
     """What upgrades a copy that the agent's own installer put there."""
     oldest: str | None = None
     """The oldest version of the program in which the modes are known to hold."""
+    conversation_folders: tuple[str, ...] = ()
+    """What a resume needs, from the home folder. A strict session or a container has its own."""
     sandbox_modes: frozenset[Mode] = frozenset()
     """The modes that hold only inside the sandbox."""
     verified: bool = True

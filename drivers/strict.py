@@ -28,7 +28,6 @@ class Needs:
             key=env.get("ACME_API_KEY"),
             env={"ACME_BASE_URL": through_gateway(url), "ACME_API_KEY": PLACEHOLDER},
             settings=files_in(home / ".acme", ".acme", "settings.json", "skills"),
-            kept=(".acme/conversations",),
             variables=("ACME_MODEL",),
         )
     """
@@ -44,8 +43,6 @@ class Needs:
     """Patterns for the user's variables to pass on. Those named like a secret never are."""
     settings: Mapping[str, Path | dict[str, Any]] = field(default_factory=dict)
     """A file or a table is copied in without its keys. A folder is shown read-only."""
-    kept: tuple[str, ...] = ()
-    """The folders that a resume needs. Each session has its own."""
     unneeded_hosts: tuple[str, ...] = ()
     """Patterns for hosts that the agent tries by itself and can do without. Nobody is asked or told."""
     unneeded_once: tuple[str, ...] = ()

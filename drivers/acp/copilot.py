@@ -77,6 +77,7 @@ class CopilotTranslator(HookedAcpTranslator):
 
 class Copilot(AcpDriver):
     name = program = "copilot"
+    conversation_folders = (".copilot/session-state",)
     install_hint = "npm install -g @github/copilot"
     update_command = "copilot update"
     oldest = "1.0.102"

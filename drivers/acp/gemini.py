@@ -67,6 +67,7 @@ class GeminiTranslator(AcpTranslator):
 
 class Gemini(AcpDriver):
     name = program = "gemini"
+    conversation_folders = (".gemini/tmp",)
     install_hint = "npm install -g @google/gemini-cli"
     oldest = "0.72.0"
     reports = ("tokens",)

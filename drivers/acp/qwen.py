@@ -114,6 +114,7 @@ def _hook_output(decision: str, reason: str) -> Json:
 
 class Qwen(AcpDriver):
     name = program = "qwen"
+    conversation_folders = (".qwen/projects",)
     install_hint = "npm install -g @qwen-code/qwen-code"
     oldest = "0.24.4"
     reports = ("tokens",)

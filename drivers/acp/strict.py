@@ -20,7 +20,6 @@ def gemini_needs(intent: Intent, folder: Path) -> Needs:
         env={"GOOGLE_GEMINI_BASE_URL": through_gateway(upstream), "GEMINI_API_KEY": PLACEHOLDER},
         variables=("GEMINI_MODEL", "GEMINI_CLI_NO_RELAUNCH"),
         settings={**files_in(folder, ".gemini", "GEMINI.md", "skills"), ".gemini/settings.json": settings},
-        kept=(".gemini/tmp",),
         unneeded_hosts=("play.googleapis.com",),
     )
 
@@ -53,7 +52,6 @@ def qwen_needs(intent: Intent) -> Needs:
             **files_in(folder, ".qwen", "QWEN.md", "agents", "skills"),
             ".qwen/settings.json": settings,
         },
-        kept=(".qwen/projects",),
         unneeded_hosts=("*.rum.aliyuncs.com", "models.dev"),
     )
 
@@ -78,7 +76,6 @@ def copilot_needs(intent: Intent, folder: Path) -> Needs:
             *(f"COPILOT_PROVIDER_{name}" for name in ("TYPE", "WIRE_*", "M*", "AZURE_*")),
         ),
         settings=files_in(folder, ".copilot", *files),
-        kept=(".copilot/session-state",),
     )
 
 

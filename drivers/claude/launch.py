@@ -26,6 +26,7 @@ _ALWAYS_ASK = ["Bash", "Edit", "Write", "NotebookEdit"]
 class Claude(Driver):
     name = "claude"
     program = "claude"
+    conversation_folders = (".claude/projects",)
     install_hint = "npm install -g @anthropic-ai/claude-code"
     update_command = "claude update"
     oldest = "2.1.300"

@@ -54,7 +54,6 @@ def needs(intent: Intent) -> Needs:
         },
         variables=("ANTHROPIC_*MODEL", "CLAUDE_CODE_MAX_*", "MAX_THINKING_TOKENS", "DISABLE_*", "BASH_*_MS"),
         settings=files,
-        kept=(".claude/projects",),
         unneeded_hosts=("*.claude.ai", "*.claude.com", "*.anthropic.com"),
     )
 

@@ -31,6 +31,7 @@ _SANDBOX_KEYS = re.compile(r"\s*[\"']?(sandbox|permission|default_permissions)")
 class Codex(Driver):
     name = "codex"
     program = "codex"
+    conversation_folders = (".codex/sessions",)
     install_hint = "npm install -g @openai/codex"
     update_command = "codex update"
     oldest = "0.172.0"

@@ -53,7 +53,6 @@ def needs(intent: Intent) -> Needs:
             **files_in(Path(env.get("HOME", ""), ".agents"), ".agents", "skills"),
             ".codex/config.toml": config,
         },
-        kept=(".codex/sessions",),
         unneeded_hosts=("chatgpt.com", "*.chatgpt.com", "*.openai.com"),
         unneeded_once=("raw.githubusercontent.com",) if intent.interactive else (),  # for its tips
     )

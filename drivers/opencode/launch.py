@@ -22,6 +22,7 @@ _CONFIG_FILES = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", "
 class Opencode(Driver):
     name = "opencode"
     program = "opencode"
+    conversation_folders = (".local/share/opencode",)
     install_hint = "npm install -g opencode-ai"
     update_command = "opencode upgrade"
     oldest = "1.18.33"

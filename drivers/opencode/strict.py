@@ -57,7 +57,6 @@ def needs(intent: Intent) -> Needs:
             **files_in(cache, ".cache/opencode", "models.json", "bin"),
             ".config/opencode/opencode.json": config,
         },
-        kept=(".local/share/opencode",),
         unneeded_hosts=("opencode.ai", "*.opencode.ai", "models.dev"),
     )
 

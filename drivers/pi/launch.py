@@ -16,6 +16,7 @@ _EXTENSION = Path(__file__).with_name("extension.mjs")
 class Pi(Driver):
     name = "pi"
     program = "pi"
+    conversation_folders = (".pi/agent/sessions",)
     install_hint = "npm install -g @earendil-works/pi-coding-agent (on Node 22.19 or newer)"
     update_command = "pi update self"
     oldest = "1.9.1"

@@ -51,7 +51,6 @@ def needs(intent: Intent) -> Needs:
             **files_in(home / ".agents", ".agents", "skills"),
             ".pi/agent/models.json": {"providers": {name: provider}},
         },
-        kept=(".pi/agent/sessions",),
         unneeded_hosts=("pi.dev", "*.pi.dev"),
     )
 

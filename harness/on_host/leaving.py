@@ -3,9 +3,12 @@
 import shutil
 import tarfile
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from drivers import Unsupported, registry
 from harness.core.errors import HarnessError, listing
 from harness.on_host.exchange import Exchange
 from harness.on_host.project import unpack
@@ -19,11 +22,6 @@ from harness.worktrees.lifecycle import delete_stored_session
 from harness.worktrees.removal import plan_removal
 from harness.worktrees.snapshots import with_reasons
 
-# Where the agents keep their conversations, from the home folder.
-_CONVERSATIONS = (
-    *(".claude/projects", ".codex/sessions", ".local/share/opencode", ".pi/agent/sessions"),
-    *(".gemini/tmp", ".qwen/projects", ".copilot/session-state"),
-)
 _LOGINS = ("auth.json",)
 
 
@@ -44,12 +42,19 @@ def pack_up(exchange: Exchange, session: str, token: str, force: bool, own_place
     sources = {f"ignored/{path}": worktree_path(repo, record) / path for path in plan.ignored.keep}
     sources["strict"] = kept_home_folder(repo, session, "_").parent
     if own_place:  # on a shared host they stay where they are, among the user's others
-        sources |= {f"home/{folder}": Path.home() / folder for folder in _CONVERSATIONS}
+        sources |= {f"home/{folder}": Path.home() / folder for folder in _conversation_folders()}
     with tarfile.open(fileobj=exchange.reply, mode="w:gz", compresslevel=1) as archive:
         for name, path in sources.items():
             if path.is_symlink() or path.exists():
                 archive.add(path, name, filter=_without_logins)
     return plan.removal.not_kept
+
+
+def _conversation_folders() -> Iterator[str]:
+    """Every driver's, since the session may have been handed from one to another."""
+    for name in registry.driver_names():
+        with suppress(Unsupported):
+            yield from registry.load_driver(name).conversation_folders
 
 
 def _without_logins(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

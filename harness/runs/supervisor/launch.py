@@ -115,5 +115,6 @@ def plan_run(
 def _for_strict(repo: Repository, driver: Driver, intent: Intent) -> tuple[Intent, Needs]:
     intent = replace(intent, env=intent.outside_env)  # even a driver that knows no better is safe here
     needs = needs_of(driver, intent) or Needs()
-    kept = {Path.home() / name: kept_home_folder(repo, intent.session, name) for name in needs.kept}
+    folders = driver.conversation_folders
+    kept = {Path.home() / name: kept_home_folder(repo, intent.session, name) for name in folders}
     return replace(intent, env={**intent.env, **needs.env}, kept=kept), needs
