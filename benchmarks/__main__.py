@@ -26,6 +26,7 @@ PARTS = (
     "scale",
     "queue",
     "strict",
+    "hosts",
     "dashboard",
 )
 
@@ -41,7 +42,10 @@ def main() -> None:
         os.environ["BENCHMARK_OFFLINE"] = "1"
         os.execvp("unshare", ["unshare", "-rn", sys.executable, "-m", "benchmarks", *parts])
 
-    agents = os.environ.get("GZ_IA_TEST_AGENTS") or str(Path.home() / ".cache/gz-ia/agents")
+    installed = {
+        name: os.environ.get(name) or str(Path.home() / ".cache/gz-ia" / folder)
+        for name, folder in (("GZ_IA_TEST_AGENTS", "agents"), ("GZ_IA_TEST_ENGINES", "engines"))
+    }
     git = run(Path.cwd(), "git", "version").strip()
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
     print(f"{machine}, Python {platform.python_version()}, {git}\n")
@@ -49,7 +53,7 @@ def main() -> None:
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="gz-ia-benchmark-") as name:
             seal(Path(name, "home"))
-            os.environ["GZ_IA_TEST_AGENTS"] = agents
+            os.environ.update(installed)
             os.environ.update({"AGENT_WORKTREE": peer} if peer else {})
             for row in import_module(f"benchmarks.{part}").measure(Path(name).resolve()):
                 print(row, flush=True)
