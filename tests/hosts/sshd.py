@@ -78,11 +78,11 @@ class Sshd:
             ENGINES,
             *self._path.split(":"),
         ]
-        mounts = [f"mkdir -m 1777 {folder}/tmp"]
+        mounts = [f"mkdir {folder}/tmp", f"mount -t tmpfs tmpfs {folder}/tmp"]
         for path in (shlex.quote(str(path)) for path in seen if Path(path).is_relative_to("/tmp")):
             mounts += [f"mkdir -p {folder}/tmp/{path[5:]}", f"mount --bind {path} {folder}/tmp/{path[5:]}"]
         mounts += [
-            f"mount --rbind {folder}/tmp /tmp",
+            f"mount --move {folder}/tmp /tmp",  # the sandbox of Codex fails if /tmp has a second path
             f"mount --bind {folder}/far.passwd /etc/passwd",
             f"mount --bind {folder}/far.group /etc/group",
             "mount -t devpts -o newinstance,ptmxmode=666 devpts /dev/pts",
