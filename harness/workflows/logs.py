@@ -61,6 +61,8 @@ def summarise_event(event: Event) -> str:
     match event["type"]:
         case "session.created":
             words = [data.get("branch")]
+        case "placed":
+            words = [data.get("place")]
         case "run.started":
             words = [
                 data.get("driver"),

@@ -56,7 +56,7 @@ def timeline(events: Sequence[Event]) -> list[Line]:
         first, stage = entries[start][0], entries[start][0].get("stage") or ""
         timed = end < len(entries) and stage != "FINISH" and entries[end][0]["type"] != "run.started"
         took = f"  {_between(first, entries[end][0])}" if timed else ""
-        if first["type"] != "session.created":  # only runs have stages
+        if first["type"] not in ("session.created", "placed"):  # only runs have stages
             lines.append([("── ", "rule"), (stage_in_words(first), "bold"), (took, "dim")])
         lines += [_line(*entry) for entry in entries[start:end]]
     return lines
