@@ -32,6 +32,11 @@ def main() -> None:
         case ["host", "in", project, *rest]:
             from harness.core.files import hosted_folder
 
+            if rest[:1] == ["--variables"]:
+                from harness.on_host.variables import take_variables
+
+                _, pipe, *rest = rest
+                take_variables(pipe)
             sys.argv[1:] = ["-C", str(hosted_folder(project)), *rest]
     with _early_work(sys.argv[1:]):
         from harness.cli.main import run

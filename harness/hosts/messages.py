@@ -155,6 +155,7 @@ class Report(Message):
     checked: Checked | None
     until_check: bool | None
 
+    port: Annotated[int, Field(ge=0, lt=2**16)] = 0
     files: Files | None = None
     """None if it has no worktree yet, or if it is live and they were reported a moment ago."""
     operation: Literal["rebase", "cherry-pick", "revert", "bisect"] | None = None

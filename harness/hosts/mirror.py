@@ -124,7 +124,7 @@ def _store_state(repo: Repository, session: str, report: Report) -> None:
         write_atomically(host_screen(repo, session), printable(report.screen), durable=False)
     with editing(repo, session) as record:
         placement = record.there
-        placement.unreachable, placement.heard = None, now()
+        placement.unreachable, placement.heard, placement.port = None, now(), report.port
         placement.memories = report.memories
         if report.files or report.problem:
             placement.problem, placement.left_out = report.problem, report.left_out

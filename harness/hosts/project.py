@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError
+from harness.core.files import user_config_dir
 from harness.core.secrets import without_secrets
 from harness.git.runner import join_nul, split_nul
 from harness.hosts import wire
@@ -50,6 +51,7 @@ def send_settings(
         object_format=git.text("rev-parse", "--show-object-format"),
         settings=load_config(repo).for_a_host(drivers),
         identity=dict(git.config(r"^user\.(name|email)$")),
+        ignored=_ignore_patterns(repo),
         memory=notes_for_agents(repo)[0],
         digests=digests,
         env=_variables(host),
@@ -63,6 +65,11 @@ def send_settings(
                     source = folder / path
                     archive.add(source.resolve() if name == INCLUDED else source, path)
             connection.ask("store_part", payload=payload, name=name, digest=digests[name], paths=paths)
+
+
+def send_variables(connection: Connection) -> str:
+    """For a command that is started there while the connection lasts. Returns where it finds them."""
+    return connection.ask("offer_variables", str, env=_variables(connection.host))
 
 
 def send_objects(repo: Repository, connection: Connection, wanted: Sequence[str], progress: Progress) -> None:
@@ -104,6 +111,14 @@ def _is_named(host: Host, name: str) -> bool:
 def _variables(host: Host) -> dict[str, str]:
     """One that is a secret's source travels as that secret, so the agent does not get it."""
     return {name: value for name, value in without_secrets(os.environ).items() if _is_named(host, name)}
+
+
+def _ignore_patterns(repo: Repository) -> str:
+    """Those that no commit holds. Without them, what is ignored here would count as work there."""
+    named = repo.git.maybe("config", "--type=path", "core.excludesFile")
+    users = repo.checkout / named if named else user_config_dir().with_name("git") / "ignore"
+    files = (users, repo.common_dir / "info" / "exclude")
+    return "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
 
 
 def _toolkit_files(repo: Repository, toolkit: Toolkit) -> list[str]:

@@ -1,6 +1,5 @@
 """Show a host's requests in the inbox here, and tell it the answers."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +10,7 @@ from harness.project.repository import Repository
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import approval_path, approvals_lock, worktree_path
+from harness.sessions.records import editing
 from harness.sessions.schema import Record
 
 _ID_LENGTH = 6
@@ -52,6 +52,9 @@ def _post(repo: Repository, record: Record, request: Request, theirs: str) -> No
     with suppress(HarnessError):
         approvals.find(repo, request.id)
         fields["id"] += approvals.new_id(repo)  # that id is another request's here
+    if record.there.worktree != theirs:
+        with editing(repo, record.id) as stored:
+            stored.there.worktree = theirs
     ours = str(worktree_path(repo, record))
     call = _as_here(request.call.model_dump(), theirs, ours) if request.call else None
     if not approval_path(repo, record.id, "asked", fields["id"]).exists():
@@ -59,6 +62,9 @@ def _post(repo: Repository, record: Record, request: Request, theirs: str) -> No
 
 
 def _as_here(call: dict[str, Any], theirs: str, ours: str) -> dict[str, Any]:
-    """So that "always" proposes the rule that it would for a local session."""
-    old, new = (json.dumps(path)[1:-1] for path in (theirs, ours))
-    return dict(json.loads(json.dumps(call).replace(old, new))) if theirs.startswith("/") else call
+    """Its files and folder in our copy. The command stays, since a rule made of it must hold there."""
+
+    def here(path: str | None) -> str | None:
+        return ours + path.removeprefix(theirs) if path and f"{path}/".startswith(f"{theirs}/") else path
+
+    return call | {"folder": here(call["folder"]), "edits": list(map(here, call["edits"]))}

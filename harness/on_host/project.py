@@ -21,7 +21,7 @@ from harness.project.repository import Repository
 from harness.toolkits import trust as toolkit_trust
 from harness.toolkits.find import resolve_toolkits
 from harness.toolkits.secrets import adopt_secrets
-from harness.worktrees.folders import HOME, MEMORY_FILE
+from harness.worktrees.folders import HOME, MEMORY_FILE, prepare_checkout
 from harness.worktrees.includes import INCLUDE_FILE
 
 _SENT = "refs/sent/"
@@ -33,6 +33,7 @@ def configure(
     object_format: str,
     settings: dict[str, Any],
     identity: dict[str, str],
+    ignored: str,
     memory: list[str],
     digests: dict[str, str],
     env: dict[str, str],
@@ -54,6 +55,7 @@ def configure(
         if settings != earlier:
             write_atomically(file, tomlkit.dumps(settings))
         trust.accept(repo, load_config(repo).risky)
+        _store_ignored(repo, ignored)
         notes = "".join(f"- {note}\n" for note in memory)
         write_atomically(repo.checkout / MEMORY_FILE, notes, durable=False)
         if not notes:
@@ -110,6 +112,13 @@ def _store_included(repo: Repository, payload: IO[bytes], paths: list[str]) -> N
     patterns = "".join("/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) + "\n" for path in paths)
     for name in (INCLUDE_FILE, ".gitignore") if paths else ():
         (repo.checkout / name).write_bytes(os.fsencode(patterns))
+
+
+def _store_ignored(repo: Repository, patterns: str) -> None:
+    file, sent = repo.common_dir / "info" / "exclude", f"{patterns}\n# The above was sent.\n".encode()
+    if not (file.exists() and file.read_bytes().startswith(sent)):
+        write_atomically(file, sent)
+        prepare_checkout(repo)  # which adds its own
 
 
 def _init(folder: Path, object_format: str) -> None:

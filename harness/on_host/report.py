@@ -85,7 +85,7 @@ def report(
     pause = 0 if more else _FILES_SECONDS if screen is None else _SCREEN_SECONDS
     _reported[session] = (stamp, time.monotonic() + (pause if record.state != "queued" else 3600))
     return {
-        **record.model_dump(include={"state", "task", "run", *RUN_FIELDS}),
+        **record.model_dump(include={"state", "port", "task", "run", *RUN_FIELDS}),
         **_files(exchange, record, active, checkpoint, known),
         "active": active,
         "reason": record.reason,
@@ -141,8 +141,10 @@ def _events(repo: Repository, session: str, start: int) -> tuple[list[dict[str, 
 def _files(exchange: Exchange, record: Record, active: bool, after: int, known: list[str]) -> dict[str, Any]:
     """While a run works they are read every few seconds, and whenever it stops to wait."""
     repo, checkpoints = exchange.repo, [each for each in record.checkpoints if each.n > after]
-    state, due = _files_reported.get(record.id, (None, 0))
-    fresh = active and not checkpoints and state == record.state and time.monotonic() < due
+    # A write is shown as a diff against the other side's copy, so each new request needs the files anew.
+    moment = (record.state, {each.id for each in approvals.asked(repo, record.id)})
+    then, due = _files_reported.get(record.id, (None, 0))
+    fresh = active and not checkpoints and then == moment and time.monotonic() < due
     if fresh or not record.has_worktree:
         return {}
     try:
@@ -151,7 +153,7 @@ def _files(exchange: Exchange, record: Record, active: bool, after: int, known: 
         operation, beside = _beside_the_files(repo, record, files)
     except HarnessError as error:
         return {"problem": error.message}
-    _files_reported[record.id] = (record.state, time.monotonic() + _FILES_SECONDS)
+    _files_reported[record.id] = (moment, time.monotonic() + _FILES_SECONDS)
     past = {each.n: Files(tree=each.snapshot.tree, parents=each.snapshot.parents) for each in checkpoints}
     write_pack(
         repo.git, {oid for each in (files, *past.values()) for oid in each.objects()}, known, exchange.reply

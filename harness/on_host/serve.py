@@ -14,7 +14,7 @@ from harness.core.bugs import as_harness_error
 from harness.core.files import hosted_folder
 from harness.core.this_release import keep_this_release
 from harness.hosts import wire
-from harness.on_host import leaving, project, report, runs, sessions
+from harness.on_host import leaving, project, report, runs, sessions, variables
 from harness.on_host.exchange import Exchange
 
 _SIGN_OF_LIFE = 2.0
@@ -24,7 +24,7 @@ _REQUESTS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(project.configure, project.store_part, project.list_commits, project.store_objects),
-        *(sessions.create, sessions.update, sessions.list_sessions),
+        *(sessions.create, sessions.update, sessions.list_sessions, variables.offer_variables),
         *(runs.start, runs.queue, runs.stop, runs.send, runs.mode, runs.check, runs.examine),
         *(report.report, report.wait_for_change, leaving.pack_up, leaving.delete),
     )

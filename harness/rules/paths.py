@@ -27,10 +27,19 @@ class Worktree:
     git_dir: Path
     hooks: Path | None = None
     """What `core.hooksPath` names."""
+    on_host: str | None = None
+    """What an agent on a host calls it. Our copy then stands for the one there."""
 
     @cached_property
     def root(self) -> str:
         return os.path.realpath(self.path)
+
+    @property
+    def _spellings(self) -> list[str]:
+        return list(filter(None, (self.root, str(self.path), self.on_host)))
+
+    def _top(self, path: str) -> str | None:
+        return next((top for top in self._spellings if f"{path}/".startswith(f"{top}/")), None)
 
     def resolve(self, folder: str, path: str) -> str:
         """The real path, if no step on the way leaves the worktree.
@@ -41,8 +50,7 @@ class Worktree:
         while steps and links <= _MOST_LINKS:
             step = steps.pop()
             if step.startswith("/"):
-                top = next((t for t in (self.root, str(self.path)) if f"{step}/".startswith(f"{t}/")), None)
-                if top is None:
+                if (top := self._top(step)) is None:
                     break
                 folder = self.root
                 steps.append(step[len(top) :].lstrip("/"))
@@ -71,7 +79,8 @@ class Worktree:
         """Where `cd` leads. After a symlink, `..` means one thing to the shell and another to the rest."""
         target = self.resolve(folder, path)
         spelled = os.path.normpath(os.path.join(folder, path))
-        if spelled not in (target, str(self.path) + target[len(self.root) :]) or not os.path.isdir(target):
+        plain = [top + target[len(self.root) :] for top in self._spellings]
+        if spelled not in plain or not os.path.isdir(target):
             raise NotUnderstood(f"{path} is not a plain folder of the worktree")
         return target
 
@@ -102,8 +111,7 @@ class Worktree:
             raise NotUnderstood("the worktree's .git does not lead to the session's repository")
 
     def _relative(self, path: str) -> str:
-        top = self.root if f"{path}/".startswith(f"{self.root}/") else str(self.path)
-        return path[len(top) + 1 :]
+        return path[len(self._top(path) or str(self.path)) + 1 :]
 
     def _settings(self) -> Iterator[str]:
         """Settings and hooks that are kept under a name of the project's own."""

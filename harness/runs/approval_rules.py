@@ -59,4 +59,5 @@ class ApprovalRules:
         if not record:
             return Worktree(repo.checkout, repo.git_dir, hooks)
         git_dir = find_admin_dir(repo, record) or repo.common_dir / "worktrees" / record.id
-        return Worktree(worktree_path(repo, record), git_dir, hooks)
+        on_host = record.placement.worktree if record.placement else None
+        return Worktree(worktree_path(repo, record), git_dir, hooks, on_host)

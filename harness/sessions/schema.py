@@ -304,6 +304,10 @@ class Placement(Stored):
     """Tells it from any earlier session there that had the same id."""
     address: dict[str, str] = {}
     """Where the host's settings led when the place was asked for."""
+    worktree: str | None = None
+    """Its path there, as its requests spell it."""
+    port: int = 0
+    """The first of its ports there."""
     temporary: bool = False
     """The place is deleted when its run has ended and its work is here."""
     mirrored: Snapshot | None = None
@@ -454,7 +458,8 @@ class Record(Stored):
     @property
     def warnings(self) -> list[str]:
         """What whoever reviews or lands it must know."""
-        return [*self.leaks, *self.warnings_of_host]
+        where = f"on {self.host}: " if self.host else ""  # a command in one is to be run there
+        return [*(where + leak for leak in self.leaks), *self.warnings_of_host]
 
     @property
     def warnings_of_host(self) -> list[str]:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from harness.core.errors import HarnessError
-from harness.core.files import locked
+from harness.core.files import locked, release
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection
 from harness.hosts.host import host_of
 from harness.hosts.placing import await_place, placed, reached, using_place, why_gone
+from harness.hosts.project import send_settings, send_variables
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
 from harness.project.repository import Repository
 from harness.sessions.paths import on_host_mark, work_lock
@@ -89,18 +90,18 @@ def exec_on_host(
     repo: Repository, session: str, command: Sequence[str], progress: Progress, *, terminal: bool
 ) -> int:
     """Whatever the command changes is here when this returns."""
-    with using_place(repo, session):
-        with placed(repo, session, progress):
-            record = load(repo, session)
-        argv = command_on_host(record, "session", "exec", session, "--", *command, terminal=terminal)
+    with using_place(repo, session), placed(repo, session, progress) as (connection, lock):
+        release(lock)  # a live run's requests must go on arriving
+        record, pipe = load(repo, session), send_variables(connection)
+        args = ("--variables", pipe, "session", "exec", session, "--", *command)
         try:
-            return subprocess.run(argv).returncode
+            return subprocess.run(command_on_host(record, *args, terminal=terminal)).returncode
         finally:
             with editing(repo, session) as stored:  # until the fetch clears it, the follower tries again
                 if stored.placement:
                     stored.there.problem = "what `exec` changed there has not been fetched"
-            with reached(repo, record) as connection:
-                catch_up(repo, connection, session)
+            with reached(repo, record) as anew:  # the first may have been idle for too long
+                catch_up(repo, anew, session)
 
 
 def give_up_following(repo: Repository, session: str) -> None:
@@ -131,10 +132,14 @@ def take_off_host(
         with reached(repo, record) as connection:
             if require_fetched(repo, connection, session, lock):
                 not_kept = save_from_host(repo, connection, session, force=force)
+                with suppress(HarnessError):  # the last settings that were sent will do
+                    send_settings(repo, connection, [])  # `teardown` may have been mended
             return not_kept, delete_from_host(repo, connection, session, force=force, progress=progress)
     except HarnessError as error:
         if not force and (error.kind not in _OUT_OF_REACH or placement.problem or placement.left_out):
-            error.hints.append(f"or remove it anyway: gz-ia session rm --force {session}")
+            anyway = f"gz-ia session rm --force {session}"
+            if not any(anyway in hint for hint in error.hints):
+                error.hints.append(f"or remove it anyway: {anyway}")
             raise
         if error.kind in ("host", "host_moved"):  # so that `restore` gives it a new place
             forget_place(repo, session)

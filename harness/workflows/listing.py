@@ -225,6 +225,7 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
     run = record.run
     session = Session(
         **{name: getattr(record, name) for name in _COPIED},
+        port=record.port and ((record.placement and record.placement.port) or record.port),
         path=str(worktree_path(repo, record)),
         base=BaseView(ref=record.base.ref, commit=record.base.commit),
         with_changes=record.base.commit in record.human_edits,
@@ -279,6 +280,6 @@ def view(repo: Repository, record: Record, summary: Measured = None) -> Session:
 
 
 _COPIED = (
-    *("id", "driver", "mode", "model", "host", "stage", "branch", "dir", "group", "port", "created"),
+    *("id", "driver", "mode", "model", "host", "stage", "branch", "dir", "group", "created"),
     *("task", "parent", "reason", "has_worktree", "activity", "last_message", "queued_messages"),
 )
