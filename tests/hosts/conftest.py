@@ -37,6 +37,8 @@ def box(request, tmp_path, home, monkeypatch):
         pytest.skip(f"needs Linux namespaces: {error}")
     start_inside(box.near.enter, ["gz-ia", "ssh", "tmux"], tmp_path / "near-bin", monkeypatch)
     yield box
+    for lock in tmp_path.glob("*/.git/harness/.hosts/*.follower"):
+        lock.unlink()  # which ends a follower that `human` has started, outside the near machine
     box.close()
 
 
