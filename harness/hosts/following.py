@@ -11,6 +11,7 @@ from harness.core.files import locked
 from harness.core.secrets import without_secrets
 from harness.project.repository import Repository
 from harness.sessions.paths import follower_lock, on_host_mark
+from harness.sessions.queue import will_start
 from harness.sessions.schema import Record
 
 
@@ -20,7 +21,14 @@ def needs_follower(repo: Repository, record: Record) -> bool:
         return False
     if on_host_mark(repo, record.id).exists():
         return True
-    return bool(placement.problem) or (placement.temporary and not (placement.left_out or record.is_waiting))
+    return bool(placement.problem) or (placement.temporary and not is_pod_needed(repo, record))
+
+
+def is_pod_needed(repo: Repository, record: Record) -> bool:
+    """Not by a session whose queue is paused or has died, which may stay so for days."""
+    if on_host_mark(repo, record.id).exists() or record.there.left_out:
+        return True
+    return record.is_waiting and will_start(repo, record)
 
 
 def start_followers(repo: Repository, records: Iterable[Record]) -> None:

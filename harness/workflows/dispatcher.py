@@ -20,6 +20,7 @@ from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.files import is_locked, locked, private_dir
 from harness.core.this_release import keep_this_release
+from harness.hosts.following import start_followers
 from harness.project.config import load_config
 from harness.project.repository import Repository, find_repository
 from harness.runs.detach import detached_environment
@@ -172,6 +173,7 @@ class Dispatcher:
                     changed |= leave_queue(
                         self.repo, each.id, "stopped" if never else "queued", reason, owner
                     )
+                    start_followers(self.repo, [load(self.repo, each.id)])  # to delete a pod that waited
         return changed
 
     def _standings(self) -> dict[str, Standing]:

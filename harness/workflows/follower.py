@@ -19,7 +19,7 @@ from harness.core.files import is_locked, locked, release
 from harness.core.this_release import keep_this_release
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection, connect
-from harness.hosts.following import needs_follower, start_followers
+from harness.hosts.following import is_pod_needed, needs_follower, start_followers
 from harness.hosts.host import host_of
 from harness.hosts.placing import why_gone
 from harness.hosts.project import kept_rule_texts
@@ -203,10 +203,7 @@ class Follower:
 
 def _is_done_with(repo: Repository, session: str, place: str) -> bool:
     record = load(repo, session)
-    idle = not (on_host_mark(repo, session).exists() or record.is_waiting)
-    return idle and bool(
-        record.placement and record.placement.place == place and not record.placement.left_out
-    )
+    return bool(record.placement and record.placement.place == place and not is_pod_needed(repo, record))
 
 
 def main() -> None:

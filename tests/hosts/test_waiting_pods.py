@@ -93,3 +93,14 @@ def test_a_session_stays_with_its_cluster_when_kubectl_is_switched(near, fleet, 
     eventually(lambda: reason(near, "s").endswith("ContainerCreating"))
     near.gz("rm", "s")
     assert fleet.pods() == {}
+
+
+def test_a_batch_that_is_paused_gives_its_pods_back(near, fleet):
+    near.write("tasks.md", "- one\n- two\n- three\n- four\n")
+    batch = near.json("batch", "tasks.md", "--host", "fleet", *SHELL, "--", "true")["sessions"]
+    *broken, last = ids = [session["id"] for session in batch]
+    eventually(lambda: all(reason(near, name).startswith(NO_NODE) for name in ids))
+    for name in broken:
+        fleet.set_status(place(near, name), pod("Pending", waiting("ErrImagePull"), LATER))
+    eventually(lambda: not fleet.pods())
+    assert reason(near, last).startswith("paused, since 3 in a row failed")

@@ -3,11 +3,20 @@
 import json
 import time
 
-from tests.support import eventually
+import pytest
+
+from tests.support import Checkout, eventually
 
 SLOW = 600
 # The session goes on until `release` lets it end.
-HOLD = "until [ -e /tmp/go ]; do sleep 1; done"
+HOLD = "until [ -e /tmp/go ]; do sleep 3; done"
+
+
+@pytest.fixture(autouse=True)
+def patience(tmp_path, monkeypatch):
+    """Emulation makes gz-ia so slow to start that the usual time limits would take it for silence."""
+    longer = "import harness.hosts.connection as c\nc._START_SECONDS, c._SILENT_SECONDS = 300, 90\n"
+    monkeypatch.setenv("PYTHONPATH", str(Checkout(tmp_path).write("site/sitecustomize.py", longer).parent))
 
 
 def new(near, name, script, **options):
