@@ -189,12 +189,12 @@ def test_an_editable_install_with_the_old_entry_points_says_what_to_do(project, 
 def test_the_first_release_leaves_records_of_format_2_alone(first_release, tmp_path):
     project = unpack(Installed(tmp_path / "repo", tmp_path / "venv"))
     project.install(first_release)
-    records = [project / f".git/harness/{name}.json" for name in ("child", "looping", "waiting")]
+    records = [project / f".git/harness/{name}.json" for name in ("child", "looping", "waiting", "away")]
     before = [record.read_bytes() for record in records]
 
     listing = project.json("session", "list")
     project.gz("session", "prune", "--yes")
 
     assert [session["id"] for session in listing["sessions"]] == ["parent"]
-    assert ["newer gz-ia" in warning for warning in listing["warnings"]] == [True] * 3
+    assert ["newer gz-ia" in warning for warning in listing["warnings"]] == [True] * 4
     assert [record.read_bytes() for record in records] == before

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
 from harness.core.errors import HarnessError, InputError, suggest
 from harness.core.files import locked, user_config_dir, write_atomically
@@ -11,7 +12,7 @@ from harness.hosts.backend import Backend
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.project.settings import HostSettings
-from harness.sessions.paths import project_key_path
+from harness.sessions.paths import project_key_path, record_path
 from harness.sessions.schema import Record
 
 
@@ -86,6 +87,20 @@ def find_host(name: str | None) -> Host:
 
 def host_of(record: Record) -> Host:
     return find_host(record.host).at(record.placement.address if record.placement else {})
+
+
+def require_own(repo: Repository, record: Record) -> None:
+    """A copy of a repository must not stop, change or delete what the original has on a host."""
+    if not (placement := record.placement) or not placement.owner:
+        return
+    original = Path(placement.owner, record_path(repo, record.id).name)
+    with suppress(OSError):  # the repository was moved
+        if not original.parent.samefile(repo.state) and placement.token.encode() in original.read_bytes():
+            raise HarnessError(
+                "host_moved",
+                f"this repository is a copy, and its session on {record.host} belongs to {placement.owner}",
+                f"to go on from what was fetched: gz-ia session rm --force {record.id}, and then restore",
+            )
 
 
 def known_project_key(repo: Repository) -> str | None:

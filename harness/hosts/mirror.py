@@ -10,6 +10,7 @@ from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.files import write_atomically
 from harness.core.text import one_line, printable
+from harness.git.trees import tree_of
 from harness.hosts import requests
 from harness.hosts.connection import Connection
 from harness.hosts.files import put_files
@@ -25,6 +26,7 @@ from harness.toolkits import memory
 from harness.worktrees.base import fork_point
 from harness.worktrees.snapshots import add_checkpoint, capture, keep
 
+GIVEN_UP = "it was removed while its host was out of reach"
 _REPORT_SECONDS = 300  # every command that changes the session waits meanwhile
 
 
@@ -70,7 +72,7 @@ def _store_files(repo: Repository, record: Record, report: Report, pack: IO[byte
     if list(files.objects()) != placement.fetched:
         current = capture(repo, record).snapshot
         is_theirs = (current.tree, current.parents) == (files.tree, files.parents)  # as after a crash here
-        if placement.mirrored and not (current.same_as(placement.mirrored) or is_theirs):
+        if not is_theirs and _is_edited(repo, record, current):
             add_checkpoint(repo, record.id, "edited here", current)
             _note_edits(repo, load(repo, record.id))
         put_files(repo, record, current, files, lock)
@@ -85,6 +87,12 @@ def _store_files(repo: Repository, record: Record, report: Report, pack: IO[byte
         add_checkpoint(repo, record.id, one_line(printable(each.reason), 60), snapshot)
         with editing(repo, record.id) as stored:
             stored.there.checkpoint = each.n
+
+
+def _is_edited(repo: Repository, record: Record, current: Snapshot) -> bool:
+    if mirrored := record.there.mirrored:
+        return not current.same_as(mirrored)
+    return (current.tree, current.parents) != (tree_of(repo.git, record.base.commit), [record.base.commit])
 
 
 def _note_edits(repo: Repository, record: Record) -> None:
@@ -125,11 +133,13 @@ def _store_state(repo: Repository, session: str, report: Report) -> None:
     with editing(repo, session) as record:
         placement = record.there
         placement.unreachable, placement.heard, placement.port = None, now(), report.port
+        is_followed = mark.exists() or placement.problem == GIVEN_UP
+        placement.owner = str(repo.state)
         placement.memories = report.memories
-        if report.files or report.problem:
+        if report.files or report.problem or not record.has_worktree:
             placement.problem, placement.left_out = report.problem, report.left_out
             placement.operation = report.operation
-        if mark.exists():  # otherwise we started nothing there, and our record is the newer one
+        if is_followed:  # otherwise we started nothing there, and our record is the newer one
             _copy_run(record, report)
     if not report.active:
         mark.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from harness.hosts.backend import Status
 from harness.hosts.connection import Connection, connect
 from harness.hosts.files import files_of
 from harness.hosts.following import start_followers
-from harness.hosts.host import Host, host_of, project_key
+from harness.hosts.host import Host, host_of, project_key, require_own
 from harness.hosts.messages import RUN_FIELDS, Plan
 from harness.hosts.project import kept_rule_texts, send_objects, send_settings
 from harness.project.repository import Repository
@@ -42,6 +42,7 @@ def placement_of(repo: Repository, host: Host, session: str, *, like: Placement 
 
     With `like`, the place stays, and a new token starts the log afresh.
     """
+    require_own(repo, load(repo, session))
     project, old = like.project if like else project_key(repo), load(repo, session).placement
     address = old.address if old and old.heard else host.backend.address()
     follower_lock(repo, host.name).touch()  # tells `prune` to look there
@@ -208,6 +209,7 @@ def plan_for(repo: Repository, record: Record, snapshot: Snapshot | None) -> Pla
 def reached(repo: Repository, record: Record) -> Iterator[Connection]:
     """A connection to a session that has a place, for a request that changes no file."""
     placement = record.there
+    require_own(repo, record)
     try:
         with connect(host_of(record), placement.place, placement.project) as connection:
             yield connection

@@ -13,7 +13,7 @@ from harness.project.repository import Repository
 from harness.review.preconditions import lock_idle_session
 from harness.runs.spec import RunOptions
 from harness.sessions.paths import all_ids, host_token, kept_rules, record_path
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, load, load_all
 from harness.sessions.schema import Base, Record
 from harness.workflows.create import create_queued, create_session
 from harness.workflows.lookup import find_session
@@ -63,9 +63,12 @@ def update(exchange: Exchange, plan: dict[str, Any], rules: list[str | None]) ->
         _put(repo, record, wanted, rules, git.lock)
 
 
-def list_sessions(exchange: Exchange) -> dict[str, str]:
-    """Each one's token."""
-    return {id: exchange.token_of(id) for id in all_ids(exchange.repo)} if exchange.has_project else {}
+def list_sessions(exchange: Exchange) -> dict[str, tuple[str, bool]]:
+    """Each one's token, and whether it has had a run."""
+    if not exchange.has_project:
+        return {}
+    unused = {record.id for record in load_all(exchange.repo)[0] if not record.run}
+    return {id: (exchange.token_of(id), id not in unused) for id in all_ids(exchange.repo)}
 
 
 def free_name(exchange: Exchange, plan: Plan) -> None:

@@ -308,6 +308,8 @@ class Placement(Stored):
     """Its path there, as its requests spell it."""
     port: int = 0
     """The first of its ports there."""
+    owner: str | None = None
+    """The state folder that it was last fetched into. A copy of the repository has another."""
     temporary: bool = False
     """The place is deleted when its run has ended and its work is here."""
     mirrored: Snapshot | None = None

@@ -5,6 +5,7 @@ any command starts it again.
 """
 
 import os
+import random
 import resource
 import sys
 import threading
@@ -20,7 +21,7 @@ from harness.core.this_release import keep_this_release
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection, connect
 from harness.hosts.following import is_pod_needed, needs_follower, start_followers
-from harness.hosts.host import host_of
+from harness.hosts.host import host_of, require_own
 from harness.hosts.placing import why_gone
 from harness.hosts.project import kept_rule_texts
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
@@ -43,6 +44,7 @@ from harness.workflows.host_notices import telling_changes
 _PAUSE = 0.2
 _WAIT_THERE = 0.7
 _LONGEST_PAUSE = 4.0
+_RETRY_SECONDS = 60.0
 _ASIDE_SECONDS = 10.0
 _OPEN_FILES = 10240  # the most that macOS gives
 
@@ -52,8 +54,8 @@ class Follower:
         self.repo, self.host = repo, host
         self._wanted: dict[str, list[Record]] = {}
         """The sessions of each place."""
-        self._tried: set[tuple[str, str | None]] = set()
-        """Sessions whose work was refused here, and why. The same refusal is not tried again."""
+        self._tried: dict[tuple[str, str | None], float] = {}
+        """Sessions whose work was refused here, with the reason, and when to try again if we still run."""
         self._aside: dict[str, float] = {}
         """Sessions that their host does not lead to, and when to look again. With no others we end, since
         our own variables may be the cause, and the next command starts a follower with its."""
@@ -88,7 +90,7 @@ class Follower:
         return found
 
     def _has_given_up(self, record: Record) -> bool:
-        tried = (record.id, record.there.problem) in self._tried
+        tried = time.monotonic() < self._tried.get((record.id, record.there.problem), 0)
         return self._is_aside(record.id) or (tried and not on_host_mark(self.repo, record.id).exists())
 
     def _is_aside(self, session: str) -> bool:
@@ -97,7 +99,7 @@ class Follower:
     def _note_error(self, session: str, error: HarnessError) -> None:
         moved = error.kind == "host_moved"
         mirror.note_unreachable(self.repo, session, error.with_hints if moved else error.message)
-        if moved:
+        if moved or error.kind == "unknown_host":
             self._aside[session] = time.monotonic() + _ASIDE_SECONDS
 
     def _follow(self, place: str) -> None:
@@ -105,7 +107,8 @@ class Follower:
         while records := self._wanted.get(place):
             began, placement = time.monotonic(), records[0].there
             try:
-                if placement.temporary and not placement.mirrored:
+                require_own(self.repo, records[0])
+                if _is_unused(self.repo, records[0]):
                     self._delete_unused(records[0])
                 else:
                     with connect(host_of(records[0]), place, placement.project) as connection:
@@ -123,7 +126,7 @@ class Follower:
         while records := self._wanted.get(connection.place):
             tokens = {record.id: record.there.token for record in records}
             news: list[str] = connection.ask("wait_for_change", list[str], tokens=tokens, seconds=_WAIT_THERE)
-            for record in records:
+            for record in random.sample(records, len(records)):  # one may break the connection every time
                 ours = (tokens[record.id], kept_rule_texts(repo, record.id), requests.answers(repo, record))
                 behind = record.id in news or not on_host_mark(repo, record.id).exists()
                 if (told.pop(record.id, None) == ours and not behind) or self._attend_to(connection, record):
@@ -143,15 +146,15 @@ class Follower:
                 catch_up(repo, connection, session, wait=False)
             record = load(repo, session)
             if record.placement and record.placement.problem:
-                self._tried.add((session, record.placement.problem))
+                self._tried[session, record.placement.problem] = time.monotonic() + _RETRY_SECONDS
             elif record.placement and record.placement.temporary:
                 self._delete_finished(connection, session)
         except BlockingIOError:
             return False
-        except HarnessError as error:
-            if error.kind == "unreachable":
+        except Exception as raised:  # whatever is wrong with this session, the others get their turn
+            if (error := as_harness_error(raised)).kind == "unreachable":
                 raise
-            with suppress(HarnessError):
+            with suppress(HarnessError, OSError):
                 self._note_error(session, error)
             return False
         return True
@@ -199,6 +202,12 @@ class Follower:
             except HarnessError as found:
                 error = found if found.kind == "host_moved" else error
             self._note_error(session, error)
+
+
+def _is_unused(repo: Repository, record: Record) -> bool:
+    """Its pod was never sent anything. A record that was rebuilt looks the same, but for the mark."""
+    placement = record.there
+    return placement.temporary and not (placement.mirrored or on_host_mark(repo, record.id).exists())
 
 
 def _is_done_with(repo: Repository, session: str, place: str) -> bool:

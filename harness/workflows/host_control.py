@@ -9,7 +9,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import locked, release
 from harness.hosts import mirror, requests
 from harness.hosts.connection import Connection
-from harness.hosts.host import host_of
+from harness.hosts.host import host_of, require_own
 from harness.hosts.placing import await_place, placed, reached, using_place, why_gone
 from harness.hosts.project import send_settings, send_variables
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
@@ -106,11 +106,13 @@ def exec_on_host(
 
 def give_up_following(repo: Repository, session: str) -> None:
     """For a forced removal while the host is out of reach. `prune` ends the run there later."""
-    reason = "it was removed while its host was out of reach"
+    reason = mirror.GIVEN_UP
     with locked(work_lock(repo, session)):
         requests.withdraw_all(repo, session, reason)
         with editing(repo, session) as record:
             record.state = "stopped"
+            if record.placement:  # so that a restore fetches the rest
+                record.placement.problem = reason
             if record.run and not record.run.finished:
                 record.run.finished, record.run.reason = now(), reason
         on_host_mark(repo, session).unlink(missing_ok=True)
@@ -123,6 +125,7 @@ def take_off_host(
     placement = record.there
     session, not_kept = record.id, []
     try:
+        require_own(repo, record)
         host = host_of(record)
         if not host.backend.shared and (not placement.mirrored or why_gone(host, placement)):
             host.backend.delete(placement.place)
@@ -130,6 +133,8 @@ def take_off_host(
             return [], []
         await_place(host, placement.place, placement.project, 30, silent)  # a container may have stopped
         with reached(repo, record) as connection:
+            if force and placement.problem:  # its run may have gone on unseen
+                connection.ask("stop", tokens={session: placement.token})
             if require_fetched(repo, connection, session, lock):
                 not_kept = save_from_host(repo, connection, session, force=force)
                 with suppress(HarnessError):  # the last settings that were sent will do

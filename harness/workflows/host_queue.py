@@ -1,7 +1,6 @@
 """Hand queued sessions to an SSH host's own queue, so that they start while this machine is away."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -134,27 +133,28 @@ def _submit(
     repo: Repository, connection: Connection, wanted: dict[str, RunOptions], entries: list[dict[str, Any]]
 ) -> list[str]:
     """The follower leaves a session alone while it has an owner here."""
-
-    def let_go() -> None:
-        for session, options in wanted.items():
-            remember_options(repo, session, options)
-            with editing(repo, session) as record:
-                assert record.queue
-                record.queue.owner = None
-
     for session in wanted:
         on_host_mark(repo, session).touch()
-    with ExitStack() as afterwards:
-        afterwards.callback(let_go)
-        try:
-            notices: list[str] = connection.ask("queue", list[str], entries=entries)
-        except HarnessError as error:
-            if error.kind != "unreachable":  # otherwise the host may have them, and the follower finds out
-                afterwards.pop_all()
-                for session in wanted:
-                    on_host_mark(repo, session).unlink()
-            raise
-    return notices
+    refused = False
+    try:
+        notices: list[str] = connection.ask("queue", list[str], entries=entries)
+        return notices
+    except HarnessError as error:
+        refused = error.kind != "unreachable"  # otherwise the host may have them, and the follower finds out
+        raise
+    finally:
+        for session, options in wanted.items():
+            if refused:
+                on_host_mark(repo, session).unlink()
+            else:
+                _let_go(repo, session, options)
+
+
+def _let_go(repo: Repository, session: str, options: RunOptions) -> None:
+    remember_options(repo, session, options)
+    with editing(repo, session) as record:
+        if record.queue:
+            record.queue.owner = None
 
 
 def _after(record: Record) -> list[str]:

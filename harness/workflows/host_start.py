@@ -25,13 +25,17 @@ from harness.worktrees.shell import Progress
 
 def start_on_host(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) -> bool:
     """A run whose pod has to wait goes into the queue. A new session that the host refuses is taken back."""
-    session = spec.session
+    session, record = spec.session, load(repo, spec.session)
+    in_turn = bool(record.is_waiting and record.queue and record.queue.owner)
     with using_place(repo, session):
         try:
             _start(repo, spec, progress, note)
         except HarnessError as error:
             record, started = load(repo, session), on_host_mark(repo, session).exists()
-            waits = isinstance(error, PlaceWaits) or (error.kind == "unreachable" and record.is_waiting)
+            waits = isinstance(error, PlaceWaits)
+            if in_turn and not started and (waits or error.kind == "unreachable"):
+                set_why_waiting(repo, session, error.message)  # unless it was stopped meanwhile
+                return True
             if waits and not started:
                 _wait_in_queue(repo, spec, error.message)
                 return True
@@ -60,10 +64,9 @@ def remember_options(repo: Repository, session: str, options: RunOptions) -> Non
 def what_stays_behind(repo: Repository, record: Record) -> list[str]:
     commit = record.base.commit
     lfs = repo.git.maybe("grep", "-q", "filter=lfs", commit, "--", ".gitattributes") is not None
-    parts = ["submodules"] * bool(entry_at(repo.git, commit, ".gitmodules")) + ["LFS content"] * lfs
-    return [f"{record.host} is not sent the project's {' or '.join(parts)}: have `setup` fetch them"] * bool(
-        parts
-    )
+    found = {"submodules": entry_at(repo.git, commit, ".gitmodules"), "LFS content": lfs}
+    parts = " or ".join(name for name, present in found.items() if present)
+    return [f"{record.host} is not sent the project's {parts}: have `setup` fetch them"] if parts else []
 
 
 def _start(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) -> None:
@@ -79,7 +82,9 @@ def _start(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) 
     ) as (connection, lock):
         require_no_run(repo, session)
         record = load(repo, session)
-        on_host_mark(repo, session).touch()  # first, so that a crash cannot leave a run that nobody follows
+        # First, so that a crash cannot leave a run that nobody follows, or that is shown in another mode.
+        on_host_mark(repo, session).touch()
+        remember_options(repo, session, spec)
         try:
             notices: list[str] = connection.ask(
                 "start",
@@ -93,9 +98,9 @@ def _start(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) 
             )
         except HarnessError as error:
             if error.kind != "unreachable":
+                remember_options(repo, session, RunOptions().with_defaults_from(record))
                 on_host_mark(repo, session).unlink()
             raise
-        remember_options(repo, session, spec)
         mirror.fetch(repo, connection, session, lock)
     for notice in [*notices, *(() if record.run else what_stays_behind(repo, record))]:
         note(notice)
@@ -104,8 +109,7 @@ def _start(repo: Repository, spec: RunSpec, progress: Progress, note: Progress) 
 def _wait_in_queue(repo: Repository, spec: RunSpec, reason: str) -> None:
     options = RunOptions(**{field.name: getattr(spec, field.name) for field in fields(RunOptions)})
     with submission(repo) as waiting:
-        if not load(repo, spec.session).is_waiting:
-            requeue_one(repo, waiting, spec.session, options)
+        requeue_one(repo, waiting, spec.session, options)
         set_why_waiting(repo, spec.session, reason)
 
 

@@ -107,7 +107,7 @@ def plan_prune(
     if project_key_path(repo).exists():
         from harness.workflows.host_leftovers import find_leftovers
 
-        steps += [_step("remove", *leftover) for leftover in find_leftovers(repo, warnings)]
+        steps += [_step("remove", *leftover) for leftover in find_leftovers(repo, warnings, force=force)]
     return PrunePlan(steps, warnings)
 
 

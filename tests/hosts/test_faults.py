@@ -105,3 +105,46 @@ def test_a_git_clean_here_neither_stops_the_run_nor_brings_back_older_work(repo,
     box.home.write("go", "")
     assert finish(repo, "s")["warnings"] == []
     assert (mirror.read("f"), mirror.read("g")) == ("2\n", "3\n")
+
+
+def test_what_is_done_after_a_forced_removal_out_of_reach_is_kept(repo, box):
+    for name in ("restored", "pruned"):
+        start(repo, name, f"{UNTIL_GO}; echo late > late; touch ~/{name}; [ {name} = restored ] || sleep 600")
+    repo.gz("new", "--name", "here", "--driver", "shell", "--detach", "--headless", "--", "sleep", "600")
+    box.cut(silently=False)
+    assert repo.error("stop", "pruned", "here")["kind"] == "unreachable"
+    assert repo.state("here") == "stopped"
+    repo.gz("rm", "--force", "restored", "pruned")
+    box.home.write("go", "")
+    eventually(lambda: (box.home / "restored").exists() and (box.home / "pruned").exists())
+    box.mend()
+
+    repo.gz("restore", "restored")
+    eventually(lambda: repo.state("restored") == "finished")
+    assert [each["session"] for each in repo.json("prune", "--yes")["actions"]] == ["pruned"]
+    assert "sleep 600" not in box.run("ps", "-eo", "args").stdout
+    repo.gz("restore", "pruned")
+    assert repo.changed("restored") == repo.changed("pruned") == {"late": "added"}
+    assert repo.state("pruned") == "stopped"
+
+
+def test_a_copy_of_the_repository_and_an_older_state_leave_the_hosts_work_alone(repo, box, tmp_path):
+    start(repo, "s", f"{UNTIL_GO}; echo late > late")
+    copy = Checkout(
+        shutil.copytree(
+            repo.path,
+            tmp_path / "copy",
+            symlinks=True,
+            ignore=lambda _, names: [n for n in names if n.endswith(".tmp")],
+        )
+    )
+    copy.gz("rm", "--force", "s")
+    copy.gz("prune", "--yes", "--force")
+    box.home.write("go", "")
+    assert finish(repo, "s")["state"] == "finished"
+
+    record = json.loads(repo.read(".git/harness/s.json"))
+    repo.write(".git/harness/s.json", json.dumps(record | {"placement": None}))
+    assert "prune --force" in repo.json("prune", "--yes")["warnings"][0]
+    assert list(box.home.path.glob(".local/share/gz-ia/hosted/*/.harness/worktrees/s/late"))
+    assert [each["session"] for each in repo.json("prune", "--yes", "--force")["actions"]] == ["s"]
