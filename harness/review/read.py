@@ -13,7 +13,7 @@ from harness.review.left import left_files
 from harness.review.rewind import find_checkpoint
 from harness.sessions.records import load_present
 from harness.sessions.refused_hosts import refused_host_warnings
-from harness.sessions.schema import Snapshot, State
+from harness.sessions.schema import CommandResult, Snapshot, State
 from harness.toolkits.memory import Memory, proposed
 from harness.worktrees.readable import readable_files
 from harness.worktrees.snapshots import capture, scratch_objects
@@ -55,6 +55,8 @@ class SessionReport(Model):
     files: list[FileChange]
     left: list[FileChange] | None = None
     """What is still to get, if the session has partly landed."""
+    failed_check: CommandResult | None = None
+    """How the latest check failed, if the work has not changed since."""
     memories: list[Memory] = []
     """The notes that its agent proposed, and that wait for the human."""
     warnings: list[str]
@@ -75,6 +77,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         *code_execution_warnings(files),
         *refused_host_warnings(repo, record),
     ]
+    checked = record.checked
     return SessionReport(
         id=session,
         state=record.shown_state,
@@ -84,6 +87,7 @@ def read_session(repo: Repository, session: str) -> SessionReport:
         commits=commits,
         files=files,
         left=left,
+        failed_check=checked.failed if checked and checked.snapshot == snapshot.tree else None,
         memories=proposed(repo, session),
         warnings=[warning for warning in warnings if warning not in record.dismissed],
     )

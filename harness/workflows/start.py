@@ -292,7 +292,7 @@ def _why_chosen(driver: Driver) -> str:
     others = " or ".join(f"--driver {name}" for name in installed_on_request())
     why = "it is the first agent found"
     if driver.name == "shell":
-        why = "no agent that is picked unasked is installed" if others else "no agent is installed"
+        why = "none of the default agents is installed" if others else "no agent is installed"
     choose = f"also installed: choose {others}" if others else "choose with --driver"
     return f"using the {driver.name} driver: {why} ({choose})"
 

@@ -60,8 +60,9 @@ def init(
         output.hint(
             f"the file already set {', '.join(result.untrusted)}; to read and accept that: gz-ia trust"
         )
-    if {"setup", "check"} <= {proposal.key for proposal in result.proposals if proposal.accepted}:
-        output.hint("try those commands: gz-ia new --name trial --no-start && gz-ia check trial")
+    accepted = {proposal.key for proposal in result.proposals if proposal.accepted}
+    if "check" in accepted and accepted & {"setup", ".worktreeinclude"}:
+        output.hint("see that this works: gz-ia new --name trial --no-start && gz-ia check trial")
     if result.written:
         output.hint("start an agent: gz-ia new")
 

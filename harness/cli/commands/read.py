@@ -12,6 +12,8 @@ from harness.core.errors import InputError
 if TYPE_CHECKING:
     from harness.review.read import SessionReport
 
+_CHECK_LINES = 12
+
 
 def read(
     session: SessionId = None,
@@ -65,6 +67,10 @@ def _print_reading(reading: "SessionReport") -> None:
     commits = "\n".join(f"{commit.sha[:8]}  {commit.subject}" for commit in reading.commits)
     notes = "\n".join(f"{note.id}  {note.text}" for note in reading.memories)
     parts = {"Task": reading.task, "Last message": reading.last_message, "Commits": commits}
+    if failed := reading.failed_check:
+        parts["Failed check"] = "\n".join(
+            [f"$ {failed.command}", *failed.output.splitlines()[-_CHECK_LINES:]]
+        )
     for title, text in {**parts, "Proposed notes": notes}.items():
         if text:
             output.say((f"\n{title}", "bold"))

@@ -54,10 +54,13 @@ def test_it_fails_at_the_limit_or_when_nothing_changes_and_resume_hands_over_the
 
     record = runs.resume(until_check=True, max_rounds=5)
     assert record.state == "failed" and "round 2 changed nothing" in record.run.reason
+    reading = runs.checkout.gz("read", "s").stdout
+    assert "Failed check\n  $ test -e good" in reading and "  500\n" in reading and "\x1b" not in reading
 
     assert (runs.resume(prompt="Try again").state, runs.record().totals.rounds) == ("finished", 4)
     assert runs.said()["prompt"].startswith("Try again") and runs.said()["prompt"].count("> no good") == 1
     runs.worktree().write("good", "")
+    assert runs.checkout.json("read", "s")["failed_check"] is None
     runs.resume(prompt="Thanks")
     assert runs.said()["prompt"] == "Thanks"
 

@@ -92,7 +92,7 @@ def test_worktrees_move_out_only_for_a_tool_that_would_see_them(human, files, ou
 
 def test_it_says_how_to_try_its_guess_and_a_failure_then_blames_no_agent(human):
     human.commit(files={"package.json": "{}", "Makefile": "test:\n"})
-    hint = next(line for line in human.gz("init", "--yes").stderr.splitlines() if "try those" in line)
+    hint = next(line for line in human.gz("init", "--yes").stderr.splitlines() if "this works" in line)
     new, check = (command.split()[1:] for command in hint.rpartition(": ")[2].split("&&"))
     human.write(CONFIG, "check = ['false']\n")
     human.gz("trust", "--yes")
