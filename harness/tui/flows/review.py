@@ -1,5 +1,7 @@
 """Open a session's diff, with or without its changes of whitespace, or that of the next one to review."""
 
+import asyncio
+
 from harness.review import diff as diffs
 from harness.sessions.records import load_present
 from harness.tui import calls
@@ -49,24 +51,35 @@ async def diff_since(controller: Controller, row: Row) -> None:
 
 
 async def next_unreviewed(controller: Controller, row: Row) -> None:
+    """If the dashboard has only just opened, this waits for the counts, unless the user moves on."""
+    screen = controller.main_screen
+
+    def place() -> object:
+        cursor = screen.table.selected
+        return cursor and cursor.id, screen.is_active, screen.focused, screen.detail.diff_token
+
+    began = place()
+    while not (waiting := _unreviewed(controller, row)):
+        if all(x.session.snapshot or x.session.warnings for x in screen.listed if x.present):
+            return controller.say("nothing else waits for review")
+        controller.say("changes are still being counted")
+        await asyncio.sleep(0.1)
+        if place() != began:
+            return None
+    remark = f"; {len(waiting) - 1} more to go" if waiting[1:] else "; it is the last"
+    return await diff(controller, waiting[0], remark=remark)
+
+
+def _unreviewed(controller: Controller, row: Row) -> list[Row]:
     """Down the list, and round from its top. An agent that is still at work is passed over."""
     rows = controller.main_screen.listed
     here = next((n for n, other in enumerate(rows) if other.id == row.session.id), 0)
-    waiting = [
+    return [
         other
         for other in (*rows[here:], *rows[:here])
         if other.has_work and not other.session.reviewed and (not other.live or other.session.state == "idle")
         if controller.opened.get(other.id) != other.session.snapshot
     ]
-    if not waiting:
-        counting = any(
-            other.present and not (other.session.snapshot or other.session.warnings) for other in rows
-        )
-        return controller.say(
-            "changes are still being counted" if counting else "nothing else waits for review"
-        )
-    remark = f"; {len(waiting) - 1} more to go" if waiting[1:] else "; it is the last"
-    return await diff(controller, waiting[0], remark=remark)
 
 
 async def toggle_whitespace(controller: Controller, row: Row) -> None:

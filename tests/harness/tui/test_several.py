@@ -1,8 +1,12 @@
 """Working through many sessions: the next one to review, ticks, order, and what stays in view."""
 
+import threading
+
 import pytest
 
 from harness.tui import status
+from harness.tui.data import counter
+from tests.harness.tui.driving import User
 
 pytestmark = pytest.mark.slow
 
@@ -67,3 +71,24 @@ async def test_the_task_and_the_transcript_while_asking_then_stop_and_dismiss(se
         await user.press("I")
         await user.answer("Dismiss 1 warning of ", "y")
         await user.until(lambda: not user.dialog and "run code later" not in user.screen)
+
+
+@pytest.mark.parametrize("moves_on", [False, True])
+async def test_the_next_to_review_opens_once_it_is_counted(sessions, monkeypatch, moves_on):
+    for name in "ba":
+        sessions.add(name, {f"{name}.txt": f"of {name}\n"})
+    may_count, measure, counted = threading.Event(), counter.measure_all, User.counted
+    monkeypatch.setattr(counter, "measure_all", lambda *args: may_count.wait() and measure(*args))
+    monkeypatch.setattr(User, "counted", lambda user: user.until(user.main_screen.loaded.is_set))
+    async with sessions.dashboard() as user:
+        await user.sees("7 Transcript")
+        await user.press("N", "N")
+        await user.sees("still being counted")
+        if moves_on:
+            await user.press("down")
+        may_count.set()
+        await counted(user)
+        if moves_on:
+            await user.press("N")
+        await user.sees(f"review of {'b' if moves_on else 'a'}")
+        assert len(user.app.controller.opened) == 1
