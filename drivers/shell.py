@@ -25,6 +25,7 @@ class Shell(Driver):
             raise Unsupported(
                 "without a terminal, the shell driver needs a command to run",
                 "put it after --, as in: gz-ia session new --driver shell -- make test",
+                "or, if you meant to start an agent, see which are installed: gz-ia driver list",
             )
         # A path may name a file in the worktree, which is not there yet.
         program = _command(intent)[0]

@@ -78,7 +78,10 @@ class _Job:
 def require_check(config: Config) -> None:
     if not config.check:
         raise InputError(
-            "no_check", "no check is configured", f'add one to {TEAM_FILE}, such as: check = ["npm test"]'
+            "no_check",
+            "no check is configured",
+            f'add one to {TEAM_FILE}, such as: check = ["npm test"]',
+            "or let gz-ia look for your tests: gz-ia init",
         )
 
 

@@ -58,16 +58,19 @@ async def next_unreviewed(controller: Controller, row: Row) -> None:
         cursor = screen.table.selected
         return cursor and cursor.id, screen.is_active, screen.focused, screen.detail.diff_token
 
+    def is_counted() -> bool:
+        return all(x.session.snapshot or x.session.warnings for x in screen.listed if x.present)
+
     began = place()
     while not (waiting := _unreviewed(controller, row)):
-        if all(x.session.snapshot or x.session.warnings for x in screen.listed if x.present):
+        if is_counted():
             return controller.say("nothing else waits for review")
         controller.say("changes are still being counted")
         await asyncio.sleep(0.1)
         if place() != began:
             return None
     remark = f"; {len(waiting) - 1} more to go" if waiting[1:] else "; it is the last"
-    return await diff(controller, waiting[0], remark=remark)
+    return await diff(controller, waiting[0], remark=remark if is_counted() else "")
 
 
 def _unreviewed(controller: Controller, row: Row) -> list[Row]:

@@ -102,6 +102,12 @@ def test_it_says_how_to_try_its_guess_and_a_failure_then_blames_no_agent(human):
     assert "ask the agent" in human.error("check", "changed")["hints"][0]
 
 
+def test_a_batch_before_any_set_up_names_the_missing_step(human):
+    human.write("tonight.md", "- Fix the login\n")
+    assert human.error("batch", "tonight.md", "--until-check", code=2)["hints"][-1].endswith("gz-ia init")
+    assert human.error("batch", "tonight.md")["hints"][-1].endswith("gz-ia driver list")
+
+
 def test_env_files_and_the_environment_reach_the_worktree(human):
     human.commit(files={".gitignore": ".env*\n", "setup.py": "", "pytest.ini": "", "a [b]/x": ""})
     wanted = [".env", "a [b]/.env.local", "my env/pyvenv.cfg"]
