@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from harness.project.repository import find_repository
+from harness.sessions.records import editing
 from tests.agents.clis import Claude
 from tests.hosts.test_journey import finish
 from tests.hosts.test_journey import start as start_on
@@ -14,6 +16,7 @@ from tests.support import GZ_IA, InProcess, eventually
 pytestmark = [pytest.mark.slow, pytest.mark.linux]
 
 UNTIL_GO = "while [ ! -e /tmp/go ]; do sleep 0.1; done"
+PROCESSES = r"cat /proc/[0-9]*/cmdline | tr '\0' ' '"
 
 
 @pytest.fixture
@@ -161,3 +164,24 @@ def test_another_engine_is_not_taken_for_a_deletion_and_prune_finds_leftovers(re
     assert jail.containers() == []
     human.gz("restore", "s")
     assert human.changed("s") == {"work": "added"}
+
+
+def test_a_pod_goes_only_once_all_its_work_is_here(repo, human, jail):
+    """A container plays the pod, since CI has no kubelet."""
+    repo.configure("max_file_mb = 0.001\n")
+    start(repo, "s", f"head -c 5000 /dev/zero > big; {UNTIL_GO}")
+    with editing(find_repository(repo.path), "s") as stored:
+        stored.there.temporary = True
+    jail.podman("exec", place(repo, "s"), "touch", "/tmp/go")
+    stays = finish(human, "s")["warnings"][-1]
+    assert stays.startswith("its pod stays on jail") and "gz-ia session exec s" in stays
+
+    # No gz-ia outlives its connection there, or they would fill the pod's memory.
+    eventually(
+        lambda: "host serve" not in jail.podman("exec", place(repo, "s"), "sh", "-c", PROCESSES).stdout
+    )
+    repo.gz("exec", "s", "--", "sh", "-c", "mv big .env; echo work > work")
+    eventually(lambda: not record(repo, "s").get("placement"))
+    assert jail.containers() == [] and human.changed("s") == {"work": "added"}
+    assert human.json("show", "s")["warnings"] == []
+    assert repo.gz("exec", "s", "--", "wc", "-c", ".env").stdout == "5000 .env\n"
