@@ -127,10 +127,11 @@ def take_off_host(
     try:
         require_own(repo, record)
         host = host_of(record)
-        if not host.backend.shared and (not placement.mirrored or why_gone(host, placement)):
+        cause = placement.mirrored and why_gone(host, placement)
+        if not host.backend.shared and (cause or not placement.mirrored):
             host.backend.delete(placement.place)
             forget_place(repo, session)
-            return [], []
+            return [], [f"{cause}, so only what had been fetched of session {session} is kept"] * bool(cause)
         await_place(host, placement.place, placement.project, 30, silent)  # a container may have stopped
         with reached(repo, record) as connection:
             if force and placement.problem:  # its run may have gone on unseen

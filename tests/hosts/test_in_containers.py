@@ -138,6 +138,8 @@ def test_a_batch_takes_turns_and_a_stopped_or_deleted_container_says_so(repo, hu
     assert reason.startswith("its container on jail was deleted") and reason.endswith("is checkpoint 1")
     human.get(second)
     assert repo.read("early").strip() == "second"
+    jail.podman("rm", "--force", "--time=0", place(repo, first))
+    assert "was deleted, so only what had been fetched" in human.gz("rm", "--force", first).stderr
 
 
 def test_another_engine_is_not_taken_for_a_deletion_and_prune_finds_leftovers(repo, human, jail, tmp_path):
