@@ -33,7 +33,7 @@ def test_pods_wait_in_the_queue_with_the_clusters_reason_and_hold_no_place_here(
     batch = near.json("batch", "tasks.md", "--host", "fleet", *SHELL, "--", "true")["sessions"]
     first, second = (session["id"] for session in batch)
     near.gz("new", "--host", "fleet", "--name", "r", "-d", "--headless", "--count", "2", *SHELL, "--", "true")
-    eventually(lambda: all(reason(near, name).startswith(NO_NODE) for name in (first, second)))
+    eventually(lambda: all(reason(near, name).startswith(NO_NODE) for name in (first, second, "r-1", "r-2")))
     assert [each["state"] for each in near.json("list")["sessions"]] == ["queued"] * 5
     assert len(fleet.pods()) == 5
 
