@@ -200,7 +200,7 @@ class Follower:
                 if not placement.temporary:  # a container stops when its machine restarts
                     host.backend.create(place, placement.project)
             except HarnessError as found:
-                error = found if found.kind == "host_moved" else error
+                error = found if found.kind in ("host_moved", "unreachable") else error  # it knows more
             self._note_error(session, error)
 
 
