@@ -165,6 +165,7 @@ class Report(Message):
     problem: str | None = None
     """Why its files could not be read."""
     checkpoints: list[Checkpoint] = []
+    stashes: Annotated[list[Oid], Field(max_length=256)] = []
     events: list[Event] = []
     requests: Annotated[list[Request], Field(max_length=256)] = []
     memories: Annotated[list[str], Field(max_length=64)] = []

@@ -10,6 +10,7 @@ from harness.core.bugs import as_harness_error
 from harness.core.errors import HarnessError
 from harness.core.files import write_atomically
 from harness.core.text import one_line, printable
+from harness.git.refs import list_refs, set_refs
 from harness.git.trees import tree_of
 from harness.hosts import requests
 from harness.hosts.connection import Connection
@@ -19,7 +20,7 @@ from harness.hosts.packs import store_checked
 from harness.hosts.project import kept_rule_texts
 from harness.project.repository import Repository
 from harness.sessions.log import append, closing_data, log_event, make_event, read_backwards
-from harness.sessions.paths import host_screen, log_path, on_host_mark
+from harness.sessions.paths import host_screen, log_path, on_host_mark, ref_name
 from harness.sessions.records import editing, load
 from harness.sessions.schema import LIVE_STATES, Checked, Record, Run, Snapshot, Totals, now
 from harness.toolkits import memory
@@ -65,10 +66,15 @@ def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> 
 def _store_files(repo: Repository, record: Record, report: Report, pack: IO[bytes], lock: int) -> None:
     placement = record.there
     files = report.files
-    if not files or (list(files.objects()) == placement.fetched and not report.checkpoints):
+    stashes = _new_stashes(repo, record.id, report.stashes)
+    if not files or (list(files.objects()) == placement.fetched and not (report.checkpoints or stashes)):
         return
     wanted = dict(pair for each in report.checkpoints for pair in each.files.objects().items())
+    wanted |= dict.fromkeys(stashes.values(), "commit")
     store_checked(repo.git, pack, wanted | files.objects(), str(record.host))
+    for ref, commit in stashes.items():
+        set_refs(repo.git, {ref: commit})
+        log_event(repo, record.id, "note", message=f"its stash is kept here: git stash apply {commit[:12]}")
     if list(files.objects()) != placement.fetched:
         current = capture(repo, record).snapshot
         is_theirs = (current.tree, current.parents) == (files.tree, files.parents)  # as after a crash here
@@ -87,6 +93,13 @@ def _store_files(repo: Repository, record: Record, report: Report, pack: IO[byte
         add_checkpoint(repo, record.id, one_line(printable(each.reason), 60), snapshot)
         with editing(repo, record.id) as stored:
             stored.there.checkpoint = each.n
+
+
+def _new_stashes(repo: Repository, session: str, commits: list[str]) -> dict[str, str]:
+    """By the ref that is to keep each, as a local sandbox's stash is kept."""
+    prefix = ref_name(session, "sandbox", "stash/")
+    known = list_refs(repo.git, prefix) if commits else {}
+    return {prefix + commit: commit for commit in commits if prefix + commit not in known}
 
 
 def _is_edited(repo: Repository, record: Record, current: Snapshot) -> bool:

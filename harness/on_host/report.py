@@ -8,7 +8,7 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.core.files import is_locked
 from harness.core.secrets import mask
-from harness.git.refs import is_ancestor, resolve
+from harness.git.refs import is_ancestor, list_refs, resolve
 from harness.git.status import operation_in_progress
 from harness.hosts.files import files_of
 from harness.hosts.messages import RUN_EVENTS, RUN_FIELDS, Files
@@ -18,7 +18,14 @@ from harness.on_host.sessions import store_rules
 from harness.project.repository import Repository
 from harness.sessions import approvals
 from harness.sessions.log import read_from
-from harness.sessions.paths import dispatcher_lock, log_path, record_path, starting_lock, worktree_path
+from harness.sessions.paths import (
+    dispatcher_lock,
+    log_path,
+    record_path,
+    ref_name,
+    starting_lock,
+    worktree_path,
+)
 from harness.sessions.queue import will_start
 from harness.sessions.records import is_live, load
 from harness.sessions.schema import LIVE_STATES, Record
@@ -155,18 +162,27 @@ def _files(exchange: Exchange, record: Record, active: bool, after: int, known: 
         return {"problem": error.message}
     _files_reported[record.id] = (moment, time.monotonic() + _FILES_SECONDS)
     past = {each.n: Files(tree=each.snapshot.tree, parents=each.snapshot.parents) for each in checkpoints}
-    write_pack(
-        repo.git, {oid for each in (files, *past.values()) for oid in each.objects()}, known, exchange.reply
-    )
+    stashes = _stashes(repo, record)
+    wanted = {oid for each in (files, *past.values()) for oid in each.objects()}
+    write_pack(repo.git, [*wanted, *stashes], known, exchange.reply)
     return {
         "files": files.model_dump(),
         "operation": operation,
+        "stashes": stashes,
         "left_out": captured.refused | captured.left_out | beside,
         "checkpoints": [
             {"n": each.n, "ts": each.snapshot.ts, "reason": each.reason, "files": past[each.n].model_dump()}
             for each in checkpoints
         ],
     }
+
+
+def _stashes(repo: Repository, record: Record) -> list[str]:
+    """The sandbox's own, and those of the shared stash that were made on the session's branch."""
+    own = list_refs(repo.git, ref_name(record.id, "sandbox", "stash/")).values()
+    listed = repo.git.maybe("log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--") or ""
+    shared = [line.partition(" ")[0] for line in listed.split("\n") if f" {record.branch}: " in line]
+    return [*own, *shared][:256]
 
 
 def _beside_the_files(repo: Repository, record: Record, files: Files) -> tuple[str | None, dict[str, str]]:

@@ -37,11 +37,15 @@ def create(
     def fill(record: Record, lock: int) -> None:
         _put(repo, record, wanted, rules, lock)
         if wanted.files and record.provisioned.setup_pending:
-            with editing(
-                repo, record.id
-            ) as stored:  # if `setup` is killed, this work is not taken for its own
+            # If `setup` is killed, this work must not be taken for its own.
+            with editing(repo, record.id) as stored:
                 stored.provisioned.setup = (wanted.files.tree, wanted.files.tree)
+        put_kept_files_back()  # now, in case we are killed, and again over whatever `setup` writes
         write_atomically(host_token(repo, wanted.id), wanted.token)
+
+    def put_kept_files_back() -> None:
+        if exchange.received.seek(0, os.SEEK_END):
+            put_back(repo, load(repo, wanted.id), exchange.received)
 
     def progress(line: str) -> None:
         if not line.startswith(f"making {wanted.branch} "):  # the other side has said so of its own
@@ -51,8 +55,8 @@ def create(
     try:
         create_session(repo, name=wanted.id, point=point, progress=progress, fill=fill, **fields)
     finally:  # a session whose setup has failed is kept
-        if exchange.has(wanted.id, wanted.token) and exchange.received.seek(0, os.SEEK_END):
-            put_back(repo, load(repo, wanted.id), exchange.received)
+        if exchange.has(wanted.id, wanted.token):
+            put_kept_files_back()
 
 
 def update(exchange: Exchange, plan: dict[str, Any], rules: list[str | None]) -> None:

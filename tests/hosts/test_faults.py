@@ -53,7 +53,8 @@ def test_a_killed_follower_a_damaged_record_and_edits_here_lose_nothing(repo, bo
 def test_what_a_snapshot_cannot_hold_is_said_and_blocks_a_removal(repo, box):
     repo.configure("max_file_mb = 0.001\n")
     script = (
-        "head -c 5000 /dev/zero > big; git commit -q --allow-empty -m One; git rebase -x false HEAD~; true"
+        "echo aside > README.md; git stash -q; head -c 5000 /dev/zero > big; "
+        "git commit -q --allow-empty -m One; git rebase -x false HEAD~; true"
     )
     start(repo, "s", script, "--sandbox", "off")
     warnings = "\n".join(finish(repo, "s")["warnings"])
@@ -63,6 +64,11 @@ def test_what_a_snapshot_cannot_hold_is_said_and_blocks_a_removal(repo, box):
     assert repo.error("rm", "s")["kind"] == "cannot_keep"
     repo.gz("exec", "s", "--", "rm", "big")
     repo.gz("rm", "s")
+    notes = [event["data"]["message"] for event in repo.events("s", "note")]
+    (stash,) = [note.split()[-1] for note in notes if note.startswith("its stash is kept here")]
+    repo.git("gc", "--quiet", "--prune=now")
+    repo.git("stash", "apply", stash)
+    assert repo.read("README.md") == "aside\n"
 
 
 def test_a_host_that_has_lost_the_session_leaves_what_was_fetched(repo, box):
