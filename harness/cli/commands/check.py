@@ -26,15 +26,14 @@ def check(
     repo, sessions = open_sessions(sessions)
     with workable_hints(repo):
         result = check_sessions(repo, sessions, again=again, progress=output.tell)
-        if not result.ok and result.tree == repo.git.maybe("rev-parse", "HEAD^{tree}"):
-            raise result.error(
-                "these are the files of your last commit, so no session is at fault",
-                f"if `setup` or `check` is wrong, edit it in {TEAM_FILE}, then: gz-ia trust",
-            )
         if not result.ok:
-            raise result.error(
-                f'ask the agent: gz-ia session resume {result.sessions[0]} -p "Make the check pass"'
-            )
+            hints = [f'ask the agent: gz-ia session resume {result.sessions[0]} -p "Make the check pass"']
+            if result.tree == repo.git.maybe("rev-parse", "HEAD^{tree}"):
+                hints = [
+                    "these are the files of your last commit, so no session is at fault",
+                    f"if `setup` or `check` is wrong, edit it in {TEAM_FILE}, then: gz-ia trust",
+                ]
+            raise result.error(*hints)
     if json:
         output.print_json(result)
     else:
