@@ -89,7 +89,9 @@ def test_a_request_that_nobody_waits_for_can_no_longer_be_allowed(runs, ending):
 
 
 def test_a_request_that_the_runs_end_cuts_short_is_not_put_down_to_the_human(runs):
-    runs.start("import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN); say(json.dumps(ask('Bash')))")
+    # Blocked, and not ignored, so that the hook too outlives the stop and hears the answer.
+    block = "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])"
+    runs.start(f"{block}; say(json.dumps(ask('Bash')))")
     runs.request()
     control.stop(runs.repo, ["s"])
     reason = "the run ended, so nobody has decided, and you may ask again later"
