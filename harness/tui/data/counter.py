@@ -21,6 +21,7 @@ from harness.worktrees.counts import Summary
 
 # For each queue: its shortest pause in seconds, and its pause as a multiple of the last count's time.
 _PAUSES = {"changed": (0.5, 10), "selected": (1.0, 90), "live": (1.0, 120), "other": (2.0, 160)}
+_LONGEST_SELECTED_PAUSE = 20.0  # one slow count must not leave the session on screen out of date for minutes
 _SELECTION_DELAY = 0.2
 """How long the cursor stays on a session before it is counted again."""
 
@@ -106,7 +107,10 @@ class ChangeCounter:
         # Both can be too high: elapsed time on a busy machine, CPU time if another child has just ended.
         cost = min(ended - began, _processor_time() - spent)
         if queue[0] != "selected" or record.id == self._selected:
-            self._due[queue] = ended + max(least, factor * cost)
+            pause = max(least, factor * cost)
+            self._due[queue] = ended + (
+                min(pause, _LONGEST_SELECTED_PAUSE) if queue[0] == "selected" else pause
+            )
         if record.id not in self.found or repr(found) != repr(self.found[record.id]):
             self.found[record.id] = found
             self._publish()
