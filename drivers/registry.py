@@ -1,6 +1,7 @@
 """Find drivers by name. Ours register under the same entry point as anyone else's."""
 
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from drivers.interface import Driver, Unsupported
@@ -15,6 +16,8 @@ BUILT_IN = ("claude", "opencode", "pi", "codex", "agy", "builtin", "shell")
 ON_REQUEST = ("gemini", "copilot", "qwen")
 """Ours too, but never picked unasked. A package's driver of the same name wins."""
 ALIASES = {"pi-agent": "pi"}
+# No package can replace these, so they need no search of the entry points: a tenth of a command's time.
+_IN_THIS_PACKAGE = set(BUILT_IN) - {"builtin"}
 
 
 class UnknownDriver(Unsupported):
@@ -31,6 +34,10 @@ def driver_names() -> list[str]:
 def load_driver(name: str) -> Driver:
     """Raise `UnknownDriver` if there is none, and `Unsupported` if its package is broken."""
     name = ALIASES.get(name, name)
+    if name in _IN_THIS_PACKAGE:
+        own: Driver = getattr(import_module(f"drivers.{name}"), name.capitalize())()
+        own.name = name
+        return own
     entry = _entry_points().get(name)
     if entry is None:
         raise UnknownDriver(f"unknown driver {name!r}", f"drivers: {', '.join(driver_names())}")
