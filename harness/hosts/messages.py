@@ -8,14 +8,11 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from harness.core.model import AppliedSandbox, Model
 from harness.sessions.approvals import Status
+from harness.sessions.log import RUN_TOPICS
 from harness.sessions.schema import Base, CommandResult, Stage, State
 
 # The events of a run. What the human does is logged here alone, so a host cannot claim a get or a review.
-RUN_EVENTS = (
-    *("run.started", "run.finished", "message", "tool.started", "tool.finished", "tool.health", "usage"),
-    *("approval.requested", "approval.decided", "turn.finished", "note", "leak", "network.refused"),
-    *("round.finished", "check"),
-)
+RUN_EVENTS = (*RUN_TOPICS, "check")
 # What a run leaves in the record. The mode is not among them: a host must not choose the next run's.
 RUN_FIELDS = (
     *("stage", "activity", "last_message", "queued_messages", "conversations", "driver_memory", "leaks"),

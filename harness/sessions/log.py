@@ -17,6 +17,13 @@ from harness.sessions.schema import FORMAT, Record, Run, Stage, State, now
 # {"v", "ts", "session", "stage", "type", "data"}. A plain dict, since a log may hold millions.
 Event = dict[str, Any]
 
+# What a supervisor logs of its run.
+RUN_TOPICS = (
+    *("run.started", "run.finished", "message", "tool.started", "tool.finished", "tool.health", "usage"),
+    *("approval.requested", "approval.decided", "turn.finished", "note", "leak", "network.refused"),
+    "round.finished",
+)
+
 _BLOCK = 1 << 16
 
 

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from harness.core.errors import HarnessError
-from harness.core.text import printable
 from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.runs import notifier
-from harness.runs.supervisor.events import summarize_call, summary
+from harness.runs.supervisor.events import summarize_call
 from harness.sessions import approvals
 from harness.sessions.records import load
-from harness.sessions.schema import now
 
 
 @contextmanager
@@ -30,7 +28,6 @@ def telling_changes(repo: Repository, session: str) -> Iterator[None]:
     ):
         news.append((record.state, record.reason or record.last_message or "", ""))
     with suppress(HarnessError):
-        settings = load_config(None).notify if news else None
-        for state, detail, approval in news if settings and (settings.desktop or settings.command) else ():
-            event = {"ts": now(), "repository": str(repo.checkout), "session": session, "state": state}
-            notifier.post(event | {"detail": summary(printable(detail)), "approval": approval or None})
+        if news and ((settings := load_config(None).notify).desktop or settings.command):
+            for state, detail, approval in news:
+                notifier.post_state(repo.checkout, session, state, detail, approval or None)

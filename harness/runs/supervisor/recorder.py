@@ -13,7 +13,7 @@ from harness.core.errors import HarnessError
 from harness.core.secrets import mask
 from harness.project.repository import Repository
 from harness.runs.spec import RunSpec
-from harness.sessions.log import append, apply_closing, closing_data, make_event, opening_data
+from harness.sessions.log import RUN_TOPICS, append, apply_closing, closing_data, make_event, opening_data
 from harness.sessions.paths import log_path, run_lock
 from harness.sessions.records import editing
 from harness.sessions.schema import Record, Run, Stage, State, now
@@ -23,19 +23,6 @@ LONGEST_MESSAGE = 64_000
 _LONGEST_TEXT = 4_000
 _MOST_ITEMS = 100
 _DEEPEST = 12
-_LOGGED = (
-    *("run.started", "run.finished", "message", "tool.started", "tool.finished", "tool.health"),
-    *(
-        "approval.requested",
-        "approval.decided",
-        "turn.finished",
-        "usage",
-        "note",
-        "leak",
-        "network.refused",
-        "round.finished",
-    ),
-)
 # What a run changes in the record as it goes. Other commands change the rest meanwhile.
 _RUN_FIELDS = (
     "state",
@@ -61,7 +48,7 @@ class Recorder:
         self._idle = self._asking = self._checking = self._closed = False
         self._saved = ""
         self._began = time.monotonic()
-        for topic in _LOGGED:
+        for topic in RUN_TOPICS:
             self.bus.subscribe(topic, self._log)
 
     def begin(self, spec: RunSpec, socket_folder: Path, *, detached: bool, queues_messages: bool) -> None:
