@@ -10,8 +10,9 @@ from contextlib import suppress
 from harness.core.files import locked
 from harness.core.secrets import without_secrets
 from harness.project.repository import Repository
-from harness.sessions.paths import follower_lock, on_host_mark
+from harness.sessions.paths import follower_lock
 from harness.sessions.queue import will_start
+from harness.sessions.records import is_on_host
 from harness.sessions.schema import Record
 
 
@@ -19,14 +20,14 @@ def needs_follower(repo: Repository, record: Record) -> bool:
     """It is active there, or its work has yet to be fetched, or its pod to be deleted."""
     if not (placement := record.placement) or record.state == "removed":
         return False
-    if on_host_mark(repo, record.id).exists():
+    if is_on_host(repo, record.id):
         return True
     return bool(placement.problem) or (placement.temporary and not is_pod_needed(repo, record))
 
 
 def is_pod_needed(repo: Repository, record: Record) -> bool:
     """Not by a session whose queue is paused or has died, which may stay so for days."""
-    if on_host_mark(repo, record.id).exists() or record.there.left_out:
+    if is_on_host(repo, record.id) or record.there.left_out:
         return True
     return record.is_waiting and will_start(repo, record)
 

@@ -21,7 +21,7 @@ from harness.hosts.project import kept_rule_texts
 from harness.project.repository import Repository
 from harness.sessions.log import append, closing_data, log_event, make_event, read_backwards
 from harness.sessions.paths import host_screen, log_path, on_host_mark, ref_name
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import LIVE_STATES, Checked, Record, Run, Snapshot, Totals, now
 from harness.toolkits import memory
 from harness.worktrees.base import fork_point
@@ -47,7 +47,7 @@ def fetch(repo: Repository, connection: Connection, session: str, lock: int) -> 
         rules=kept_rule_texts(repo, session),
         answers=requests.answers(repo, record),
     )
-    if not report and (placement.heard or on_host_mark(repo, session).exists()):
+    if not report and (placement.heard or is_on_host(repo, session)):
         connection.host.require_address(placement.address)
     if report and (record.has_worktree or not report.files):
         try:

@@ -18,8 +18,8 @@ from harness.hosts.messages import RUN_FIELDS, Plan
 from harness.hosts.project import kept_rule_texts, send_objects, send_settings
 from harness.project.repository import Repository
 from harness.sessions.log import log_event
-from harness.sessions.paths import follower_lock, kept_from_host, on_host_mark, place_in_use_lock, work_lock
-from harness.sessions.records import editing, load, load_all, load_present
+from harness.sessions.paths import follower_lock, kept_from_host, place_in_use_lock, work_lock
+from harness.sessions.records import editing, is_on_host, load, load_all, load_present
 from harness.sessions.schema import Placement, Record, Snapshot
 from harness.toolkits.folder import Toolkit
 from harness.worktrees.shell import Progress, silent
@@ -172,7 +172,7 @@ def bring_up_to_date(
         mirror.note_gone(repo, session, f"host {record.host} no longer has it")
         placement = placement_of(repo, connection.host, session, like=placement)
         record = load(repo, session)
-    if on_host_mark(repo, session).exists() or not record.has_worktree:
+    if is_on_host(repo, session) or not record.has_worktree:
         return
     snapshot = take_snapshot(repo, record)
     unchanged = placement.mirrored and snapshot.same_as(placement.mirrored)

@@ -4,14 +4,14 @@ from harness.core.files import is_locked
 from harness.core.secrets import mask
 from harness.project.repository import Repository
 from harness.sessions.log import log_event
-from harness.sessions.paths import dispatcher_lock, on_host_mark, place_lock, place_locks
-from harness.sessions.records import editing, load
+from harness.sessions.paths import dispatcher_lock, place_lock, place_locks
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import Record, State, now
 
 
 def will_start(repo: Repository, record: Record) -> bool:
     """Whether a process is there to start it. None is after a pause, a kill or a reboot."""
-    if on_host_mark(repo, record.id).exists():
+    if is_on_host(repo, record.id):
         return True
     owner = record.queue and record.queue.owner
     return bool(owner and is_locked(dispatcher_lock(repo, owner))) or is_locked(place_lock(repo, record.id))

@@ -22,9 +22,14 @@ from harness.sessions.paths import (
 from harness.sessions.schema import NEWEST_FORMAT, Record
 
 
+def is_on_host(repo: Repository, session: str) -> bool:
+    """It runs or is queued on its host, as far as we know."""
+    return on_host_mark(repo, session).exists()
+
+
 def is_live(repo: Repository, session: str) -> bool:
     """On a host, a session that waits in the host's queue counts too."""
-    return is_locked(run_lock(repo, session)) or on_host_mark(repo, session).exists()
+    return is_locked(run_lock(repo, session)) or is_on_host(repo, session)
 
 
 def load(repo: Repository, session: str) -> Record:

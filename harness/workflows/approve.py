@@ -12,7 +12,7 @@ from harness.runs.recovery import close_lost_run
 from harness.sessions import approvals
 from harness.sessions.approvals import Approval
 from harness.sessions.paths import all_ids, worktree_path
-from harness.sessions.records import is_live, load, load_all
+from harness.sessions.records import is_live, is_on_host, load, load_all
 from harness.workflows import proposed_comments
 from harness.workflows.request_text import Line, input_lines
 from harness.worktrees.shell import Progress, silent
@@ -29,7 +29,7 @@ class Decided(Model):
 def pending(repo: Repository) -> list[Approval]:
     """What waits for an answer in every session, oldest first."""
     live = [session for session in all_ids(repo) if is_live(repo, session)]
-    start_followers(repo, load_all(repo, live)[0])
+    start_followers(repo, load_all(repo, [session for session in live if is_on_host(repo, session)])[0])
     asked = [approval for session in live for approval in approvals.asked(repo, session)]
     return sorted((approval for approval in asked if approval.status == "pending"), key=lambda a: a.ts)
 

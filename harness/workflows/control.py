@@ -13,9 +13,9 @@ from harness.hosts.following import start_followers
 from harness.project.repository import Repository
 from harness.runs import control, tmux
 from harness.runs.recovery import close_lost_run, run_number
-from harness.sessions.paths import host_screen, keeper_lock, on_host_mark, place_lock, queue_lock
+from harness.sessions.paths import host_screen, keeper_lock, place_lock, queue_lock
 from harness.sessions.queue import is_stalled, leave_queue
-from harness.sessions.records import is_live, load, load_present
+from harness.sessions.records import is_live, is_on_host, load, load_present
 from harness.sessions.schema import LIVE_STATES, Record
 from harness.workflows.recovery import recover
 
@@ -32,7 +32,7 @@ def stop(repo: Repository, sessions: Sequence[str]) -> list[str]:
     """End each live run and all of its processes, or its wait in the queue. Returns those that had one."""
     repo.require_human("stop a run")
     waited = _unqueue_here(repo, sessions)  # first, or they would take the places that are about to be free
-    live = [session for session in sessions if is_live(repo, session) and not _is_on_host(repo, session)]
+    live = [session for session in sessions if is_live(repo, session) and not is_on_host(repo, session)]
     unanswered = [session for session in live if not _ask_to_stop(repo, session)]
     for session in live:
         _await_end(repo, session, by_signal=session in unanswered)
@@ -52,7 +52,7 @@ def _unqueue_here(repo: Repository, sessions: Sequence[str], reason: str = _STOP
     if not (waiting := [session for session in sessions if load(repo, session).is_waiting]):
         return []
     with locked(queue_lock(repo)):
-        here = [session for session in waiting if not _is_on_host(repo, session)]
+        here = [session for session in waiting if not is_on_host(repo, session)]
         left = [session for session in here if leave_queue(repo, session, "stopped", reason)]
     for session in left:
         # One that is being created needs no watching: it looks again when its setup has ended.
@@ -62,12 +62,8 @@ def _unqueue_here(repo: Repository, sessions: Sequence[str], reason: str = _STOP
     return left
 
 
-def _is_on_host(repo: Repository, session: str) -> bool:
-    return on_host_mark(repo, session).exists()
-
-
 def _stop_on_hosts(repo: Repository, sessions: Sequence[str]) -> list[str]:
-    if there := [session for session in sessions if _is_on_host(repo, session)]:
+    if there := [session for session in sessions if is_on_host(repo, session)]:
         from harness.workflows.host_control import stop_on_hosts
 
         stop_on_hosts(repo, there)
@@ -136,7 +132,7 @@ def read_screen(repo: Repository, session: str) -> str | None:
 
 
 def _has_screen_on_host(repo: Repository, record: Record) -> bool:
-    return bool(record.state in LIVE_STATES and record.run and record.run.interactive) and _is_on_host(
+    return bool(record.state in LIVE_STATES and record.run and record.run.interactive) and is_on_host(
         repo, record.id
     )
 

@@ -31,12 +31,11 @@ from harness.sessions.paths import (
     all_ids,
     dispatcher_lock,
     follower_lock,
-    on_host_mark,
     place_in_use_lock,
     record_path,
     work_lock,
 )
-from harness.sessions.records import load
+from harness.sessions.records import is_on_host, load
 from harness.sessions.schema import Record
 from harness.workflows.host_control import catch_up
 from harness.workflows.host_notices import telling_changes
@@ -91,7 +90,7 @@ class Follower:
 
     def _has_given_up(self, record: Record) -> bool:
         tried = time.monotonic() < self._tried.get((record.id, record.there.problem), 0)
-        return self._is_aside(record.id) or (tried and not on_host_mark(self.repo, record.id).exists())
+        return self._is_aside(record.id) or (tried and not is_on_host(self.repo, record.id))
 
     def _is_aside(self, session: str) -> bool:
         return time.monotonic() < self._aside.get(session, 0)
@@ -128,7 +127,7 @@ class Follower:
             news: list[str] = connection.ask("wait_for_change", list[str], tokens=tokens, seconds=_WAIT_THERE)
             for record in random.sample(records, len(records)):  # one may break the connection every time
                 ours = (tokens[record.id], kept_rule_texts(repo, record.id), requests.answers(repo, record))
-                behind = record.id in news or not on_host_mark(repo, record.id).exists()
+                behind = record.id in news or not is_on_host(repo, record.id)
                 if (told.pop(record.id, None) == ours and not behind) or self._attend_to(connection, record):
                     told[record.id] = ours
             if any(map(self._is_aside, tokens)):  # the settings may have changed since we connected
@@ -162,7 +161,7 @@ class Follower:
     def _delete_finished(self, connection: Connection, session: str) -> None:
         """A pod goes only once all of its work is here."""
         repo = self.repo
-        if on_host_mark(repo, session).exists():
+        if is_on_host(repo, session):
             return
         with locked(place_in_use_lock(repo, session), wait=False), locked(work_lock(repo, session)) as lock:
             if not _is_done_with(repo, session, connection.place):
@@ -207,7 +206,7 @@ class Follower:
 def _is_unused(repo: Repository, record: Record) -> bool:
     """Its pod was never sent anything. A record that was rebuilt looks the same, but for the mark."""
     placement = record.there
-    return placement.temporary and not (placement.mirrored or on_host_mark(repo, record.id).exists())
+    return placement.temporary and not (placement.mirrored or is_on_host(repo, record.id))
 
 
 def _is_done_with(repo: Repository, session: str, place: str) -> bool:

@@ -15,7 +15,7 @@ from harness.hosts.project import send_settings, send_variables
 from harness.hosts.release import delete_from_host, forget_place, require_fetched, save_from_host
 from harness.project.repository import Repository
 from harness.sessions.paths import on_host_mark, work_lock
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import Record, now
 from harness.workflows.create import create_queued
 from harness.worktrees.shell import Progress, silent
@@ -30,7 +30,7 @@ def catch_up(repo: Repository, connection: Connection, session: str, *, wait: bo
         if not record.placement or record.placement.place != connection.place or record.state == "removed":
             return
         if not (report := mirror.fetch(repo, connection, session, lock)):
-            if connection.host.backend.shared or on_host_mark(repo, session).exists():
+            if connection.host.backend.shared or is_on_host(repo, session):
                 mirror.note_gone(repo, session, f"host {record.host} no longer has it")
             return
     if report.files and not record.has_worktree:  # its turn has come in the host's queue

@@ -24,8 +24,8 @@ from harness.project.config import Config, load_config, pinned_config
 from harness.project.repository import Repository, find_repository
 from harness.project.settings import Settings
 from harness.runs.spec import RunOptions
-from harness.sessions.paths import follower_lock, on_host_mark, worktree_path
-from harness.sessions.records import load
+from harness.sessions.paths import follower_lock, worktree_path
+from harness.sessions.records import is_on_host, load
 from harness.workflows.agents import DriverReport
 from harness.workflows.doctor import Diagnosis, Finding, finding_for
 from harness.workflows.host_control import catch_up
@@ -127,7 +127,7 @@ def _round_trip(repo: Repository, prepared: Prepared, connection: Connection) ->
     began = time.monotonic()
     with locked(follower_lock(repo, connection.host.name)):  # a follower would send notices
         start_detached(repo, prepared.spec)
-        while on_host_mark(repo, _SESSION).exists() and time.monotonic() - began < _RUN_SECONDS:
+        while is_on_host(repo, _SESSION) and time.monotonic() - began < _RUN_SECONDS:
             time.sleep(0.2)
             catch_up(repo, connection, _SESSION)
     record = load(repo, _SESSION)

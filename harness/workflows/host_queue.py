@@ -18,7 +18,7 @@ from harness.runs.spec import RunOptions, RunSpec
 from harness.sessions import rules
 from harness.sessions.log import log_event
 from harness.sessions.paths import on_host_mark, work_lock
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import Record
 from harness.workflows.host_start import options_for_host, remember_options, start_on_host, what_stays_behind
 from harness.workflows.run_toolkits import choose_toolkits
@@ -37,7 +37,7 @@ def ready_to_hand_over(repo: Repository, sessions: list[str]) -> list[str]:
     }
 
     def is_there(other: str, record: Record) -> bool:
-        there = other in ready or on_host_mark(repo, other).exists()
+        there = other in ready or is_on_host(repo, other)
         return there and load(repo, other).host == record.host
 
     while waiting := {

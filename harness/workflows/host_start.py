@@ -14,7 +14,7 @@ from harness.project.repository import Repository
 from harness.runs.recovery import require_no_run
 from harness.runs.spec import RunOptions, RunSpec
 from harness.sessions.paths import on_host_mark
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import NO_TOOLKITS, Record
 from harness.toolkits.find import resolve_toolkits
 from harness.workflows.dispatcher import submission
@@ -31,7 +31,7 @@ def start_on_host(repo: Repository, spec: RunSpec, progress: Progress, note: Pro
         try:
             _start(repo, spec, progress, note)
         except HarnessError as error:
-            record, started = load(repo, session), on_host_mark(repo, session).exists()
+            record, started = load(repo, session), is_on_host(repo, session)
             waits = isinstance(error, PlaceWaits)
             if in_turn and not started and (waits or error.kind == "unreachable"):
                 set_why_waiting(repo, session, error.message)  # unless it was stopped meanwhile

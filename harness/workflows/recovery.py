@@ -13,7 +13,7 @@ from harness.git.trees import tree_of
 from harness.project.repository import Repository
 from harness.runs.recovery import close_lost_run
 from harness.sessions.paths import landing_journal, on_host_mark, rewrite_journal, work_lock, worktree_path
-from harness.sessions.records import editing, load
+from harness.sessions.records import editing, is_on_host, load
 from harness.sessions.schema import Record
 from harness.worktrees.folders import prepare_checkout
 from harness.worktrees.lfs import return_lfs_objects
@@ -77,7 +77,7 @@ def _recover_session(repo: Repository, record: Record) -> list[str]:
 
 def _clear_stale_mark(repo: Repository, session: str) -> None:
     """After a crash as its place was forgotten, nothing else would ever end its being live."""
-    if on_host_mark(repo, session).exists():
+    if is_on_host(repo, session):
         with locked(work_lock(repo, session), wait=False):
             if not load(repo, session).placement:
                 on_host_mark(repo, session).unlink(missing_ok=True)
