@@ -18,7 +18,7 @@ from harness.sessions.schema import Base, Record
 from harness.workflows.create import create_queued, create_session
 from harness.workflows.lookup import find_session
 from harness.workflows.remove import remove_sessions
-from harness.workflows.start import check_run
+from harness.workflows.run_checks import check_run
 from harness.workflows.starting_point import StartingPoint
 from harness.worktrees.base import set_base
 from harness.worktrees.lifecycle import rename_removed

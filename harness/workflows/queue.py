@@ -21,7 +21,7 @@ from harness.sessions.paths import names_lock, ref_name
 from harness.sessions.queue import leave_queue
 from harness.sessions.records import is_live, load, load_all, save
 from harness.sessions.schema import LIVE_STATES, Record
-from harness.workflows import create, start
+from harness.workflows import create, run_checks, start
 from harness.workflows.consent import Consent, cannot_ask
 from harness.workflows.dispatcher import Submission, submission
 from harness.workflows.lookup import every_session, find_session
@@ -123,7 +123,7 @@ def requeue(
     """Queue another run of each that has none live or coming, and has some budget left."""
     repo.require_human("start an agent")
     config, wanted, notices = load_config(repo), [], list[str]()
-    check_run = cache(lambda run: start.check_run(repo, config, run, "new", notices))
+    check_run = cache(lambda run: run_checks.check_run(repo, config, run, "new", notices))
     for record in (load(repo, session) for session in sessions):
         if can_be_queued(repo, record):
             run = replace(
@@ -188,7 +188,7 @@ def _checker(
     find_point = cache(lambda new: start.agreed_starting_point(repo, new, consent, progress))
     find_issue = cache(lambda typed: start.read_issue(repo, typed, progress))
     with_driver = cache(lambda options: start.with_driver(config, options, notices))
-    check_run = cache(lambda options: start.check_run(repo, config, options, "new", notices))
+    check_run = cache(lambda options: run_checks.check_run(repo, config, options, "new", notices))
     find = cache(lambda typed: typed if typed in names else find_session(repo, typed))
 
     def check(task: Task) -> tuple[Task, StartingPoint, dict[str, Any]]:

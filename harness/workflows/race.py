@@ -10,6 +10,7 @@ from harness.project.config import load_config
 from harness.project.repository import Repository
 from harness.sessions.ids import generate_id, validate_group, validate_id
 from harness.sessions.records import load_all
+from harness.workflows import run_checks
 from harness.workflows import start as starting
 from harness.workflows.consent import Consent, cannot_ask
 from harness.workflows.create import create_session, taken_names
@@ -129,9 +130,9 @@ def _start_now(
         run = starting.with_host(repo, replace(options, prompt=prompt), tasks[0].new.from_)
         missing[name] = run = starting.with_driver(config, run, result.notices)
         if start:
-            specs[name] = starting.check_run(repo, config, run, name, result.notices)
+            specs[name] = run_checks.check_run(repo, config, run, name, result.notices)
         else:
-            starting.check_for_later(repo, config, run)
+            run_checks.check_for_later(repo, config, run)
     point = starting.agreed_starting_point(repo, tasks[0].new, consent, progress, start=start)
     for name, run in missing.items():
         fields = {"group": group, "args": run.args, "allow": run.allow, **issue, **run.remembered()}
